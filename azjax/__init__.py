@@ -1,0 +1,69 @@
+"""AlphaZero for Gomoku as pure JAX functions.
+
+Names load on first use, so that the command line starts without JAX.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from azjax.api import load, match, train
+    from azjax.compiling import compiled
+    from azjax.config.files import load_config
+    from azjax.config.settings import Config, GameConfig
+    from azjax.errors import UserError
+    from azjax.evaluation.players import Forfeit, Player
+    from azjax.games.gomoku import Gomoku
+    from azjax.games.protocol import Game
+    from azjax.search.evaluators import Evaluation
+    from azjax.search.gumbel import Gumbel
+    from azjax.search.puct import Puct
+    from azjax.storage.model import Model
+    from azjax.training.driver import Watcher
+
+__all__ = [
+    "Config",
+    "Evaluation",
+    "Forfeit",
+    "Game",
+    "GameConfig",
+    "Gomoku",
+    "Gumbel",
+    "Model",
+    "Player",
+    "Puct",
+    "UserError",
+    "Watcher",
+    "compiled",
+    "load",
+    "load_config",
+    "match",
+    "train",
+]
+
+_MODULES = {
+    "api": ("load", "match", "train"),
+    "compiling": ("compiled",),
+    "config.files": ("load_config",),
+    "config.settings": ("Config", "GameConfig"),
+    "errors": ("UserError",),
+    "evaluation.players": ("Forfeit", "Player"),
+    "games.gomoku": ("Gomoku",),
+    "games.protocol": ("Game",),
+    "search.evaluators": ("Evaluation",),
+    "search.gumbel": ("Gumbel",),
+    "search.puct": ("Puct",),
+    "storage.model": ("Model",),
+    "training.driver": ("Watcher",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"azjax.{module}"), name)
+    raise AttributeError(f"module 'azjax' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

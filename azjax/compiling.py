@@ -1,0 +1,35 @@
+"""How azjax's programs are compiled, and where compiled programs are kept."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import platformdirs
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+@functools.cache
+def _compiler_options() -> dict[str, Any]:
+    # XLA's default CPU kernels run small convolutions and their gradients at half Eigen's speed.
+    options = {"xla_cpu_experimental_ynn_fusion_type": ""} if on_cpu() else {}
+    try:
+        jax.jit(lambda: 0, compiler_options=options).lower().compile()
+    except jax.errors.JaxRuntimeError:  # The option is experimental: a later JAX may drop it.
+        return {}
+    return options
+
+
+def compiled(function: Callable[..., Any], **jit_arguments: Any) -> Callable[..., Any]:
+    """`jax.jit` with the fastest compiler options known. For outermost functions only."""
+    return jax.jit(function, compiler_options=_compiler_options(), **jit_arguments)
+
+
+def use_compilation_cache() -> None:
+    """Keeps compiled programs on disk, in `JAX_COMPILATION_CACHE_DIR` or the user's cache folder."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("azjax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)

@@ -1,0 +1,141 @@
+"""Settings to and from TOML, with mistakes explained in the user's terms."""
+
+import tomllib
+import typing
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomli_w
+from pydantic import ValidationError
+
+from azjax.config.settings import Config, Settings
+from azjax.errors import UserError, suggest
+
+PRESETS = Path(__file__).with_name("presets")
+MAX_FILE_BYTES = 1_000_000
+S = TypeVar("S", bound=Settings)
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def config_path(source: str | Path) -> Path:
+    """The file of a preset, given its name, or else the file at that path."""
+    if source in preset_names():
+        return PRESETS / f"{source}.toml"
+    if not Path(source).is_file():
+        hint = suggest(str(source), preset_names())
+        raise UserError(f"{source} is neither a TOML file nor a preset; {hint}")
+    return Path(source)
+
+
+def load_config(
+    source: Config | str | Path = "laptop", overrides: Mapping[str, Any] | None = None
+) -> Config:
+    """The settings of a preset, a TOML file or a `Config`, with dotted keys overridden.
+
+    >>> load_config("tiny", {"game.size": 7}).game.size
+    7
+    """
+    if isinstance(source, Config):
+        return override(source, overrides or {})
+    path = config_path(source)
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{source} is over 1 MB, too large for settings; give a TOML file.")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UserError(f"{source} is not UTF-8 text; save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(f"{source} is not valid TOML: {error}; correct it there.") from None
+    return validate(Config, _with_overrides(table, overrides or {}), f"{source}: ")
+
+
+def override(settings: S, overrides: Mapping[str, Any]) -> S:
+    """A checked copy of any group of settings, with dotted keys replaced."""
+    return validate(type(settings), _with_overrides(settings.model_dump(), overrides))
+
+
+def validate(kind: type[S], table: Mapping[str, Any], context: str = "") -> S:
+    """Settings from plain data, or a `UserError` about the first thing wrong with it."""
+    try:
+        return kind.model_validate(table)
+    except ValidationError as error:
+        raise UserError(context + _explain(kind, error.errors()[0])) from None
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Reads `key=value` texts. Values are TOML, quotes are optional, and `none` unsets.
+
+    >>> parse_assignments(["game.rule=renju", "seed = 3", "game.max_moves=none"])
+    {'game.rule': 'renju', 'seed': 3, 'game.max_moves': None}
+    """
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not key or not equals:
+            raise UserError(f"{assignment!r} is not a setting; write it as key=value.")
+        words = {"none": None, "true": True, "false": False}
+        try:
+            values[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[key] = words.get(text.lower(), text)
+    return values
+
+
+def to_toml(config: Config) -> str:
+    return tomli_w.dumps(config.model_dump(exclude_none=True))
+
+
+def differences(old: Settings, new: Settings) -> dict[str, tuple[Any, Any]]:
+    """The old and new value of each dotted key in which two groups of settings differ."""
+    before, after = _flatten(old.model_dump(mode="json")), _flatten(new.model_dump(mode="json"))
+    return {key: (before[key], after[key]) for key in before if before[key] != after[key]}
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in table.items():
+        key = prefix + name
+        flat.update(_flatten(value, f"{key}.") if isinstance(value, dict) else {key: value})
+    return flat
+
+
+def _with_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    for key, value in overrides.items():
+        *sections, name = key.split(".")
+        inner = table
+        for section in sections:
+            inner = inner.setdefault(section, {})
+            if not isinstance(inner, dict):
+                raise UserError(f"there is no setting {key}; set {section} itself.")
+        inner[name] = value
+    return table
+
+
+def _explain(kind: type[Settings], error: Mapping[str, Any]) -> str:
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    if error["type"] == "value_error":
+        return f"{error['ctx']['error']}."
+    if error["type"] == "extra_forbidden":
+        return f"there is no setting {key}; {_nearest_setting(kind, key)}"
+    wanted = {
+        "model_type": f"should be a table of settings, [{key}]",
+        "tuple_type": "should be a list in square brackets",
+        "missing": "should have more items",
+        "too_short": "should have more items",
+        "too_long": "should have fewer items",
+    }.get(error["type"], error["msg"].removeprefix("Input "))
+    return f"{key} {wanted}, not {error['input']!r}."
+
+
+def _nearest_setting(kind: type[Settings], key: str) -> str:
+    section, _, name = key.rpartition(".")
+    elsewhere = [known for known in _flatten(kind().model_dump()) if known.endswith(f".{name}")]
+    if elsewhere:
+        return f"did you mean {' or '.join(elsewhere)}?"
+    for part in filter(None, section.split(".")):
+        kind = typing.cast(type[Settings], kind.model_fields[part].annotation)
+    return suggest(name, kind.model_fields)

@@ -1,0 +1,279 @@
+"""Every setting of a run, nested as the algorithm is. Their docstrings are the reference page."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
+
+Rule = Literal["freestyle", "standard", "renju"]
+MAX_SIMULATIONS = 1_000_000
+
+Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
+Natural = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+# TOML has lists only, and the settings must be hashable.
+FROM_LIST = Strict(False)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class GameConfig(Settings):
+    """The rules."""
+
+    name: Literal["gomoku"] = "gomoku"
+    """Which game."""
+    size: int = Field(15, ge=3, le=26)
+    """Points along a side, 3 to 26."""
+    rule: Rule = "freestyle"
+    """`freestyle`: five or more wins. `standard`: exactly five. `renju`: Black has fouls."""
+    in_a_row: Count = 5
+    """The length of a winning line."""
+    max_moves: int | None = Field(None, ge=1, le=10_000)
+    """The game is drawn after this many moves. Unset: when the board is full."""
+    max_stones: int | None = Field(None, ge=1, le=10_000)
+    """A player with more stones than this loses their oldest. Needs `max_moves`."""
+
+    @model_validator(mode="after")
+    def _playable(self) -> Self:
+        if self.in_a_row > self.size:
+            raise ValueError(
+                f"a board of game.size = {self.size} is too small for game.in_a_row = "
+                f"{self.in_a_row}; raise the size or lower the row length"
+            )
+        if self.rule == "renju" and (self.in_a_row != 5 or self.max_stones):
+            raise ValueError(
+                "renju's fouls are defined for five in a row on stones that stay; set "
+                "game.in_a_row = 5 and leave game.max_stones unset, or choose another game.rule"
+            )
+        if self.max_stones and not self.max_moves:
+            raise ValueError("with game.max_stones a game might never end; set game.max_moves too")
+        if self.max_stones and self.max_stones < self.in_a_row:
+            raise ValueError(
+                f"nobody can win with game.max_stones = {self.max_stones}; "
+                f"raise it to at least game.in_a_row = {self.in_a_row}"
+            )
+        return self
+
+
+class NetworkConfig(Settings):
+    """The residual network."""
+
+    inputs: Annotated[tuple[Literal["plain", "threats", "fouls"], ...], FROM_LIST] = Field(
+        ("threats",), min_length=1
+    )
+    """Groups of input planes. `plain`: the mover's stones, the opponent's, the last move, the
+    colour. `threats`: the stones, and where each side can make a five, four, three or two.
+    `fouls`: renju's forbidden points, and the colour."""
+    blocks: int = Field(3, ge=1, le=100)
+    """Residual blocks, of two 3x3 convolutions each. AlphaZero: 19."""
+    channels: int = Field(32, ge=1, le=2048)
+    """The width of the blocks. AlphaZero: 256."""
+    batch_norm: bool = False
+    """Batch normalisation after each convolution. AlphaZero: true."""
+    heads: Literal["pooled", "dense"] = "pooled"
+    """`pooled`: convolutions and global pooling only, so the weights play any board size.
+    `dense`: AlphaZero's fully connected heads, for one size."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """What the network computes in. `auto`: float32 on a CPU, bfloat16 on accelerators. Weights
+    are stored in float32."""
+
+
+class PlayConfig(Settings):
+    """The PUCT search that the trained model plays with."""
+
+    simulations: int = Field(800, ge=0, le=MAX_SIMULATIONS)
+    """Simulations a move. AlphaZero: 800."""
+    width: Natural = 24
+    """A node keeps only this many of its likeliest moves; 0 keeps all. AlphaZero: all."""
+    tactics: bool = True
+    """Exact tactics at every node: make a five, block one, make a double four, answer an open
+    three. AlphaZero: false."""
+    c_puct: Positive = 1.5
+    """PUCT: the weight of the prior against the value."""
+    first_play_penalty: NonNegative | None = None
+    """PUCT: an untried move is worth its parent's value less this. Unset: it is worth a draw, as
+    in AlphaGo Zero."""
+
+
+class SearchConfig(PlayConfig):
+    """The search of self-play. With `width = 0` and `tactics = false` it is the papers' own."""
+
+    algorithm: Literal["gumbel", "puct"] = "gumbel"
+    """Gumbel improves the policy even with few simulations; PUCT is AlphaZero's."""
+    simulations: int = Field(16, ge=1, le=10_000)
+    """Simulations a move. AlphaZero: 800."""
+    root_moves: int = Field(6, ge=1, le=1024)
+    """Gumbel: the moves that sequential halving starts from. The paper: 16."""
+    value_scale: Positive = 0.4
+    """Gumbel: how far values move the policy, the paper's c_scale."""
+    rescale_values: bool = False
+    """Gumbel: stretch each node's values to span 0 to 1, as mctx does by default."""
+    dirichlet_alpha: Positive = 0.3
+    """PUCT: the concentration of the root's noise. AlphaZero: 0.3 for chess, 0.03 for Go."""
+    dirichlet_weight: Share = 0.25
+    """PUCT: the share of noise in the root's prior. AlphaZero: 0.25."""
+    temperature: Annotated[
+        tuple[Annotated[tuple[Natural, NonNegative], FROM_LIST], ...], FROM_LIST
+    ] = ((0, 1.0),)
+    """PUCT: pairs of iterations done and the temperature from then on. Moves are drawn in
+    proportion to visits^(1/temperature)."""
+    reuse_tree: bool = False
+    """PUCT at full width: the subtree below the move played starts the next search. AlphaGo
+    Zero: true."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        starts = [start for start, _ in self.temperature]
+        if starts[:1] != [0] or starts != sorted(set(starts)):
+            raise ValueError(
+                "search.temperature must start at iteration 0 and go forward, "
+                "as in [[0, 1.0], [10, 0.5]]"
+            )
+        if self.reuse_tree and (self.algorithm != "puct" or self.width):
+            raise ValueError(
+                'search.reuse_tree needs search.algorithm = "puct" and search.width = 0; '
+                "set both, or turn it off"
+            )
+        return self
+
+
+class SelfPlayConfig(Settings):
+    """The games that make the training data."""
+
+    slots: int = Field(128, ge=1, le=2**20)
+    """Games played at once. A finished game's slot starts a new one."""
+    moves: Count = 16
+    """Moves played in each slot in an iteration. Games run across iterations."""
+    opening_moves: Annotated[tuple[Natural, Natural], FROM_LIST] = (2, 6)
+    """The fewest and the most random moves that a game starts with. AlphaZero: none."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.opening_moves[0] > self.opening_moves[1]:
+            raise ValueError("selfplay.opening_moves is [fewest, most]; swap the two numbers")
+        return self
+
+
+class ReplayConfig(Settings):
+    """The memory of recent positions."""
+
+    capacity: Count = 40_000
+    """Positions to learn from: the newest of finished games, an equal share from each slot."""
+    min_positions: Count = 1_000
+    """Learning waits until the replay holds this many."""
+    td_lambda: Share = 0.8
+    """The value target is the TD(lambda) mix of later search values and the outcome. AlphaZero:
+    1, the outcome alone."""
+    symmetries: bool = True
+    """Show each sample under a random symmetry of the board. AlphaGo Zero: true."""
+
+
+class ScheduleConfig(Settings):
+    """How the learning rate changes. It does not depend on the run's length."""
+
+    shape: Literal["constant", "cosine", "steps"] = "cosine"
+    """`cosine` falls smoothly to `factor` times the rate at `horizon`, and stays there. `steps`
+    multiplies the rate by `factor` every `horizon` iterations."""
+    horizon: Count = 100
+    """Iterations."""
+    factor: Share = 0.1
+    """See `shape`."""
+    warmup_steps: Natural = 50
+    """The rate rises from zero over this many optimiser steps."""
+
+
+class LearningConfig(Settings):
+    """Gradient descent on policy cross-entropy and squared value error."""
+
+    batch_size: Count = 128
+    """Positions an optimiser step. AlphaZero: 4,096."""
+    reuse: NonNegative = 4.0
+    """Samples learnt from in an iteration, for each position played in it."""
+    epochs: NonNegative = 0.0
+    """Further samples in an iteration, for each position in the replay."""
+    rate: Positive = 4e-3
+    """The peak learning rate."""
+    weight_decay: NonNegative = 0.01
+    """Decoupled weight decay on kernels, as in AdamW."""
+    l2: NonNegative = 0.0
+    """The weight of the squared parameters in the loss. AlphaZero: 1e-4."""
+    value_weight: NonNegative = 1.0
+    """The weight of the value error in the loss. AlphaZero: 1."""
+    clip: Positive = 1.0
+    """Gradients are scaled down to at most this norm."""
+    average: float = Field(0.98, ge=0, lt=1)
+    """The weights that play are a moving average with this decay a step. AlphaZero: 0, the
+    latest weights."""
+    schedule: ScheduleConfig = ScheduleConfig()
+
+    @model_validator(mode="after")
+    def _learns(self) -> Self:
+        if not self.reuse and not self.epochs:
+            raise ValueError("nothing would be learnt; raise learning.reuse or learning.epochs")
+        return self
+
+
+class RatingConfig(Settings):
+    """Elo during training. It changes no training number."""
+
+    every: Natural = 10
+    """Iterations between ratings; 0 turns them off."""
+    games: int = Field(64, ge=4, multiple_of=4)
+    """Games a rating, shared between two earlier snapshots, so a multiple of 4."""
+    simulations: int = Field(16, ge=0, le=MAX_SIMULATIONS)
+    """Simulations a move in those games."""
+
+
+class CheckpointConfig(Settings):
+    """What is saved. These may change when a run is resumed."""
+
+    minutes: NonNegative = 5.0
+    """Time between checkpoints. One is also saved on stopping."""
+    keep: int = Field(5, ge=2)
+    """Checkpoints kept: the newest two, and older ones ever more sparsely."""
+    snapshot_every: Count = 10
+    """Iterations between weights-only snapshots, which are all kept. Rated iterations get one
+    too."""
+
+
+class Config(Settings):
+    """A whole run."""
+
+    seed: Natural = 0
+    """Decides the first weights and every random choice."""
+    iterations: Natural = 100
+    """When to stop. It changes no number computed, and may change when a run is resumed."""
+    game: GameConfig = GameConfig()
+    network: NetworkConfig = NetworkConfig()
+    search: SearchConfig = SearchConfig()
+    selfplay: SelfPlayConfig = SelfPlayConfig()
+    replay: ReplayConfig = ReplayConfig()
+    learning: LearningConfig = LearningConfig()
+    play: PlayConfig = PlayConfig()
+    rating: RatingConfig = RatingConfig()
+    checkpoints: CheckpointConfig = CheckpointConfig()
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        fixes = {
+            'network.inputs = ["plain"]': "threats" in self.network.inputs,
+            "search.tactics = false": self.search.tactics,
+            "play.tactics = false": self.play.tactics,
+        }
+        if self.game.max_stones and any(fixes.values()):
+            raise ValueError(
+                "threats and tactics assume that stones stay, and game.max_stones lifts them; set "
+                + " and ".join(fix for fix, needed in fixes.items() if needed)
+            )
+        least = max(self.replay.min_positions, self.selfplay.slots * self.selfplay.moves)
+        if self.replay.capacity < least:
+            raise ValueError(
+                "replay.capacity must hold replay.min_positions, and an iteration's "
+                f"selfplay.slots x selfplay.moves positions; raise it to at least {least}"
+            )
+        return self

@@ -1,0 +1,1 @@
+"""Players, the arena and ratings."""

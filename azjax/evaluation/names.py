@@ -1,0 +1,92 @@
+"""Players by name, such as `uct,sims=1000`. Names are checked here, before JAX is imported."""
+
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from azjax.config.files import override, parse_assignments, validate
+from azjax.config.settings import MAX_SIMULATIONS, Count, GameConfig, Natural, Positive, Settings
+from azjax.errors import UserError
+from azjax.storage.catalogue import ModelSpec, find_model, read_spec
+
+
+class RandomOptions(Settings):
+    pass
+
+
+class UctOptions(Settings):
+    sims: int = Field(1000, ge=1, le=MAX_SIMULATIONS)
+
+
+class ModelOptions(Settings):
+    """What is unset comes from the model's own `[play]` settings."""
+
+    sims: int | None = Field(None, ge=0, le=MAX_SIMULATIONS)
+    search: Literal["puct", "gumbel"] = "puct"
+    width: Natural | None = None
+    tactics: bool | None = None
+    c_puct: Positive | None = None
+    first_play_penalty: float | None = Field(None, ge=0)
+
+
+class EngineOptions(Settings):
+    nodes: Count | None = None
+    seconds: float | None = Field(None, gt=0, le=86_400)
+    processes: int = Field(4, ge=1, le=64)
+
+
+class PlayerName(NamedTuple):
+    text: str
+    options: RandomOptions | UctOptions | ModelOptions | EngineOptions
+    command: tuple[str, ...] = ()
+    folder: Path | None = None
+    spec: ModelSpec | None = None
+
+
+def parse_player(text: str) -> PlayerName:
+    """Options are read from the right, so a path may hold commas."""
+    name, assignments = text, []
+    while not Path(name).exists() and (last := re.fullmatch(r"(.*),(\s*\w+\s*=[^,]*)", name)):
+        name, assignments = last[1], [last[2], *assignments]
+    options, context = parse_assignments(assignments), f"player {text}: "
+    if name == "random":
+        return PlayerName(text, validate(RandomOptions, options, context))
+    if name == "uct":
+        return PlayerName(text, validate(UctOptions, options, context))
+    if name.startswith("engine:"):
+        command = _command(name.removeprefix("engine:"))
+        return PlayerName(text, validate(EngineOptions, options, context), command)
+    if name.partition(",")[0] in ("random", "uct"):
+        raise UserError(f"{context}write options as key=value, as in uct,sims=1000.")
+    model_options = validate(ModelOptions, options, context)
+    if model_options.search == "gumbel" and not 0 < (model_options.sims or 0) <= 10_000:
+        raise UserError(f"{context}search=gumbel needs sims from 1 to 10000; add it.")
+    folder = find_model(name)
+    return PlayerName(text, model_options, folder=folder, spec=read_spec(folder))
+
+
+def choose_game(specs: list[ModelSpec | None], **choices: str | int | None) -> GameConfig:
+    """The first model's game, or else freestyle Gomoku, with whatever the user chose instead."""
+    default = next((spec.game for spec in specs if spec), GameConfig())
+    game = override(default, {key: value for key, value in choices.items() if value is not None})
+    for spec in filter(None, specs):
+        spec.for_game(game)
+    return game
+
+
+def _command(text: str) -> tuple[str, ...]:
+    """A program's path, or a program and its arguments. No shell is involved."""
+    path = Path(text).expanduser()
+    try:
+        words = shlex.split(text, posix=sys.platform != "win32")
+    except ValueError:
+        words = []
+    words = [str(path.absolute())] if path.is_file() else words
+    if not words or not shutil.which(words[0]):
+        raise UserError(f"the engine {text!r} is not an executable file; check its path.")
+    return tuple(words)

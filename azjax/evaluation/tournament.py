@@ -1,0 +1,93 @@
+"""Matches and round robins, summed up as plain data."""
+
+import collections
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from azjax.evaluation.arena import PlayedGame, play_match
+from azjax.evaluation.players import Player
+from azjax.evaluation.ratings import Pairing, Score, fit_ratings
+from azjax.games.protocol import Game
+
+
+class Match(NamedTuple):
+    players: tuple[str, str]
+    games: list[PlayedGame]
+
+    def summary(self) -> dict[str, Any]:
+        """The result for the first player."""
+        score = Score.of(self.games)
+        elo, low, high = (None if value is None else round(value, 1) for value in score.elo())
+        forfeits = collections.Counter(
+            (self.players[int(game.score)], game.forfeit) for game in self.games if game.forfeit
+        )
+        return {
+            "players": list(self.players),
+            "games": len(self.games),
+            **_counts(self.games),
+            "score": score.score,
+            "score_interval": [round(end, 4) for end in score.interval()],
+            "elo": elo,
+            "elo_interval": [low, high],
+            "as_black": _counts(self.games[0::2]),
+            "as_white": _counts(self.games[1::2]),
+            "distinct_games": len({game.moves for game in self.games}),
+            "forfeits": [
+                {"player": player, "reason": reason, "games": count}
+                for (player, reason), count in forfeits.items()
+            ],
+        }
+
+
+class Tournament(NamedTuple):
+    """Every pair of players, in the order that they were named."""
+
+    game: Any
+    players: list[str]
+    matches: list[Match]
+
+    def summary(self) -> dict[str, Any]:
+        """Of two players, their match. Of more, ratings too, the first player's fixed at 0."""
+        if len(self.matches) == 1:
+            return self.matches[0].summary()
+        pairs = itertools.combinations(range(len(self.players)), 2)
+        pairings = [
+            Pairing(*pair, Score.of(match.games))
+            for pair, match in zip(pairs, self.matches, strict=True)
+        ]
+        fitted = fit_ratings(pairings, anchor=0)
+        ratings: list[dict[str, Any]] = []
+        for index, name in enumerate(self.players):
+            elo, low, high = (round(value, 1) for value in fitted[index])
+            ratings.append({"player": name, "elo": elo, "elo_interval": [low, high]})
+        return {
+            "ratings": sorted(ratings, key=lambda rating: -rating["elo"]),
+            "matches": [match.summary() for match in self.matches],
+        }
+
+
+def round_robin(
+    game: Game,
+    players: Sequence[tuple[str, Player]],
+    openings: Sequence[Sequence[int]],
+    seed: int,
+    tick: Callable[[float], None],
+) -> Tournament:
+    pairs = list(itertools.combinations(players, 2))
+    matches: list[Match] = []
+    for (name, player), (other, opponent) in pairs:
+        games = play_match(
+            game,
+            (player, opponent),
+            openings,
+            (seed, len(matches)),
+            tick=lambda share: tick((len(matches) + share) / len(pairs)),
+        )
+        matches.append(Match((name, other), games))
+    return Tournament(game, [name for name, _ in players], matches)
+
+
+def _counts(games: Sequence[PlayedGame]) -> dict[str, int]:
+    scores = [game.score for game in games]
+    return {"wins": scores.count(1), "draws": scores.count(0.5), "losses": scores.count(0)}

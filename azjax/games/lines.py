@@ -1,0 +1,81 @@
+"""A board as bitboards, one integer a line, so that a pattern is found by a few shifts.
+
+A board of side N has L = 6N - 2 rows, columns and diagonals. The functions here take NumPy or JAX
+arrays alike, and the module does not import JAX.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+Mask = Any  # [N, N] bool
+Lines = Any  # [L] uint32
+
+
+@functools.cache
+def _layout(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """`[4, N, N]` twice: for each direction and point, its line and its bit in that line."""
+    row, column = np.indices((size, size))
+    line = [row, size + column, 3 * size - 1 + row - column, 4 * size - 1 + row + column]
+    return np.stack(line), np.stack([column, row, row, row]).astype(np.uint32)
+
+
+def to_lines(mask: Mask) -> Lines:
+    xp, size = mask.__array_namespace__(), len(mask)
+    bits = np.uint32(1) << np.arange(size, dtype=np.uint32)
+    by_row = mask * bits[:, None]
+
+    def diagonals(board: Any) -> Any:
+        """Rereading padded rows one short slides each a place further than the last."""
+        padded = xp.pad(board, ((0, 0), (0, size))).reshape(-1)
+        return padded[:-size].reshape(size, 2 * size - 1)
+
+    rows = (mask * bits).sum(axis=1, dtype=np.uint32)
+    others = xp.concatenate([by_row, diagonals(by_row[:, ::-1]), diagonals(by_row)], axis=1)
+    return xp.concatenate([rows, others.sum(axis=0, dtype=np.uint32)])
+
+
+def to_points(lines: Lines, size: int) -> Any:
+    """`[4, N, N]` of 0 and 1: whether each point is marked, by direction."""
+    line, bit = _layout(size)
+    return (lines[line] >> bit) & 1
+
+
+def count_directions(patterns: Sequence[Lines], size: int) -> list[Any]:
+    """`[N, N]` for each of up to eight patterns: the directions in which it marks each point."""
+    line, bit = _layout(size)
+    stacked = patterns[0].__array_namespace__().stack(patterns)
+    # All counts share one word a point: a reduction for each pattern takes ten times as long.
+    marks: Any = sum(((lines[line] >> bit) & 1) << 4 * i for i, lines in enumerate(stacked))
+    packed = marks.sum(axis=0, dtype=np.uint32)
+    return [(packed >> 4 * index) & 15 for index in range(len(patterns))]
+
+
+def windows(own: Lines, empty: Lines, length: int, gaps: int) -> Lines:
+    """The first points of the stretches of `length` that are `own` but for `gaps` empty points."""
+    nowhere = own & 0
+    by_gaps = [~nowhere] + [nowhere] * gaps
+    for offset in range(length):
+        one_fewer = [nowhere, *by_gaps[:-1]]
+        by_gaps = [
+            (same & own >> offset) | (fewer & empty >> offset)
+            for same, fewer in zip(by_gaps, one_fewer, strict=True)
+        ]
+    return by_gaps[gaps]
+
+
+def cover(starts: Lines, length: int) -> Lines:
+    """Every point of the stretches of `length` that begin at `starts`."""
+    covered = starts & 0
+    for offset in range(length):
+        covered = covered | starts << offset
+    return covered
+
+
+def next_gap(points: Lines, own: Lines, empty: Lines, reach: int, *, upward: bool) -> Lines:
+    """From each point, the first empty one, passing over at most `reach` own stones."""
+    for _ in range(reach):
+        points = points | ((points & own) << 1 if upward else (points & own) >> 1)
+    return points & empty

@@ -1,0 +1,1 @@
+"""Thin ways in, with no game logic."""

@@ -1,0 +1,36 @@
+"""The `azjax` command."""
+
+import signal
+import sys
+import warnings
+
+import typer
+
+from azjax.errors import UserError
+from azjax.interfaces.cli import export, match, train
+from azjax.interfaces.cli.terminal import tell
+
+app = typer.Typer(
+    help="AlphaZero for Gomoku, in JAX.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train.train, match.match, export.export):
+    app.command()(command)
+
+
+def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: tell(f"Note: {message}")
+    # As an exception, SIGTERM lets child processes be ended and files be closed.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        app(prog_name="azjax")
+    except UserError as error:
+        tell(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        tell(f"Error: cannot use {error.filename or 'a file'}: {error.strerror or error}.")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Openings and game records."""

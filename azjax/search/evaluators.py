@@ -1,0 +1,85 @@
+"""Evaluators: `(params, key, states)` to move logits, values, and which values are proven."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from azjax.games.protocol import Game, HasTactics
+from azjax.nets.network import Network, Weights
+
+# The logit of a move that must not be played. -inf would give NaN in a softmax.
+MASKED = float(np.finfo(np.float32).min)
+
+
+class Evaluation(NamedTuple):
+    logits: Array  # [B, A]; an evaluator may rule a move out with MASKED
+    value: Array  # [B], -1 to 1, for the mover
+    proven: Array  # [B] bool: the value is exact, so a search need look no deeper
+
+
+Evaluator = Callable[[Any, Array, Any], Evaluation]
+
+
+@dataclasses.dataclass(frozen=True)
+class NetworkEvaluator:
+    network: Network
+
+    def __call__(self, params: Weights, key: Array, states: Any) -> Evaluation:
+        logits, value = self.network.apply(params, self.network.planes(states))
+        return Evaluation(logits, value, jnp.zeros(value.shape, bool))
+
+
+@dataclasses.dataclass(frozen=True)
+class WithTactics:
+    """Another evaluator, overruled wherever the game's exact tactics know better."""
+
+    game: HasTactics
+    evaluator: Evaluator
+
+    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+        guess = self.evaluator(params, key, states)
+        tactics = jax.vmap(self.game.tactics)(states)
+        return Evaluation(
+            jnp.where(tactics.moves, guess.logits, MASKED),
+            jnp.where(tactics.proven, tactics.value, guess.value),
+            tactics.proven | guess.proven,
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class RolloutEvaluator:
+    """No preference among moves, and the result of one uniformly random game as the value."""
+
+    game: Game
+
+    def __call__(self, params: None, key: Array, states: Any) -> Evaluation:
+        movers = jax.vmap(self.game.to_play)(states)
+        returns = jax.vmap(self._roll_out)(jax.random.split(key, len(movers)), states)
+        value = returns[jnp.arange(len(movers)), movers]
+        logits = jnp.zeros((len(movers), self.game.num_actions))
+        return Evaluation(logits, value, jnp.zeros(value.shape, bool))
+
+    def _roll_out(self, key: Array, state: Any) -> Array:
+        game = self.game
+        draws = jax.random.uniform(key, (game.max_steps,))
+
+        def move(carry: tuple[Any, Array]) -> tuple[Any, Array]:
+            state, ply = carry
+            rank = jnp.cumsum(game.legal_actions(state))
+            return game.step(state, jnp.argmax(rank > draws[ply] * rank[-1])), ply + 1
+
+        end, _ = jax.lax.while_loop(lambda c: ~game.is_terminal(c[0]), move, (state, jnp.int32(0)))
+        return game.returns(end)
+
+
+def network_evaluator(network: Network, tactics: bool) -> Evaluator:
+    if not tactics:
+        return NetworkEvaluator(network)
+    if not isinstance(network.game, HasTactics):
+        raise TypeError(f"{network.game} offers no tactics")
+    return WithTactics(network.game, NetworkEvaluator(network))

@@ -1,0 +1,145 @@
+"""A game seen as mctx's search tree.
+
+mctx knows no players and no ends. Here an edge's discount is -1 where the mover changes, and 0
+where its result is settled, by the rules or by a proof; its reward is then that result.
+
+A tree of `width` K is narrowed: mctx's action k is a node's k-th likeliest move.
+"""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from azjax.games.protocol import Game
+from azjax.search.evaluators import MASKED, Evaluation, Evaluator
+from azjax.search.simulation import Selection, simulate
+
+ROOT = mctx.Tree.ROOT_INDEX
+
+
+class Node(NamedTuple):
+    """mctx's embedding."""
+
+    state: Any
+    moves: Array | None  # [K] the game's action on each edge; None at full width
+
+
+class SearchResult(NamedTuple):
+    action: Array  # [B] the move to play
+    policy: Array  # [B, A] the improved policy
+    value: Array  # [B] the improved value, for the mover
+    tree: mctx.Tree
+
+
+@dataclasses.dataclass(frozen=True)
+class TreeSearch:
+    """What all searches share. `width` 0 keeps every move."""
+
+    game: Game
+    evaluator: Evaluator
+    simulations: int
+    width: int = 0
+
+    def evaluate(self, params: Any, key: Array, states: Any) -> Evaluation:
+        """The evaluator's opinion, with illegal moves masked."""
+        logits, value, proven = self.evaluator(params, key, states)
+        legal = jax.vmap(self.game.legal_actions)(states)
+        logits = jnp.where(legal, logits.astype(jnp.float32), MASKED)
+        return Evaluation(logits, value.astype(jnp.float32), proven)
+
+    def narrow(self, scores: Array) -> Array | None:
+        """`[B, K]`: the moves with the highest `[B, A]` scores, or None if all are kept."""
+        if not 0 < self.width < self.game.num_actions:
+            return None
+        return jax.lax.top_k(scores, self.width)[1]
+
+    def expand(
+        self, params: Any, key: Array, edge: Array, parent: Node
+    ) -> tuple[mctx.RecurrentFnOutput, Node]:
+        """mctx's recurrent function: plays the `[B]` edges and evaluates where they lead."""
+        game = self.game
+        states = jax.vmap(game.step)(parent.state, move_on(parent.moves, edge))
+        logits, value, proven = self.evaluate(params, key, states)
+        mover = jax.vmap(game.to_play)(parent.state)
+        sign = jnp.where(jax.vmap(game.to_play)(states) == mover, 1.0, -1.0)
+        over = jax.vmap(game.is_terminal)(states)
+        returns = jax.vmap(lambda state, player: game.returns(state)[player])(states, mover)
+        moves = self.narrow(logits)
+        output = mctx.RecurrentFnOutput(
+            reward=jnp.where(over, returns, jnp.where(proven, sign * value, 0.0)),
+            discount=jnp.where(over | proven, 0.0, sign),
+            prior_logits=on_edges(logits, moves),
+            value=jnp.where(over, 0.0, value),
+        )
+        return output, Node(states, moves)
+
+    def search_from(
+        self,
+        params: Any,
+        key: Array,
+        root: mctx.RootFnOutput,
+        selection: Selection,
+        simulations: int,
+        capacity: int,
+        extra_data: Any = None,
+    ) -> mctx.Tree:
+        """A new tree with room for `capacity` nodes below the root, after `simulations`."""
+
+        def loop(start: int, stop: int, stock_body: Any, carry: Any) -> Any:
+            key, tree = carry
+            if simulations:
+                tree = simulate(params, key, tree, self.expand, selection, simulations)
+            return key, tree
+
+        return mctx.search(
+            params,
+            key,
+            root=root,
+            recurrent_fn=self.expand,
+            root_action_selection_fn=selection.root,
+            interior_action_selection_fn=selection.interior,
+            num_simulations=capacity,
+            invalid_actions=root.prior_logits <= MASKED,
+            extra_data=extra_data,
+            loop_fn=loop,
+        )
+
+
+def on_edges(by_move: Array, moves: Array | None) -> Array:
+    """`[B, A]` to `[B, K]`."""
+    return by_move if moves is None else jnp.take_along_axis(by_move, moves, axis=-1)
+
+
+def on_moves(by_edge: Array, moves: Array | None, others: Array) -> Array:
+    """`[B, K]` to `[B, A]`, with `others` `[B, A]` for the moves that have no edge."""
+    if moves is None:
+        return by_edge
+    return jnp.put_along_axis(others, moves, by_edge, axis=-1, inplace=False)
+
+
+def move_on(moves: Array | None, edge: Array) -> Array:
+    """`[B]`: the game's action on one edge of each node."""
+    return edge if moves is None else moves[jnp.arange(len(edge)), edge]
+
+
+def root_moves(tree: mctx.Tree) -> Array | None:
+    return None if tree.embeddings.moves is None else tree.embeddings.moves[:, ROOT]
+
+
+def best_line(tree: mctx.Tree, edge: Array, length: int) -> Array:
+    """`[B, length]`: the move on a root edge, then the most visited replies, padded with -1."""
+    games = jnp.arange(len(edge))
+
+    def follow(at: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], Array]:
+        node, edge = at
+        moves = jax.tree.map(lambda moves: moves[games, node], tree.embeddings.moves)
+        child = tree.children_index[games, node, edge]
+        visits = tree.children_visits[games, child]
+        child = jnp.where((node >= 0) & visits.any(axis=-1), child, -1)
+        return (child, visits.argmax(axis=-1)), jnp.where(node >= 0, move_on(moves, edge), -1)
+
+    return jax.lax.scan(follow, (jnp.full_like(edge, ROOT), edge), length=length)[1].T

@@ -1,0 +1,85 @@
+"""Finding a model by name, and reading what it is without loading its weights."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+from azjax.config.files import override, validate
+from azjax.config.settings import GameConfig, NetworkConfig, PlayConfig, Settings
+from azjax.errors import UserError
+from azjax.storage import folders
+from azjax.storage.run import RunFolder
+
+SHIPPED = Path(__file__).with_name("shipped")
+DEFAULT_MODEL = "gomoku15"
+MAIN = "main"
+
+
+class ModelSpec(Settings):
+    """The contents of `model.json`."""
+
+    kind: Literal["alphazero"] = "alphazero"
+    game: GameConfig = GameConfig()
+    networks: dict[str, NetworkConfig] = {}  # noqa: RUF012 (pydantic copies defaults)
+    search: PlayConfig = PlayConfig()
+    card: dict[str, Any] = {}  # noqa: RUF012
+
+    def for_game(self, game: GameConfig) -> "ModelSpec":
+        """The same model on another board or under another rule, if it can play there."""
+        if game.size != self.game.size and self.networks[MAIN].heads == "dense":
+            raise UserError(
+                f"this model has dense heads and cannot play on size {game.size}; "
+                f"use size {self.game.size}."
+            )
+        if game.max_stones and "threats" in self.networks[MAIN].inputs:
+            raise UserError("this model reads threats, which max_stones spoils; use another game.")
+        search = override(self.search, {"tactics": self.search.tactics and not game.max_stones})
+        return self.model_copy(update={"game": game, "search": search})
+
+    def untrained_for(self, game: GameConfig) -> str | None:
+        """What to tell a user who asks this model to play by other rules than it learnt."""
+        learnt, asked = (f"{g.rule} {g.in_a_row}-in-a-row" for g in (self.game, game))
+        return None if learnt == asked else f"was trained for {learnt}, not {asked}"
+
+
+def split_iteration(name: str | Path) -> tuple[Path, int | None]:
+    """`RUN@N` as its two parts. A folder that really has such a name is taken as it is."""
+    parts = re.fullmatch(r"(.+)@(\d{1,9})", str(name))
+    if parts and not Path(name).exists():
+        return Path(parts[1]).expanduser(), int(parts[2])
+    return Path(name).expanduser(), None
+
+
+def find_model(name: str | Path) -> Path:
+    """The folder of a shipped model's name, a model folder, a run folder, or `RUN@ITERATION`."""
+    shipped = sorted(path.name for path in SHIPPED.glob("*"))
+    if name in shipped:
+        return SHIPPED / name
+    path, iteration = split_iteration(name)
+    if RunFolder(path).exists:
+        return pick_iteration(RunFolder(path).models(), iteration, path, "model")
+    if iteration is None and any((path / f).is_file() for f in (folders.MANIFEST, "model.json")):
+        return path
+    raise UserError(
+        f"there is no model {name}; give a model folder, a run folder, RUN@ITERATION, or a "
+        f"shipped model ({', '.join(shipped)})."
+    )
+
+
+def pick_iteration(kept: dict[int, Path], iteration: int | None, run: Path, what: str) -> Path:
+    """The folder kept for an iteration, or the latest."""
+    if not kept:
+        raise UserError(f"{run} has no {what} yet; train it first.")
+    if iteration is None:
+        return kept[max(kept)]
+    if iteration not in kept:
+        nearest = sorted(sorted(kept, key=lambda other: abs(other - iteration))[:8])
+        choices = ", ".join(map(str, nearest))
+        raise UserError(f"{run} has no {what} at iteration {iteration}; choose from {choices}.")
+    return kept[iteration]
+
+
+def read_spec(folder: Path) -> ModelSpec:
+    """What a model folder holds. A damaged one is refused."""
+    folders.verify(folder, "model")
+    return validate(ModelSpec, folders.read_json(folder / "model.json"), f"{folder}: ")

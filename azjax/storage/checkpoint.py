@@ -1,0 +1,34 @@
+"""A checkpoint: everything that a run needs to go on, and its model at that moment."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from azjax.config.files import validate
+from azjax.config.settings import Config
+from azjax.storage import folders
+from azjax.storage.arrays import load_arrays, save_arrays
+from azjax.storage.model import Model
+
+
+class Checkpoint(NamedTuple):
+    """What is known about a checkpoint before its arrays are read."""
+
+    path: Path
+    config: Config
+    seconds: float  # of training, up to here
+
+    @classmethod
+    def open(cls, path: Path) -> "Checkpoint":
+        folders.verify(path, "checkpoint")
+        facts = folders.read_json(path / "checkpoint.json")
+        return cls(path, validate(Config, facts["config"], f"{path}: "), facts["seconds"])
+
+    def load(self, like: Any) -> Any:
+        return load_arrays(self.path / "state", like)
+
+    def save(self, state: Any, model: Model) -> None:
+        with folders.sealing(self.path, "checkpoint") as folder:
+            facts = {"config": self.config.model_dump(mode="json"), "seconds": self.seconds}
+            folders.write_json(folder / "checkpoint.json", facts)
+            save_arrays(folder / "state", state)
+            model.save(folder / "model")

@@ -1,0 +1,101 @@
+"""Folders that are whole or absent, and say when they have been damaged."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from azjax.errors import UserError
+
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 1
+UNFINISHED = ".unfinished"
+# What file managers leave in any folder that is looked at.
+LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+class DamagedError(UserError):
+    """Stored files are not as they were written."""
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replaces a file in one step, so that a crash leaves the old text or the new."""
+    draft = path.with_name(path.name + UNFINISHED)
+    with draft.open("wb") as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def write_json(path: Path, data: Any) -> None:
+    write_text(path, json.dumps(data, indent=2) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with contextlib.suppress(FileNotFoundError, ValueError):
+        data = json.loads(path.read_bytes())
+        if isinstance(data, dict):
+            return data
+    raise DamagedError(f"{path} is missing or damaged; restore it from a copy.")
+
+
+def format_stamp(kind: str) -> dict[str, Any]:
+    return {"format": f"azjax-{kind}", "version": FORMAT_VERSION}
+
+
+def read_stamped(path: Path, kind: str) -> dict[str, Any]:
+    """A JSON file that must name this kind of thing, in a format version that we read."""
+    data = read_json(path)
+    if data.get("format") != f"azjax-{kind}" or not isinstance(data.get("version"), int):
+        raise DamagedError(f"{path} does not describe an azjax {kind}; check the folder's name.")
+    if data["version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{path.parent} has format version {data['version']}, from a newer azjax; upgrade azjax."
+        )
+    return data
+
+
+@contextlib.contextmanager
+def sealing(path: Path, kind: str) -> Iterator[Path]:
+    """Yields a folder to fill. It then gets a manifest of digests, and only then its name."""
+    draft = path.with_name(path.name + UNFINISHED)
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        files = sorted(file for file in draft.rglob("*") if file.is_file())
+        digests = {file.relative_to(draft).as_posix(): _digest(file) for file in files}
+        write_json(draft / MANIFEST, format_stamp(kind) | {"sha256": digests})
+        remove(path)
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def remove(path: Path) -> None:
+    """Renames first, so that a crash cannot leave half a folder under its real name."""
+    if path.exists():
+        shutil.rmtree(path.rename(path.with_name(f"{path.name}.old{UNFINISHED}")))
+
+
+def verify(path: Path, kind: str) -> None:
+    """Raises `DamagedError` unless every file is as it was sealed. orbax alone misses bit flips."""
+    digests = read_stamped(path / MANIFEST, kind).get("sha256")
+    if not digests or not isinstance(digests, dict):
+        raise DamagedError(f"{path / MANIFEST} is damaged; restore it from a copy.")
+    for name, digest in digests.items():
+        if not (path / name).is_file() or _digest(path / name) != digest:
+            raise DamagedError(
+                f"the {kind} {path} is damaged: {name} is missing or does not match its digest; "
+                "restore it from a copy, or use an earlier one."
+            )
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""Self-play, replay, the learner and the run driver."""

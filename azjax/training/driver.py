@@ -1,0 +1,117 @@
+"""The run driver: it repeats any `state -> (state, metrics)`, and sees to saving and stopping."""
+
+import contextlib
+import dataclasses
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from azjax.storage.run import Metrics
+
+# Called between compiled calls with a state that can be resumed, the phase, and its share done.
+Pause = Callable[[Any, str, float], None]
+Iterate = Callable[[Any, Pause], tuple[Any, Metrics]]
+
+
+class Watcher:
+    """Is told what a run is doing. This one does nothing with it."""
+
+    def note(self, text: str) -> None:
+        """Something that a user should read."""
+
+    def begin(self, done: int) -> None:
+        """Training starts, after `done` iterations."""
+
+    def progress(self, phase: str, share: float) -> None:
+        """How far the current phase of the current iteration has got."""
+
+    def iteration(self, metrics: Metrics) -> None:
+        """An iteration has finished."""
+
+
+@dataclasses.dataclass
+class Stop:
+    """When to stop. None of this changes a number computed."""
+
+    iterations: int
+    minutes: float | None = None
+    signal_number: int | None = None
+    started: float = dataclasses.field(default_factory=time.monotonic)
+
+    @property
+    def is_due(self) -> bool:
+        late = self.minutes is not None and time.monotonic() - self.started >= 60 * self.minutes
+        return late or self.signal_number is not None
+
+    @contextlib.contextmanager
+    def on_signals(self) -> Iterator[None]:
+        """Ctrl-C and SIGTERM ask for a stop. A second Ctrl-C does not wait for it."""
+
+        def ask(number: int, frame: Any) -> None:
+            if self.signal_number == number == signal.SIGINT:
+                raise KeyboardInterrupt
+            self.signal_number = number
+
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        with contextlib.ExitStack() as restore:
+            for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread else ():
+                restore.callback(signal.signal, number, signal.signal(number, ask))
+            yield
+
+
+class Start(NamedTuple):
+    """A state that is on disk, and how much training it took."""
+
+    state: Any
+    iterations: int
+    seconds: float
+
+
+class _Stopping(Exception):
+    """Leaves an iteration from inside a pause."""
+
+
+def drive(
+    start: Start,
+    iterate: Iterate,
+    *,
+    record: Callable[[Any, Metrics], None],
+    save: Callable[[Any, float], None],
+    save_minutes: float,
+    stop: Stop,
+    watcher: Watcher,
+) -> None:
+    """Iterates until `stop`. Each iteration is recorded before any checkpoint that holds it."""
+    began = saved_at = time.monotonic()
+    state = saved = start.state
+
+    def seconds() -> float:
+        return start.seconds + time.monotonic() - began
+
+    def save_after(minutes: float, state: Any) -> None:
+        nonlocal saved, saved_at
+        if state is not saved and time.monotonic() - saved_at >= 60 * minutes:
+            save(state, seconds())
+            saved, saved_at = state, time.monotonic()
+
+    def pause(state: Any, phase: str, share: float) -> None:
+        if stop.is_due:
+            save_after(0, state)
+            raise _Stopping
+        # The end of an iteration is the neater place, so it gets a minute to arrive.
+        save_after(save_minutes + 1, state)
+        watcher.progress(phase, share)
+
+    watcher.begin(start.iterations)
+    with contextlib.suppress(_Stopping):
+        for _ in range(start.iterations, stop.iterations):
+            if stop.is_due:
+                break
+            state, metrics = iterate(state, pause)
+            metrics["seconds"] = round(seconds(), 2)
+            record(state, metrics)
+            watcher.iteration(metrics)
+            save_after(save_minutes, state)
+        save_after(0, state)

@@ -1,0 +1,54 @@
+"""Elo during training: the new weights against earlier snapshots, anchored at the first."""
+
+from collections.abc import Callable
+
+from azjax.config.files import override
+from azjax.evaluation.arena import play_match
+from azjax.evaluation.openings import varied_openings
+from azjax.evaluation.players import SearchPlayer
+from azjax.evaluation.ratings import Pairing, Score, fit_ratings
+from azjax.nets.network import Weights
+from azjax.search.configured import play_search
+from azjax.storage.model import load_model
+from azjax.storage.run import Metrics, RunFolder
+from azjax.training.plan import Plan
+
+
+def rate(
+    plan: Plan, run: RunFolder, iteration: int, weights: Weights, tick: Callable[[float], None]
+) -> Metrics:
+    """Plays the last rated snapshot and one from half as far into the run, and refits all ratings.
+
+    The games have a seed of their own, so training's random numbers are untouched.
+    """
+    config = plan.config
+    history = {line["iteration"]: line["matches"] for line in run.metrics() if "matches" in line}
+    kept = dict(run.snapshots())
+    rated = [earlier for earlier in [0, *history] if earlier in kept]
+    if not rated:
+        return {}
+    opponents = sorted({rated[-1], rated[(len(rated) - 1) // 2]})
+    settings = override(config.play, {"simulations": config.rating.simulations})
+    search = play_search(plan.network, settings)
+    openings = varied_openings(plan.game, config.rating.games // 2, (config.seed, iteration))
+
+    history[iteration] = []
+    for index, opponent in enumerate(opponents):
+        rival = SearchPlayer(search, load_model(kept[opponent]).weights)
+        games = play_match(
+            plan.game,
+            (SearchPlayer(search, weights), rival),
+            openings[index :: len(opponents)],
+            seed=(config.seed, iteration),
+            seats=config.rating.games,
+            tick=lambda share, index=index: tick((index + share) / len(opponents)),  # type: ignore[misc]
+        )
+        history[iteration].append({"opponent": opponent, **Score.of(games)._asdict()})
+
+    pairings = [
+        Pairing(player, match["opponent"], Score(*(match[field] for field in Score._fields)))
+        for player, matches in history.items()
+        for match in matches
+    ]
+    elo, low, high = (round(value, 1) for value in fit_ratings(pairings, anchor=0)[iteration])
+    return {"elo": elo, "elo_interval": [low, high], "matches": history[iteration]}

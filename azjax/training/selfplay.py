@@ -1,0 +1,86 @@
+"""Self-play: a search turned into samples, one move at a time in every game slot."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from azjax.games.openings import random_opening
+from azjax.games.protocol import select
+from azjax.search.gumbel import Gumbel
+from azjax.search.puct import Puct
+
+
+class Tally(NamedTuple):
+    """`[B]` counts, over the games that each slot has finished."""
+
+    games: Array
+    moves: Array
+    first_player_wins: Array
+    draws: Array
+
+
+class Games(NamedTuple):
+    """The games in progress. Every array leads with the slot axis."""
+
+    states: Any
+    history: Array  # [B, max_steps] the moves so far, padded with -1
+    last_finished: Array  # [B, max_steps] the moves of the slot's previous game
+    trees: mctx.Tree | None  # the latest searches, if they are reused
+    tally: Tally
+
+
+class Samples(NamedTuple):
+    """One position from each slot, and what the search made of it."""
+
+    states: Any
+    policy: Array  # [B, A]
+    value: Array  # [B] for the mover
+    ended: Array  # [B] bool: the move played here ended the game
+    returns: Array  # [B, 2] per player, if it did
+
+
+@dataclasses.dataclass(frozen=True)
+class SelfPlay:
+    search: Gumbel | Puct
+    opening_moves: tuple[int, int] = (0, 0)
+    reuse_tree: bool = False
+
+    def init(self, params: Any, key: Array, slots: int) -> Games:
+        states, history = self._new_games(key, slots)
+        trees = None
+        if self.reuse_tree and isinstance(self.search, Puct):
+            trees = self.search.blank(params, states, 2 * self.search.simulations)
+        tally = Tally(*jnp.zeros((4, slots), jnp.int32))
+        return Games(states, history, jnp.full_like(history, -1), trees, tally)
+
+    def __call__(
+        self, params: Any, key: Array, games: Games, temperature: Array | float = 1.0
+    ) -> tuple[Games, Samples]:
+        """Searches and moves in every slot. A finished game's slot starts a new one at once."""
+        game, slots = self.search.game, len(games.history)
+        search_key, opening_key = jax.random.split(key)
+        if isinstance(self.search, Puct):
+            result = self.search(params, search_key, games.states, temperature, games.trees)
+        else:
+            result = self.search(params, search_key, games.states)
+
+        states = jax.vmap(game.step)(games.states, result.action)
+        ended, returns = jax.vmap(game.is_terminal)(states), jax.vmap(game.returns)(states)
+        samples = Samples(games.states, result.policy, result.value, ended, returns)
+
+        length = (games.history >= 0).sum(axis=1)
+        history = games.history.at[jnp.arange(slots), length].set(result.action)
+        counts = 1, length + 1, returns[:, 0] > 0, returns[:, 0] == 0
+        tally = Tally(*(old + ended * new for old, new in zip(games.tally, counts, strict=True)))
+        last_finished = select(ended, history, games.last_finished)
+        states, history = select(ended, self._new_games(opening_key, slots), (states, history))
+        trees = result.tree if self.reuse_tree else None
+        return Games(states, history, last_finished, trees, tally), samples
+
+    def _new_games(self, key: Array, slots: int) -> tuple[Any, Array]:
+        keys = jax.random.split(key, slots)
+        return jax.vmap(lambda k: random_opening(self.search.game, k, *self.opening_moves))(keys)
