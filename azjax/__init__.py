@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from azjax.api import load, match, train
+    from azjax.api import load, match, read_records, train
     from azjax.compiling import compiled
     from azjax.config.files import load_config
     from azjax.config.settings import Config, GameConfig
@@ -15,11 +15,14 @@ if TYPE_CHECKING:
     from azjax.evaluation.players import Forfeit, Player
     from azjax.games.gomoku import Gomoku
     from azjax.games.protocol import Game
+    from azjax.records.record import Record
+    from azjax.records.writing import write_records
     from azjax.search.evaluators import Evaluation
     from azjax.search.gumbel import Gumbel
     from azjax.search.puct import Puct
     from azjax.storage.model import Model
     from azjax.training.driver import Watcher
+    from azjax.training.from_records import record_batches
 
 __all__ = [
     "Config",
@@ -32,17 +35,21 @@ __all__ = [
     "Model",
     "Player",
     "Puct",
+    "Record",
     "UserError",
     "Watcher",
     "compiled",
     "load",
     "load_config",
     "match",
+    "read_records",
+    "record_batches",
     "train",
+    "write_records",
 ]
 
 _MODULES = {
-    "api": ("load", "match", "train"),
+    "api": ("load", "match", "read_records", "train"),
     "compiling": ("compiled",),
     "config.files": ("load_config",),
     "config.settings": ("Config", "GameConfig"),
@@ -50,11 +57,14 @@ _MODULES = {
     "evaluation.players": ("Forfeit", "Player"),
     "games.gomoku": ("Gomoku",),
     "games.protocol": ("Game",),
+    "records.record": ("Record",),
+    "records.writing": ("write_records",),
     "search.evaluators": ("Evaluation",),
     "search.gumbel": ("Gumbel",),
     "search.puct": ("Puct",),
     "storage.model": ("Model",),
     "training.driver": ("Watcher",),
+    "training.from_records": ("record_batches",),
 }
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from azjax.config.settings import Config, GameConfig, SearchConfig
+from azjax.drawing.text import printable
 from azjax.errors import UserError
 from azjax.evaluation.engine import EnginePlayer
 from azjax.evaluation.names import (
     EngineOptions,
-    ModelOptions,
     PlayerName,
     UctOptions,
     choose_game,
@@ -20,6 +20,9 @@ from azjax.evaluation.openings import file_openings, repeated, varied_openings
 from azjax.evaluation.players import Player, RandomPlayer, SearchPlayer
 from azjax.evaluation.tournament import Tournament, round_robin
 from azjax.games.gomoku import Gomoku
+from azjax.records.judging import judge
+from azjax.records.reading import find_records
+from azjax.records.record import Choices, Problem, Record
 from azjax.search.evaluators import RolloutEvaluator
 from azjax.search.gumbel import Gumbel
 from azjax.search.uct import Uct
@@ -112,7 +115,21 @@ def match(
         else (type(name).__name__, name)
         for name in named
     ]
-    return round_robin(rules, entrants, starts, seed, tick)
+    return round_robin(config, entrants, starts, seed, tick)
+
+
+def read_records(
+    *sources: str | Path, size: int | None = None, rule: str | None = None
+) -> list[Record]:
+    """The games in files, folders, zips and move strings, each replayed to find its result.
+
+    `size` is for records that state none, and `rule` overrules theirs. A game that cannot be read
+    gives a warning.
+    """
+    found = [item for source in sources for item in find_records(source, Choices(size, rule))]
+    for problem in (item for item in found if isinstance(item, Problem)):
+        warnings.warn(printable(str(problem)), stacklevel=2)
+    return [verdict.record for verdict in judge([r for r in found if isinstance(r, Record)])]
 
 
 def _build_player(name: PlayerName, config: GameConfig) -> Player:
@@ -122,7 +139,7 @@ def _build_player(name: PlayerName, config: GameConfig) -> Player:
     if isinstance(options, EngineOptions):
         seconds = options.seconds or (60.0 if options.nodes else 1.0)
         return EnginePlayer(game, name.command, options.nodes, seconds, options.processes)
-    if not isinstance(options, ModelOptions):
+    if options is None:
         return RandomPlayer()
     assert name.folder
     model = _adapted(name.text, load_model(name.folder), config)

@@ -29,7 +29,7 @@ def compiled(function: Callable[..., Any], **jit_arguments: Any) -> Callable[...
 
 
 def use_compilation_cache() -> None:
-    """Keeps compiled programs on disk, in `JAX_COMPILATION_CACHE_DIR` or the user's cache folder."""
+    """Keeps compiled programs in `JAX_COMPILATION_CACHE_DIR`, or else the user's cache folder."""
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("azjax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)

@@ -11,7 +11,7 @@ class UserError(ValueError):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a sentence about an unknown word: the nearest choice, or else all of them.
 
-    >>> suggest("tyni", ["tiny", "gpu"])
+    >>> suggest("tinny", ["tiny", "gpu"])
     'did you mean tiny?'
     """
     choices = list(choices)

@@ -27,15 +27,15 @@ class GameConfig(Settings):
 
     name: Literal["gomoku"] = "gomoku"
     """Which game."""
-    size: int = Field(15, ge=3, le=26)
+    size: int = Field(default=15, ge=3, le=26)
     """Points along a side, 3 to 26."""
     rule: Rule = "freestyle"
     """`freestyle`: five or more wins. `standard`: exactly five. `renju`: Black has fouls."""
     in_a_row: Count = 5
     """The length of a winning line."""
-    max_moves: int | None = Field(None, ge=1, le=10_000)
+    max_moves: int | None = Field(default=None, ge=1, le=10_000)
     """The game is drawn after this many moves. Unset: when the board is full."""
-    max_stones: int | None = Field(None, ge=1, le=10_000)
+    max_stones: int | None = Field(default=None, ge=1, le=10_000)
     """A player with more stones than this loses their oldest. Needs `max_moves`."""
 
     @model_validator(mode="after")
@@ -64,14 +64,14 @@ class NetworkConfig(Settings):
     """The residual network."""
 
     inputs: Annotated[tuple[Literal["plain", "threats", "fouls"], ...], FROM_LIST] = Field(
-        ("threats",), min_length=1
+        default=("threats",), min_length=1
     )
     """Groups of input planes. `plain`: the mover's stones, the opponent's, the last move, the
     colour. `threats`: the stones, and where each side can make a five, four, three or two.
     `fouls`: renju's forbidden points, and the colour."""
-    blocks: int = Field(3, ge=1, le=100)
+    blocks: int = Field(default=3, ge=1, le=100)
     """Residual blocks, of two 3x3 convolutions each. AlphaZero: 19."""
-    channels: int = Field(32, ge=1, le=2048)
+    channels: int = Field(default=32, ge=1, le=2048)
     """The width of the blocks. AlphaZero: 256."""
     batch_norm: bool = False
     """Batch normalisation after each convolution. AlphaZero: true."""
@@ -86,7 +86,7 @@ class NetworkConfig(Settings):
 class PlayConfig(Settings):
     """The PUCT search that the trained model plays with."""
 
-    simulations: int = Field(800, ge=0, le=MAX_SIMULATIONS)
+    simulations: int = Field(default=800, ge=0, le=MAX_SIMULATIONS)
     """Simulations a move. AlphaZero: 800."""
     width: Natural = 24
     """A node keeps only this many of its likeliest moves; 0 keeps all. AlphaZero: all."""
@@ -105,9 +105,9 @@ class SearchConfig(PlayConfig):
 
     algorithm: Literal["gumbel", "puct"] = "gumbel"
     """Gumbel improves the policy even with few simulations; PUCT is AlphaZero's."""
-    simulations: int = Field(16, ge=1, le=10_000)
+    simulations: int = Field(default=16, ge=1, le=10_000)
     """Simulations a move. AlphaZero: 800."""
-    root_moves: int = Field(6, ge=1, le=1024)
+    root_moves: int = Field(default=6, ge=1, le=1024)
     """Gumbel: the moves that sequential halving starts from. The paper: 16."""
     value_scale: Positive = 0.4
     """Gumbel: how far values move the policy, the paper's c_scale."""
@@ -145,7 +145,7 @@ class SearchConfig(PlayConfig):
 class SelfPlayConfig(Settings):
     """The games that make the training data."""
 
-    slots: int = Field(128, ge=1, le=2**20)
+    slots: int = Field(default=128, ge=1, le=2**20)
     """Games played at once. A finished game's slot starts a new one."""
     moves: Count = 16
     """Moves played in each slot in an iteration. Games run across iterations."""
@@ -206,7 +206,7 @@ class LearningConfig(Settings):
     """The weight of the value error in the loss. AlphaZero: 1."""
     clip: Positive = 1.0
     """Gradients are scaled down to at most this norm."""
-    average: float = Field(0.98, ge=0, lt=1)
+    average: float = Field(default=0.98, ge=0, lt=1)
     """The weights that play are a moving average with this decay a step. AlphaZero: 0, the
     latest weights."""
     schedule: ScheduleConfig = ScheduleConfig()
@@ -223,9 +223,9 @@ class RatingConfig(Settings):
 
     every: Natural = 10
     """Iterations between ratings; 0 turns them off."""
-    games: int = Field(64, ge=4, multiple_of=4)
+    games: int = Field(default=64, ge=4, multiple_of=4)
     """Games a rating, shared between two earlier snapshots, so a multiple of 4."""
-    simulations: int = Field(16, ge=0, le=MAX_SIMULATIONS)
+    simulations: int = Field(default=16, ge=0, le=MAX_SIMULATIONS)
     """Simulations a move in those games."""
 
 
@@ -234,7 +234,7 @@ class CheckpointConfig(Settings):
 
     minutes: NonNegative = 5.0
     """Time between checkpoints. One is also saved on stopping."""
-    keep: int = Field(5, ge=2)
+    keep: int = Field(default=5, ge=2)
     """Checkpoints kept: the newest two, and older ones ever more sparsely."""
     snapshot_every: Count = 10
     """Iterations between weights-only snapshots, which are all kept. Rated iterations get one

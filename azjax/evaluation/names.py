@@ -1,9 +1,9 @@
 """Players by name, such as `uct,sims=1000`. Names are checked here, before JAX is imported."""
 
+import os
 import re
 import shlex
 import shutil
-import sys
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,34 +15,30 @@ from azjax.errors import UserError
 from azjax.storage.catalogue import ModelSpec, find_model, read_spec
 
 
-class RandomOptions(Settings):
-    pass
-
-
 class UctOptions(Settings):
-    sims: int = Field(1000, ge=1, le=MAX_SIMULATIONS)
+    sims: int = Field(default=1000, ge=1, le=MAX_SIMULATIONS)
 
 
 class ModelOptions(Settings):
     """What is unset comes from the model's own `[play]` settings."""
 
-    sims: int | None = Field(None, ge=0, le=MAX_SIMULATIONS)
+    sims: int | None = Field(default=None, ge=0, le=MAX_SIMULATIONS)
     search: Literal["puct", "gumbel"] = "puct"
     width: Natural | None = None
     tactics: bool | None = None
     c_puct: Positive | None = None
-    first_play_penalty: float | None = Field(None, ge=0)
+    first_play_penalty: float | None = Field(default=None, ge=0)
 
 
 class EngineOptions(Settings):
     nodes: Count | None = None
-    seconds: float | None = Field(None, gt=0, le=86_400)
-    processes: int = Field(4, ge=1, le=64)
+    seconds: float | None = Field(default=None, gt=0, le=86_400)
+    processes: int = Field(default=4, ge=1, le=64)
 
 
 class PlayerName(NamedTuple):
     text: str
-    options: RandomOptions | UctOptions | ModelOptions | EngineOptions
+    options: UctOptions | ModelOptions | EngineOptions | None  # None for `random`
     command: tuple[str, ...] = ()
     folder: Path | None = None
     spec: ModelSpec | None = None
@@ -50,12 +46,14 @@ class PlayerName(NamedTuple):
 
 def parse_player(text: str) -> PlayerName:
     """Options are read from the right, so a path may hold commas."""
-    name, assignments = text, []
-    while not Path(name).exists() and (last := re.fullmatch(r"(.*),(\s*\w+\s*=[^,]*)", name)):
+    name, assignments = text, list[str]()
+    while not os.path.lexists(name) and (last := re.fullmatch(r"(.*),(\s*\w+\s*=[^,]*)", name)):
         name, assignments = last[1], [last[2], *assignments]
     options, context = parse_assignments(assignments), f"player {text}: "
     if name == "random":
-        return PlayerName(text, validate(RandomOptions, options, context))
+        if options:
+            raise UserError(f"{context}random takes no options; leave them out.")
+        return PlayerName(text, None)
     if name == "uct":
         return PlayerName(text, validate(UctOptions, options, context))
     if name.startswith("engine:"):
@@ -83,7 +81,7 @@ def _command(text: str) -> tuple[str, ...]:
     """A program's path, or a program and its arguments. No shell is involved."""
     path = Path(text).expanduser()
     try:
-        words = shlex.split(text, posix=sys.platform != "win32")
+        words = shlex.split(text.replace(os.sep, "/"))  # Windows' separator is shlex's escape
     except ValueError:
         words = []
     words = [str(path.absolute())] if path.is_file() else words

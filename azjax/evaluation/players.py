@@ -29,7 +29,7 @@ class Forfeit(NamedTuple):
 
 
 class Player:
-    """Subclasses give `choose`. A player may keep a memory for each seat, and need not be jittable."""
+    """Subclasses give `choose`. They may keep a memory for each seat, and need not be jittable."""
 
     max_seats: int | None = None
     """How many games it can have in progress; None for any number."""
@@ -73,6 +73,7 @@ class SearchPlayer(Player):
 
 @functools.lru_cache(maxsize=32)
 def _choose(search: Callable[..., Any]) -> Callable[..., Any]:
-    return compiled(
-        lambda params, seed, states: search(params, jax.random.key(seed), states).action
-    )
+    def choose(params: Any, seed: jax.Array, states: Any) -> jax.Array:
+        return search(params, jax.random.key(seed), states).action
+
+    return compiled(choose)

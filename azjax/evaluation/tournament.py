@@ -5,10 +5,12 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from azjax.config.settings import GameConfig
 from azjax.evaluation.arena import PlayedGame, play_match
 from azjax.evaluation.players import Player
 from azjax.evaluation.ratings import Pairing, Score, fit_ratings
-from azjax.games.protocol import Game
+from azjax.games.gomoku import Gomoku
+from azjax.records.record import Record, result_of
 
 
 class Match(NamedTuple):
@@ -43,7 +45,7 @@ class Match(NamedTuple):
 class Tournament(NamedTuple):
     """Every pair of players, in the order that they were named."""
 
-    game: Any
+    game: GameConfig
     players: list[str]
     matches: list[Match]
 
@@ -66,9 +68,22 @@ class Tournament(NamedTuple):
             "matches": [match.summary() for match in self.matches],
         }
 
+    def records(self) -> list[Record]:
+        """Every game, ready for `write_records`."""
+        return [
+            Record(
+                self.game,
+                game.moves,
+                result_of((game.score - 0.5) * (1 - 2 * game.first_side)),
+                (match.players[game.first_side], match.players[1 - game.first_side]),
+            )
+            for match in self.matches
+            for game in match.games
+        ]
+
 
 def round_robin(
-    game: Game,
+    game: GameConfig,
     players: Sequence[tuple[str, Player]],
     openings: Sequence[Sequence[int]],
     seed: int,
@@ -78,7 +93,7 @@ def round_robin(
     matches: list[Match] = []
     for (name, player), (other, opponent) in pairs:
         games = play_match(
-            game,
+            Gomoku.from_config(game),
             (player, opponent),
             openings,
             (seed, len(matches)),

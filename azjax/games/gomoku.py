@@ -17,8 +17,6 @@ from azjax.games.symmetries import square_symmetries
 from azjax.games.tactics import find_tactics
 from azjax.games.threats import Side, find_threats, threat_masks, winning_stones
 
-COLOURS = ("black", "white")
-
 
 class GomokuState(NamedTuple):
     board: Array  # [N, N] int8: 1 Black, -1 White, 0 empty; row 0 at the top
@@ -188,6 +186,13 @@ class Gomoku:
             moves=(board != 0).sum(dtype=jnp.int16),
             fouls=fouls,
         )
+
+    def set_up(self, board: Array, player: Array) -> GomokuState:
+        """`arrange`, for stones that may already have ended the game."""
+        state = self.arrange(board, player)
+        black, white = (self._side(state, jnp.int8(side)).fives(0).any() for side in (0, 1))
+        outcome = jnp.int8(black) - jnp.int8(white)
+        return state._replace(over=black | white | (board != 0).all(), outcome=outcome)
 
     def position(self, moves: str | list[int] = "") -> GomokuState:
         """The state after some moves, as text or actions. An illegal one raises `UserError`."""

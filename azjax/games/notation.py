@@ -5,14 +5,13 @@ from string import ascii_lowercase
 
 from azjax.errors import UserError
 
-_POINT = re.compile(r"([a-z])\s*(\d{1,2})(?!\d)", re.IGNORECASE | re.ASCII)
+_POINT = re.compile(r"([a-zA-Z])\s*(\d{1,2})(?!\d)", re.ASCII)
+_MOVES = re.compile(rf"(?:[\s,;]|(?a:{_POINT.pattern}))*+")
 
 
 def format_point(row: int, column: int, size: int) -> str:
-    """The name of a point, on the board or off it. Row 0 is at the top."""
-    if 0 <= row < size and 0 <= column < size:
-        return f"{ascii_lowercase[column]}{size - row}"
-    return f"column {column + 1}, row {size - row}"
+    """Row 0 is at the top."""
+    return f"{ascii_lowercase[column]}{size - row}"
 
 
 def format_move(action: int, size: int) -> str:
@@ -25,10 +24,12 @@ def format_move(action: int, size: int) -> str:
 
 def parse_points(text: str, size: int) -> list[tuple[int, int]]:
     """The row and column of each point in a text such as `h8i9g7`. They may be off the board."""
-    stray = re.search(r"[^\s,;]+", _POINT.sub(" ", text))
-    if stray:
+    moves_end = _MOVES.match(text).end()  # type: ignore[union-attr]
+    if moves_end < len(text):
+        before = len(_POINT.findall(text[:moves_end]))
         raise UserError(
-            f"{stray[0][:20]!r} is not a move; write a column letter and a row number, as in "
+            f"{text[moves_end:].split()[0][:20]!r}{f', after move {before},' if before else ''} is "
+            "not a move; write a column letter and a row number, as in "
             f"{format_point(size // 2, size // 2, size)}."
         )
     return [
@@ -47,7 +48,7 @@ def parse_moves(text: str, size: int) -> list[int]:
     for row, column in points:
         if not (0 <= row < size and column < size):
             raise UserError(
-                f"{ascii_lowercase[column]}{size - row} is off the board; columns run from a to "
+                f"{format_point(row, column, size)} is off the board; columns run from a to "
                 f"{ascii_lowercase[size - 1]} and rows from 1 to {size}."
             )
     return [row * size + column for row, column in points]

@@ -20,6 +20,8 @@ class Game(Protocol[S]):
     compiled code cannot raise.
     """
 
+    def __hash__(self) -> int: ...
+
     @property
     def num_actions(self) -> int: ...
 

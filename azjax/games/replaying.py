@@ -53,13 +53,14 @@ def replay_moves(game: Game, starts: Any, games: Sequence[Sequence[int]]) -> tup
     Returns the `[B]` states reached, and how many moves of each game were played.
     """
     moves = np.full((len(games), max(map(len, games)) + 1), PASS_OVER)
-    for row, actions in zip(moves, games, strict=True):
-        row[: len(actions)] = actions
+    for row, listed in zip(moves, games, strict=True):
+        row[: len(listed)] = listed
     rows, played = np.arange(len(games)), np.zeros(len(games), int)
     states, status = advance(game, starts, np.full(len(games), PASS_OVER))
     while True:
         actions = moves[rows, played]
-        going = (actions != PASS_OVER) & ~status.over & status.legal[rows, actions]
+        exists = (actions >= 0) & (actions < game.num_actions)
+        going = exists & ~status.over & status.legal[rows, actions * exists]
         if not going.any():
             return states, played
         states, status = advance(game, states, np.where(going, actions, PASS_OVER))

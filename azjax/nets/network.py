@@ -68,5 +68,5 @@ def _abstract_module(network: Network) -> ResNet:
 
 
 def _weights_of(module: ResNet) -> Weights:
-    _, params, stats = nnx.split(module, nnx.Param, nnx.BatchStat)
-    return Weights(nnx.to_pure_dict(params), nnx.to_pure_dict(stats))
+    kinds = nnx.Param, nnx.BatchStat
+    return Weights(*(nnx.to_pure_dict(nnx.state(module, kind)) for kind in kinds))

@@ -92,21 +92,22 @@ class Puct(TreeSearch):
     ) -> SearchResult:
         """Draws a move in proportion to visits^(1/temperature); with no visits, to the prior."""
         summary, moves = tree.summary(), root_moves(tree)
-        visits = summary.visit_counts
         prior = jax.nn.softmax(tree.children_prior_logits[:, ROOT])
-        searched = visits.any(axis=-1)
-        shares = jnp.where(searched[:, None], summary.visit_probs, prior)
-
+        shares = select(summary.visit_counts.any(axis=-1), summary.visit_probs, prior)
         drawn = jax.random.categorical(key, jnp.log(shares) / jnp.maximum(temperature, 1e-6))
-        merit = jnp.where(searched[:, None], summary.qvalues, prior)
-        most_visited = visits == visits.max(axis=-1, keepdims=True)
-        best = jnp.argmax(jnp.where(most_visited, merit, -jnp.inf), axis=-1)
-        edge = jnp.where(temperature > 0, drawn, best)
+        best, value = self.best_edge(tree)
+        policy = on_moves(shares, moves, jnp.zeros((len(best), self.game.num_actions)))
+        action = move_on(moves, jnp.where(temperature > 0, drawn, best))
+        return SearchResult(action, policy, value, tree)
 
-        policy = on_moves(shares, moves, jnp.zeros((len(edge), self.game.num_actions)))
-        best_value = summary.qvalues[jnp.arange(len(edge)), best]
-        value = jnp.where(searched, best_value, summary.value)
-        return SearchResult(move_on(moves, edge), policy, value, tree)
+    def best_edge(self, tree: mctx.Tree) -> tuple[Array, Array]:
+        """`[B]` twice: the most visited root edge, the better of equals, and its value."""
+        summary = tree.summary()
+        visits, searched = summary.visit_counts, summary.visit_counts.any(axis=-1)
+        merit = select(searched, summary.qvalues, tree.children_prior_logits[:, ROOT])
+        most_visited = visits == visits.max(axis=-1, keepdims=True)
+        edge = jnp.argmax(jnp.where(most_visited, merit, -jnp.inf), axis=-1)
+        return edge, jnp.where(searched, merit[jnp.arange(len(edge)), edge], summary.value)
 
     def add_noise(self, key: Array, logits: Array) -> Array:
         """Mixes Dirichlet noise, over the playable moves only, into `[B, A]` logits."""

@@ -7,6 +7,7 @@ A tree of `width` K is narrowed: mctx's action k is a node's k-th likeliest move
 """
 
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -46,10 +47,7 @@ class TreeSearch:
 
     def evaluate(self, params: Any, key: Array, states: Any) -> Evaluation:
         """The evaluator's opinion, with illegal moves masked."""
-        logits, value, proven = self.evaluator(params, key, states)
-        legal = jax.vmap(self.game.legal_actions)(states)
-        logits = jnp.where(legal, logits.astype(jnp.float32), MASKED)
-        return Evaluation(logits, value.astype(jnp.float32), proven)
+        return _evaluate_legal(self.game, self.evaluator, params, key, states)
 
     def narrow(self, scores: Array) -> Array | None:
         """`[B, K]`: the moves with the highest `[B, A]` scores, or None if all are kept."""
@@ -107,6 +105,16 @@ class TreeSearch:
             extra_data=extra_data,
             loop_fn=loop,
         )
+
+
+# Jitted so that the root and the leaves share one trace.
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _evaluate_legal(
+    game: Game, evaluator: Evaluator, params: Any, key: Array, states: Any
+) -> Evaluation:
+    logits, value, proven = evaluator(params, key, states)
+    logits = jnp.where(jax.vmap(game.legal_actions)(states), logits.astype(jnp.float32), MASKED)
+    return Evaluation(logits, value.astype(jnp.float32), proven)
 
 
 def on_edges(by_move: Array, moves: Array | None) -> Array:

@@ -35,7 +35,7 @@ class Uct(Puct):
     def selection(self) -> Selection:
         return Selection(functools.partial(self._upper_bound, depth=0), self._upper_bound)
 
-    def _upper_bound(self, key: Array, tree: mctx.Tree, node: Array, depth: Array) -> Array:
+    def _upper_bound(self, key: Array, tree: mctx.Tree, node: Array, depth: Any) -> Array:
         visits, order = tree.children_visits[node], tree.children_prior_logits[node]
         bound = tree.qvalues(node) + self.c * jnp.sqrt(jnp.log(tree.node_visits[node]) / visits)
         score = jnp.where(visits > 0, bound, 100.0 * self.c + order)

@@ -55,7 +55,7 @@ def read_stamped(path: Path, kind: str) -> dict[str, Any]:
         raise DamagedError(f"{path} does not describe an azjax {kind}; check the folder's name.")
     if data["version"] > FORMAT_VERSION:
         raise UserError(
-            f"{path.parent} has format version {data['version']}, from a newer azjax; upgrade azjax."
+            f"{path.parent} is in format {data['version']}, from a newer azjax; upgrade azjax."
         )
     return data
 

@@ -65,10 +65,10 @@ class Plan:
 
     def start(self, weights: Weights | None = None) -> TrainState:
         """A new run's state, from random weights unless some are given."""
-        return TrainState(*compiled(self._first_arrays)(weights), self._first_counters)
+        return compiled(self._first_state)(weights)._replace(counters=_first_counters())
 
     def shapes(self) -> TrainState:
-        return TrainState(*jax.eval_shape(self._first_arrays, None), self._first_counters)
+        return jax.eval_shape(self._first_state, None)._replace(counters=_first_counters())
 
     def keys(self) -> Array:
         """The seed's keys: for the whole run, for the first weights, and for the first games."""
@@ -100,16 +100,13 @@ class Plan:
         samples = config.learning.reuse * played + config.learning.epochs * size
         return math.ceil(samples / config.learning.batch_size)
 
-    @property
-    def _first_counters(self) -> Counters:
-        return Counters(dict.fromkeys(LOSS_TERMS, 0.0))
-
-    def _first_arrays(self, weights: Weights | None) -> Any:
+    def _first_state(self, weights: Weights | None) -> TrainState:
         key, weights_key, games_key = self.keys()
         weights = weights or self.network.init(weights_key)
         slots = self.config.selfplay.slots
         games = self.player.init(weights, games_key, slots)
-        return key, games, self.buffer.init(slots), self.learner.init(weights), weights
+        replay, learner = self.buffer.init(slots), self.learner.init(weights)
+        return TrainState(key, games, replay, learner, weights, _first_counters())
 
     def _play_one_move(
         self, champion: Weights, key: Array, moment: Array, games: Games, temperature: Array
@@ -121,6 +118,10 @@ class Plan:
     ) -> tuple[LearnerState, dict[str, Array]]:
         batch = self.buffer.sample(replay, _key_at(key, moment), self.config.learning.batch_size)
         return self.learner.update(learner, batch, factor)
+
+
+def _first_counters() -> Counters:
+    return Counters(dict.fromkeys(LOSS_TERMS, 0.0))
 
 
 def _moment(state: TrainState) -> np.ndarray:

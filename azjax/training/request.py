@@ -62,7 +62,7 @@ def make_request(
     length = config.iterations if iterations is None else iterations
     request = Request(config, folder, length, minutes, origin)
     if folder.has_started:
-        if origin not in (None, folder.origin()):
+        if origin not in (folder.origin(), None):
             raise UserError(
                 f"{folder.path} is a run that did not start with {origin}; name a new folder "
                 "with --run."

@@ -29,6 +29,7 @@ class Games(NamedTuple):
     states: Any
     history: Array  # [B, max_steps] the moves so far, padded with -1
     last_finished: Array  # [B, max_steps] the moves of the slot's previous game
+    last_return: Array  # [B] its result, for player 0
     trees: mctx.Tree | None  # the latest searches, if they are reused
     tally: Tally
 
@@ -55,7 +56,7 @@ class SelfPlay:
         if self.reuse_tree and isinstance(self.search, Puct):
             trees = self.search.blank(params, states, 2 * self.search.simulations)
         tally = Tally(*jnp.zeros((4, slots), jnp.int32))
-        return Games(states, history, jnp.full_like(history, -1), trees, tally)
+        return Games(states, history, jnp.full_like(history, -1), jnp.zeros(slots), trees, tally)
 
     def __call__(
         self, params: Any, key: Array, games: Games, temperature: Array | float = 1.0
@@ -74,12 +75,12 @@ class SelfPlay:
 
         length = (games.history >= 0).sum(axis=1)
         history = games.history.at[jnp.arange(slots), length].set(result.action)
-        counts = 1, length + 1, returns[:, 0] > 0, returns[:, 0] == 0
+        counts = ended, length + 1, returns[:, 0] > 0, returns[:, 0] == 0
         tally = Tally(*(old + ended * new for old, new in zip(games.tally, counts, strict=True)))
-        last_finished = select(ended, history, games.last_finished)
+        last = select(ended, (history, returns[:, 0]), (games.last_finished, games.last_return))
         states, history = select(ended, self._new_games(opening_key, slots), (states, history))
         trees = result.tree if self.reuse_tree else None
-        return Games(states, history, last_finished, trees, tally), samples
+        return Games(states, history, *last, trees, tally), samples
 
     def _new_games(self, key: Array, slots: int) -> tuple[Any, Array]:
         keys = jax.random.split(key, slots)

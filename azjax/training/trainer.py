@@ -5,11 +5,14 @@ import importlib.metadata
 import shutil
 
 import jax
+import numpy as np
 
 from azjax.errors import UserError
+from azjax.records.record import Record, result_of
+from azjax.records.sgf import format_sgf
 from azjax.storage.catalogue import MAIN, ModelSpec
 from azjax.storage.checkpoint import Checkpoint
-from azjax.storage.folders import DamagedError
+from azjax.storage.folders import DamagedError, write_text
 from azjax.storage.model import Model, load_model
 from azjax.storage.run import Metrics, RunFolder
 from azjax.training import alphazero
@@ -17,6 +20,8 @@ from azjax.training.driver import Pause, Start, Stop, Watcher, drive
 from azjax.training.plan import Plan, TrainState
 from azjax.training.rating import rate
 from azjax.training.request import Request, require_same_settings
+
+SAMPLE_GAMES = 16
 
 
 class Trainer:
@@ -107,6 +112,21 @@ class Trainer:
         self.run.append_metrics(metrics)
         if "elo" in metrics or iteration % self.config.checkpoints.snapshot_every == 0:
             self._model(state, metrics["seconds"]).save(self.run.snapshot_path(iteration))
+            self._write_sample_games(state)
+
+    def _write_sample_games(self, state: TrainState) -> None:
+        name = f"iteration {state.counters.iteration}"
+        finished = np.asarray(state.games.last_finished)[:SAMPLE_GAMES]
+        results = np.asarray(state.games.last_return)[:SAMPLE_GAMES]
+        records = [
+            Record(self.config.game, tuple(moves[moves >= 0]), result_of(result), (name, name))
+            for moves, result in zip(finished, results, strict=True)
+            if moves[0] >= 0
+        ]
+        if records:
+            path = self.run.games_path(state.counters.iteration)
+            path.parent.mkdir(exist_ok=True)
+            write_text(path, "".join(map(format_sgf, records)))
 
     def _save(self, state: TrainState, seconds: float) -> None:
         path = self.run.checkpoint_path(state.counters.iteration, state.counters.tick)

@@ -7,18 +7,17 @@ import warnings
 import typer
 
 from azjax.errors import UserError
-from azjax.interfaces.cli import export, match, train
+from azjax.interfaces.cli import bench, export, match, play, records, train
 from azjax.interfaces.cli.terminal import tell
 
 app = typer.Typer(
     help="AlphaZero for Gomoku, in JAX.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train.train, match.match, export.export):
+for command in (train.train, play.play, match.match, records.records, export.export, bench.bench):
     app.command()(command)
 
 
@@ -27,7 +26,11 @@ def main() -> None:
     # As an exception, SIGTERM lets child processes be ended and files be closed.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        app(prog_name="azjax")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="azjax", standalone_mode=False))
+    except typer.TyperException as error:
+        reason = error.format_message() if hasattr(error, "format_message") else str(error)
+        tell(f"Error: {reason.rstrip('.')}; see --help.")
+        sys.exit(2)
     except UserError as error:
         tell(f"Error: {error}")
         sys.exit(2)

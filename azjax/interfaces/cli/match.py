@@ -1,5 +1,6 @@
 """`azjax match`."""
 
+import math
 from typing import Annotated, Any
 
 import typer
@@ -10,11 +11,13 @@ from azjax.interfaces.cli.terminal import (
     GameOption,
     JsonOption,
     RuleOption,
+    SaveOption,
     SizeOption,
     print_json,
     showing_progress,
     start_jax,
 )
+from azjax.records.writing import check_destination, write_records
 
 
 def match(
@@ -32,6 +35,7 @@ def match(
         str | None, typer.Option(metavar="FILE|none", help="By default, varied ones.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Decides every random choice.")] = 0,
+    save: SaveOption = None,
     name: GameOption = None,
     size: SizeOption = None,
     rule: RuleOption = None,
@@ -40,6 +44,8 @@ def match(
     """Play a match of two players, or a round robin of more."""
     specs = [parse_player(player).spec for player in players]
     game = choose_game(specs, name=name, size=size, rule=rule)
+    if save:
+        check_destination(save, game, (games or 100) * math.comb(len(players), 2))
     start_jax()
     from azjax import api
 
@@ -47,6 +53,8 @@ def match(
         result = api.match(
             *players, games=games, openings=openings, seed=seed, game=game, tick=tick
         )
+    if save:
+        write_records(result.records(), save)
     summary = result.summary()
     if as_json:
         print_json(summary)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +16,10 @@ from azjax.drawing.text import printable
 GameOption = Annotated[str | None, typer.Option("--game", help="The game: gomoku.")]
 SizeOption = Annotated[int | None, typer.Option(help="The board's side.")]
 RuleOption = Annotated[str | None, typer.Option(help="freestyle, standard or renju.")]
+SaveOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A new .sgf, .psq, .txt or .zip file for the games."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 
 

@@ -1,0 +1,90 @@
+"""`azjax play`."""
+
+import dataclasses
+from typing import Annotated
+
+import typer
+
+from azjax.config.settings import MAX_SIMULATIONS
+from azjax.errors import UserError
+from azjax.evaluation.names import choose_game
+from azjax.interfaces.cli.terminal import (
+    GameOption,
+    RuleOption,
+    SaveOption,
+    SizeOption,
+    start_jax,
+    tell,
+)
+from azjax.records.reading import find_records
+from azjax.records.record import COLOURS, Choices, Problem, Record
+from azjax.records.writing import check_destination, write_records
+from azjax.storage.catalogue import DEFAULT_MODEL, find_model, read_spec
+
+
+def play(
+    model: Annotated[str, typer.Argument(help="A model, a run, or RUN@ITERATION.")] = DEFAULT_MODEL,
+    color: Annotated[
+        str | None, typer.Option(metavar="black|white", help="Yours; by default the side to move.")
+    ] = None,
+    sims: Annotated[
+        int | None,
+        typer.Option(min=0, max=MAX_SIMULATIONS, help="Simulations a move; the model's own."),
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="FILE|MOVES", help="Go on from a record.")
+    ] = None,
+    number: Annotated[int | None, typer.Option(min=1, help="Which game of that file.")] = None,
+    save: SaveOption = None,
+    name: GameOption = None,
+    size: SizeOption = None,
+    rule: RuleOption = None,
+) -> None:
+    """Play a game in the terminal. Moves are read from standard input."""
+    if color and color.lower() not in COLOURS:
+        raise UserError(f"--color should be black or white, not {color!r}.")
+    folder = find_model(model)
+    spec = read_spec(folder)
+    record = Record(choose_game([spec], name=name, size=size, rule=rule), ())
+    if start:
+        record = _one_record(start, number, Choices(size, rule, record.game))
+        if size not in (None, record.game.size):
+            raise UserError(f"{start} is a game on size {record.game.size}; leave out --size.")
+    spec.for_game(record.game)
+    if save:
+        check_destination(save, record.game)
+        if record.has_setup and save.suffix.lower() != ".sgf":
+            raise UserError(f"{save.suffix} cannot hold set-up stones; write .sgf.")
+    if caution := spec.untrained_for(record.game):
+        tell(f"Note: {model} {caution}.")
+
+    start_jax()
+    from azjax.interfaces.cli.terminal_game import TerminalGame
+    from azjax.records.judging import judge
+    from azjax.storage.model import load_model
+
+    if start:
+        record, _, remark = judge([record])[0]
+        if remark:
+            tell(f"Note: {remark}.")
+    to_move = (record.first_player + len(record.moves)) % 2
+    person = to_move if color is None else int(color.lower() == "white")
+    players = ("person", model) if person == 0 else (model, "person")
+    record = dataclasses.replace(record, players=players)
+    game = TerminalGame(load_model(folder).for_game(record.game), record, person, sims)
+    try:
+        game.play()
+    finally:
+        if save:
+            write_records([game.record()], save)
+            print(f"Saved the game to {save}.")
+
+
+def _one_record(source: str, number: int | None, choices: Choices) -> Record:
+    found = list(find_records(source, choices))
+    if (number is None and len(found) != 1) or (number or 1) > len(found):
+        raise UserError(f"{source} holds {len(found)} games; choose one of them with --number.")
+    record = found[(number or 1) - 1]
+    if isinstance(record, Problem):
+        raise UserError(str(record))
+    return record

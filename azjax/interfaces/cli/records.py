@@ -1,0 +1,109 @@
+"""`azjax records`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from azjax.drawing.text import printable
+from azjax.errors import UserError
+from azjax.evaluation.names import choose_game
+from azjax.games.notation import format_move
+from azjax.interfaces.cli.terminal import (
+    GameOption,
+    JsonOption,
+    RuleOption,
+    print_json,
+    start_jax,
+    tell,
+)
+from azjax.records.reading import find_records
+from azjax.records.record import COLOURS, Choices, Problem, Record
+from azjax.records.writing import check_destination, write_records
+
+if TYPE_CHECKING:
+    from azjax.records.judging import Verdict
+
+
+def records(
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Files, folders, zips or move strings.")
+    ],
+    to: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Convert to a new .sgf, .psq, .txt or .zip.")
+    ] = None,
+    name: GameOption = None,
+    size: Annotated[int | None, typer.Option(help="For records that do not state it.")] = None,
+    rule: RuleOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List, check and convert game records."""
+    choose_game([], name=name, size=size, rule=rule)
+    if to:
+        check_destination(to)
+    found = [item for path in paths for item in find_records(path, Choices(size, rule))]
+    games = [item for item in found if isinstance(item, Record)]
+    problems = [item for item in found if isinstance(item, Problem)]
+    for problem in problems:
+        tell(f"Error: {problem}")
+    if not found:
+        raise UserError(f"{', '.join(paths)} holds no games; give .psq, .sgf or .txt records.")
+    if games:
+        start_jax()
+        from azjax.records.judging import judge
+
+        verdicts = judge(games)
+        if to:
+            write_records([verdict.record for verdict in verdicts], to)
+        _report(verdicts, as_json, listing=not to)
+    if problems:
+        raise typer.Exit(1)
+
+
+def _report(verdicts: list["Verdict"], as_json: bool, listing: bool) -> None:
+    for verdict in verdicts:
+        record = verdict.record
+        where = record.source + (f", game {record.number}" if record.number > 1 else "")
+        if verdict.remark:
+            tell(f"Note: {where}: {verdict.remark}.")
+        if as_json:
+            print_json(_as_data(verdict))
+        elif listing:
+            print(printable(f"{where}: {_in_words(verdict)}"))
+    fives = sum(verdict.five for verdict in verdicts)
+    draws = sum(verdict.record.result == "draw" for verdict in verdicts)
+    total = f"{len(verdicts):,} game{'s' * (len(verdicts) != 1)}: {fives:,} won by a five, "
+    (tell if as_json else print)(
+        f"{total}{draws:,} drawn, {len(verdicts) - fives - draws:,} other."
+    )
+
+
+def _as_data(verdict: "Verdict") -> dict[str, Any]:
+    record, size = verdict.record, verdict.record.game.size
+    return {
+        "source": record.source,
+        "number": record.number,
+        "size": size,
+        "rule": record.game.rule,
+        **dict(zip(COLOURS, record.players, strict=True)),
+        "setup": {
+            colour: [format_move(action, size) for action in stones]
+            for colour, stones in zip(COLOURS, record.setup, strict=True)
+        },
+        "first": COLOURS[record.first_player],
+        "moves": [format_move(action, size) for action in record.moves],
+        "winner": record.result if record.result in COLOURS else None,
+        "draw": record.result == "draw",
+        "five": verdict.five,
+        "remark": verdict.remark,
+    }
+
+
+def _in_words(verdict: "Verdict") -> str:
+    record = verdict.record
+    ending = {None: "no result", "draw": "drawn"}.get(record.result, f"{record.result} won")
+    names = " against ".join(name or "?" for name in record.players)
+    return (
+        f"{record.game.size}x{record.game.size} {record.game.rule}, {len(record.moves)} moves, "
+        f"{ending}{' by a five' * verdict.five}{f'; {names}' * any(record.players)}"
+    )

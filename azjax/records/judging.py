@@ -1,0 +1,80 @@
+"""Replaying records under their rules, to find who really won."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from azjax.compiling import compiled
+from azjax.games.gomoku import Gomoku
+from azjax.games.replaying import replay_moves, take
+from azjax.records.record import COLOURS, OFF_BOARD, Record, result_of
+
+# Few batch sizes, so that few programs are compiled.
+BATCH_SIZES = (8, 256)
+
+
+class Verdict(NamedTuple):
+    record: Record  # with its legal moves only, and the result that they give
+    five: bool  # a winning line ended it
+    remark: str | None  # what was irregular
+
+
+def judge(records: Sequence[Record]) -> list[Verdict]:
+    """The winner comes from the moves; from the record only where they decide nothing."""
+    by_game = collections.defaultdict(list)
+    for index in sorted(range(len(records)), key=lambda index: len(records[index].moves)):
+        by_game[records[index].game].append(index)
+    verdicts: dict[int, Verdict] = {}
+    for config, indices in by_game.items():
+        game, size = Gomoku.from_config(config), BATCH_SIZES[len(indices) > 8 * BATCH_SIZES[0]]
+        for first in range(0, len(indices), size):
+            batch = indices[first : first + size]
+            padded = [records[index] for index in batch + batch[:1] * (size - len(batch))]
+            states, played = replay_moves(game, start_states(padded), [r.moves for r in padded])
+            fives = np.asarray(_programs(game)[1](states))
+            for row, index in enumerate(batch):
+                end = take(states, row)
+                verdicts[index] = _verdict(
+                    game, records[index], end, played[row], bool(fives[row].any())
+                )
+    return [verdicts[index] for index in range(len(records))]
+
+
+def start_states(records: Sequence[Record]) -> Any:
+    """`[B]`: the positions before the first move, of records that share their rules."""
+    game = Gomoku.from_config(records[0].game)
+    boards = np.zeros((len(records), game.size, game.size), np.int8)
+    for board, record in zip(boards, records, strict=True):
+        board.flat[list(record.setup[0])], board.flat[list(record.setup[1])] = 1, -1
+    players = np.array([record.first_player for record in records], np.int8)
+    return jax.device_get(_programs(game)[0](boards, players))
+
+
+@functools.cache
+def _programs(game: Gomoku) -> tuple[Callable[..., Any], ...]:
+    return compiled(jax.vmap(game.set_up)), compiled(jax.vmap(game.winning_line))
+
+
+def _verdict(game: Gomoku, record: Record, end: Any, played: int, five: bool) -> Verdict:
+    result, remark, unplayed = record.result, None, len(record.moves) - played
+    if end.over:
+        result = result_of(end.outcome)
+        if unplayed:
+            remark = f"the game ended at move {played}, and {_count(unplayed)} it"
+    elif unplayed:
+        action, result = record.moves[played], COLOURS[1 - end.player]
+        name = "" if action == OFF_BOARD else f" ({game.format_move(action)})"
+        remark = f"{COLOURS[end.player].title()} forfeits: move {played + 1}{name} "
+        remark += str(game.why_illegal(end, action))
+        remark += f", and {_count(unplayed - 1)} it" if unplayed > 1 else ""
+    kept = dataclasses.replace(record, moves=record.moves[:played], result=result)
+    return Verdict(kept, five, remark)
+
+
+def _count(moves: int) -> str:
+    return "1 move follows" if moves == 1 else f"{moves} moves follow"

@@ -1,0 +1,76 @@
+"""Piskvork's `.psq`: a header, a one-based `x,y,ms` line a move, and a trailer."""
+
+import re
+
+from azjax.errors import UserError
+from azjax.records.record import (
+    Choices,
+    Record,
+    Result,
+    action_at,
+    game_config,
+    rule_named,
+    square_side,
+)
+
+_HEADER = re.compile(r"piskvorky\s+(\d{1,4})\s*x\s*(\d{1,4})(?:.*,\s*([01]))?.*", re.IGNORECASE)
+_MOVE = re.compile(r"(-?\d{1,9})[\s,]+(-?\d{1,9})(?:[\s,]+-?\d+)?,?")
+_STATUS = re.compile(r"-?\d+")
+_TOURNAMENT = re.compile(r"([012]),(.*)")
+_JUDGE_FILE = re.compile(r"\d+_\d+_\d+_([012])")
+_RESULTS: dict[str, Result] = {"0": "draw", "1": "black", "2": "white"}
+_OUR_TOURNAMENT, _NO_NAME = "azjax", "?"
+
+
+def parse_psq(text: str, file_stem: str, choices: Choices) -> Record:
+    lines = [line.strip() for line in re.split(r"[\r\n]+", text) if line.strip()]
+    header = _HEADER.fullmatch(lines[0]) if lines else None
+    if header:
+        size, lines = square_side(int(header[1]), int(header[2])), lines[1:]
+    elif not lines or not _MOVE.fullmatch(lines[0]):
+        raise UserError("it starts with neither a Piskvorky header nor a move; is it a .psq file?")
+    elif choices.size is None:
+        raise UserError("its header is missing, so the board size is unknown; give --size.")
+    else:
+        size = choices.size
+
+    points = [_MOVE.fullmatch(line) for line in lines]
+    count = points.index(None) if None in points else len(points)
+    trailer = lines[count:]
+    tournament = _TOURNAMENT.fullmatch(trailer[-1]) if len(trailer) > 1 else None
+    if any(points[count : len(points) - bool(tournament)]):
+        raise UserError(f"move {count + 1}, {trailer[0][:30]!r}, is not x,y; mend that line.")
+    moves = tuple(action_at(int(p[2]) - 1, int(p[1]) - 1, size) for p in points[:count] if p)
+
+    names = trailer[: len(trailer) - bool(tournament)]
+    names = names[:-1] if names and _STATUS.fullmatch(names[-1]) else names
+    black, white = ("" if name == _NO_NAME else name for name in [*names, "", ""][:2])
+    players = (white, black) if header and header[3] == "1" else (black, white)
+
+    # The judge's last line names the winning engine, not its colour; its file name has the colour.
+    claimed = _JUDGE_FILE.fullmatch(file_stem)
+    if tournament and tournament[2].startswith(_OUR_TOURNAMENT):
+        claimed = None if tournament[2].endswith("unfinished") else tournament
+    rule = choices.rule or rule_named(tournament[2] if tournament else "")
+    result = _RESULTS[claimed[1]] if claimed else None
+    return Record(game_config(size=size, rule=rule), moves, result, players)
+
+
+def format_psq(record: Record) -> str:
+    """The last line carries the rule and the result, which the format has no other place for."""
+    size, codes = record.game.size, {result: code for code, result in _RESULTS.items()}
+    ending = f"{codes[record.result or 'draw']},{_OUR_TOURNAMENT} {record.game.rule}"
+    lines = [
+        f"Piskvorky {size}x{size}, 11:11, 0",
+        *(f"{action % size + 1},{action // size + 1},0" for action in record.moves),
+        *map(_name_line, record.players),
+        "-1",
+        ending if record.result else f"{ending} unfinished",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _name_line(name: str) -> str:
+    """One line that no reader takes for a move."""
+    line = "".join(c if c.isprintable() else " " for c in name).strip()
+    return f'"{line}"' if re.match(r"[-+\d]+[\s,]+[-+\d]", line) else line or _NO_NAME

@@ -1,0 +1,37 @@
+import os
+import shutil
+import tempfile
+
+import hypothesis
+import pytest
+
+from tests.helpers import QUICK_RUN
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """One compilation cache for all workers and child processes, apart from the user's own."""
+    if not hasattr(config, "workerinput"):
+        cache = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="azjax-tests-")
+        os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**32)  # which also makes JAX lock it
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+        config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+
+
+@pytest.fixture(scope="session")
+def trained_run(tmp_path_factory):
+    """A finished run of a few seconds. Tests that change it work on a copy."""
+    import azjax
+
+    run = tmp_path_factory.mktemp("trained") / "run"
+    azjax.train("tiny", run, overrides=QUICK_RUN)
+    return run
+
+
+@pytest.fixture
+def run_copy(trained_run, tmp_path):
+    return shutil.copytree(trained_run, tmp_path / "copy")

@@ -1,0 +1,97 @@
+import time
+
+import jax
+import numpy as np
+import pytest
+
+import azjax
+from azjax import GameConfig, Gomoku, Player, UserError
+from azjax.evaluation.names import parse_player
+from azjax.evaluation.openings import varied_openings
+from azjax.evaluation.thinker import Thinker
+
+TIC_TAC_TOE = GameConfig(size=3, in_a_row=3)
+
+
+class FirstFree(Player):
+    def choose(self, rng, turns, seats):
+        return [int(np.argmax(turn.legal)) for turn in turns]
+
+
+class Corner(Player):
+    def choose(self, rng, turns, seats):
+        return [0] * len(turns)
+
+
+def test_colours_alternate_and_repeats_are_counted():
+    result = azjax.match(FirstFree(), FirstFree(), games=10, openings="none", game=TIC_TAC_TOE)
+    summary = result.summary()
+    assert summary["as_black"] == {"wins": 5, "draws": 0, "losses": 0}
+    assert summary["as_white"] == {"wins": 0, "draws": 0, "losses": 5}
+    assert (summary["score"], summary["elo"], summary["distinct_games"]) == (0.5, 0, 1)
+    assert {(record.moves, record.result) for record in result.records()} == {
+        (tuple(range(7)), "black")
+    }
+
+
+def test_an_illegal_move_forfeits():
+    summary = azjax.match(
+        FirstFree(), Corner(), games=2, openings="none", game=TIC_TAC_TOE
+    ).summary()
+    assert summary["forfeits"] == [
+        {"player": "Corner", "reason": "chose the illegal action 0", "games": 2}
+    ]
+
+
+def test_round_robin_finds_the_order_and_a_seed_repeats_it():
+    players = "random", "uct,sims=300", FirstFree()
+    first, again, other = (
+        azjax.match(*players, games=60, game=TIC_TAC_TOE, seed=seed).summary() for seed in (1, 1, 2)
+    )
+    assert first == again != other
+    assert first["ratings"][0]["player"] == "uct,sims=300"
+    assert first["ratings"][0]["elo_interval"][0] > 0
+    assert len(first["matches"]) == 3
+
+
+@pytest.mark.parametrize("game", [Gomoku(), Gomoku(6, in_a_row=4)], ids=str)
+def test_default_openings_all_differ(game):
+    openings = varied_openings(game, 150, seed=0)
+    assert len(set(openings)) == 150
+    assert not any(game.position(list(opening)).over for opening in openings)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("uct,sim=3", "did you mean sims"),
+        ("uct,1000", "key=value"),
+        ("uct,sims=0", "greater than or equal to 1"),
+        ("random,sims=1", "takes no options"),
+        ("nobody", "there is no model nobody"),
+        ("engine:./nothing,nodes=1", "not an executable"),
+    ],
+)
+def test_a_bad_name_is_explained(name, message):
+    with pytest.raises(UserError, match=message):
+        parse_player(name)
+
+
+@pytest.mark.slow
+def test_the_shipped_model_beats_random_with_any_search():
+    for options in ("sims=0", "sims=8,search=gumbel,tactics=false"):
+        assert azjax.match(f"gomoku15,{options}", "random", games=8).summary()["wins"] == 8
+
+
+@pytest.mark.slow
+def test_thinker_reuses_its_tree_and_compiles_once(caplog):
+    model = azjax.load()
+    thinker, start = Thinker(model), model.game.position("h8 i9")
+    thought = thinker.think(start, 200)
+    assert (thought.simulations, thought.line[0]) == (200, thought.action)
+    later = model.game.play(model.game.play(start, thought.line[0]), thought.line[1])
+    with jax.log_compiles():
+        assert len(thinker.think(later, 0).line) > len(Thinker(model).think(later, 0).line) == 1
+        assert thinker.think(later, 37).simulations == 37
+        assert thinker.think(start, deadline=time.monotonic() + 1).simulations > 0
+    assert not [record for record in caplog.records if "Compiling" in record.message]

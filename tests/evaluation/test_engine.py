@@ -1,0 +1,83 @@
+import pathlib
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import azjax
+from tests.helpers import AZJAX
+
+SCRIPT = pathlib.Path(__file__).with_name("scripted_engine.py")
+
+
+@pytest.fixture
+def log(tmp_path):
+    """Every command that the engines got. None of their processes may outlive the test."""
+    path = tmp_path / "log"
+    yield path
+    started = [int(line[4:]) for line in path.read_text().splitlines() if line.startswith("PID")]
+    assert started
+    deadline = time.monotonic() + 5
+    while any(map(is_running, started)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def engine(habit, log, options="seconds=5"):
+    words = (pathlib.Path(word).as_posix() for word in (sys.executable, SCRIPT, habit, log))
+    return "engine:{},processes=1,{}".format(" ".join(f'"{word}"' for word in words), options)
+
+
+@pytest.mark.parametrize("habit", ["plain", "chatty"])
+def test_an_engine_plays_whole_games(habit, log, tmp_path):
+    (tmp_path / "openings").write_text("1,-1\n")
+    result = azjax.match(engine(habit, log, "nodes=77"), "random", openings=tmp_path / "openings")
+    assert (result.summary()["wins"], result.summary()["forfeits"]) == (2, [])
+    assert result.matches[0].games[1].moves[:2] == (6 * 15 + 8, 0)
+    commands = log.read_text()
+    assert "INFO rule 0\n" in commands and "INFO max_node 77\n" in commands
+    assert "BOARD\n8,6,1\n" in commands and "BOARD\n8,6,2\nDONE\n" in commands
+    assert commands.count("PID") == (2 if habit == "chatty" else 1)
+
+
+@pytest.mark.parametrize(
+    ("habit", "reason"),
+    [
+        ("crashes", "crashed"),
+        ("hangs", "ran out of time"),
+        ("slow", "ran out of time"),
+        ("illegal", "is already taken"),
+        ("off-board", "15,0 is off the board"),
+        ("errs", "ERROR no idea"),
+        ("refuses", "unsupported size"),
+    ],
+)
+def test_misconduct_forfeits_with_its_reason(habit, reason, log):
+    name = engine(habit, log, "seconds=0.1")
+    summary = azjax.match("random", name, games=2, openings="none").summary()
+    assert summary["wins"] == 2 == sum(forfeit["games"] for forfeit in summary["forfeits"])
+    assert all(f["player"] == name and reason in f["reason"] for f in summary["forfeits"])
+
+
+def test_an_engine_is_restarted_after_a_forfeit(log):
+    summary = azjax.match(engine("crashes-once", log), "random", games=2, openings="none").summary()
+    assert (summary["wins"], summary["losses"], len(summary["forfeits"])) == (1, 1, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
+def test_a_terminated_match_leaves_no_engine(log):
+    with subprocess.Popen([*AZJAX, "match", engine("hangs", log, "seconds=90"), "random"]) as match:
+        while not log.exists() or log.read_text().count("PID") < 2:
+            assert match.poll() is None
+            time.sleep(0.05)
+        match.terminate()

@@ -1,0 +1,54 @@
+"""Ways to run azjax as a user does."""
+
+import json
+import subprocess
+import sys
+
+QUICK_RUN = {
+    "iterations": 6,
+    "game.size": 4,
+    "game.in_a_row": 3,
+    "network.blocks": 1,
+    "network.channels": 8,
+    "search.simulations": 4,
+    "selfplay.slots": 8,
+    "selfplay.moves": 6,
+    "replay.capacity": 200,
+    "replay.min_positions": 40,
+    "learning.batch_size": 32,
+    "play.simulations": 32,
+    "rating.every": 3,
+    "rating.games": 8,
+    "rating.simulations": 2,
+    "checkpoints.minutes": 0.0,
+    "checkpoints.keep": 10,
+}
+AZJAX = [sys.executable, "-m", "azjax"]
+
+
+def as_options(overrides):
+    return [word for key, value in overrides.items() for word in ("--set", f"{key}={value}")]
+
+
+def azjax_command(*arguments, stdin="", cwd=None):
+    command = [*AZJAX, *map(str, arguments)]
+    return subprocess.run(
+        command, input=stdin, capture_output=True, encoding="utf-8", cwd=cwd, timeout=600
+    )
+
+
+def metrics_of(run):
+    """Without the one value that depends on the clock."""
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    return [{key: value for key, value in line.items() if key != "seconds"} for line in lines]
+
+
+def contents_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def flip_a_bit(folder):
+    largest = max((p for p in folder.rglob("*") if p.is_file()), key=lambda p: p.stat().st_size)
+    data = bytearray(largest.read_bytes())
+    data[len(data) // 2] ^= 1
+    largest.write_bytes(data)

@@ -1,0 +1,110 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import azjax
+from tests.helpers import azjax_command
+
+FOUR = "a1 a2 b1 b2 c1 c2 d1"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--help"], None),
+        (["train", "--set", "game.sise=9"], "did you mean size?"),
+        (["train", "laptp"], "did you mean laptop?"),
+        (["train", "--minutes", "-1"], "--minutes"),
+        (["train", "--minutes", "soon"], "--minutes"),
+        (["train", "--init", "nothing"], "there is no model nothing"),
+        (["train", "tiny", "--init", "gomoku15"], "has another network"),
+        (["play", "--color", "red"], "black or white"),
+        (["play", "--size", "4"], "too small"),
+        (["play", "--save", "game.doc"], "names no format"),
+        (["match", "random", "uct,sims=x"], "sims should be a valid integer"),
+        (["records", "nothing.sgf"], "there is no file"),
+        (["export", "nothing", "out"], "there is no model"),
+    ],
+)
+def test_help_and_mistakes_need_no_jax_and_write_nothing(arguments, message, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "azjax", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    imported = {line.split()[-1] for line in result.stderr.splitlines() if "import time" in line}
+    said = [line for line in result.stderr.splitlines() if "import time" not in line]
+    assert "typer" in imported and "jax" not in imported
+    assert not list(tmp_path.iterdir())
+    if message:
+        assert result.returncode != 0 and len(said) == 1 and message in said[0]
+    else:
+        assert result.returncode == 0 and "train" in result.stdout
+
+
+@pytest.mark.slow
+def test_play_explains_bad_moves_and_obeys_its_words(tmp_path):
+    typed = "undo\nz99\nnonsense\nH 8\nh8\nhint\nundo\nI9\nresign\n"
+    result = azjax_command("play", "--sims", 8, "--save", tmp_path / "game.sgf", stdin=typed)
+    for words in ("no move of yours", "off the board", "not a move", "h8 is already taken", "Try "):
+        assert words in result.stdout
+    assert "chance of winning" in result.stdout and "The engine wins as White" in result.stdout
+    assert " 8  .  .  .  .  .  .  ." in result.stdout and "[O]" in result.stdout
+    assert (result.returncode, result.stderr) == (0, "")
+    (saved,) = azjax.read_records(tmp_path / "game.sgf")
+    assert (saved.moves[0], len(saved.moves), saved.result) == (98, 2, "white")
+
+    resumed = azjax_command("play", "--from", tmp_path / "game.sgf", stdin="i9\n")
+    assert (resumed.returncode, resumed.stderr) == (0, "")
+    assert "i9 is already taken" in resumed.stdout
+
+
+@pytest.mark.slow
+def test_play_to_the_end_and_under_another_rule():
+    won = azjax_command("play", "--from", FOUR + " d2", stdin="e1\n")
+    assert won.stdout.endswith("You win as Black.\n")
+    lost = azjax_command("play", "--from", FOUR + " d2", "--color", "white", "--sims", 0)
+    assert "plays e1" in lost.stdout and lost.stdout.endswith("The engine wins as Black.\n")
+    renju = azjax_command(
+        "play", "--rule", "renju", "--from", "f8 a1 g8 a3 h6 a5 h7 a7", stdin="h8"
+    )
+    assert "h8 makes a double three" in renju.stdout and "trained for freestyle" in renju.stderr
+
+
+@pytest.mark.slow
+def test_export_match_and_records(trained_run, tmp_path):
+    assert azjax_command("export", f"{trained_run}@3", "model", cwd=tmp_path).returncode == 0
+    arguments = "model,sims=0", "random", "--games", 6
+    played = azjax_command("match", *arguments, "--json", "--save", "games.sgf", cwd=tmp_path)
+    summary = json.loads(played.stdout)
+    assert summary["wins"] + summary["draws"] + summary["losses"] == summary["games"] == 6
+
+    listed = azjax_command("records", "games.sgf", "--json", cwd=tmp_path)
+    games = [json.loads(line) for line in listed.stdout.splitlines()]
+    winners = [game[game["winner"]] for game in games if game["five"]]
+    assert (winners.count("model,sims=0"), winners.count("random")) == (
+        summary["wins"],
+        summary["losses"],
+    )
+    assert f"{summary['wins']} wins" in azjax_command("match", *arguments, cwd=tmp_path).stdout
+
+
+@pytest.mark.slow
+def test_records_reports_a_bad_game_and_keeps_names_as_text(tmp_path):
+    (tmp_path / "in.sgf").write_text("(;PB[\x1b[2J[bold\\]];B[ig])(;B[x])")
+    listed = azjax_command("records", "in.sgf", cwd=tmp_path)
+    assert listed.returncode == 1 and "in.sgf, game 2: move 1" in listed.stderr
+    assert r"\x1b[2J[bold]" in listed.stdout and "\x1b" not in listed.stdout
+    azjax_command("records", "in.sgf", "--to", "out.txt", cwd=tmp_path)
+    assert (tmp_path / "out.txt").read_text() == "i9\n"
+
+
+@pytest.mark.slow
+def test_bench_gives_every_figure():
+    arguments = "--preset", "tiny", "--games", 1, "--repeats", 1, "--json"
+    figures = json.loads(azjax_command("bench", *arguments).stdout)
+    for ratio, value in figures["ratios"].items():
+        above, below = (figures[name] for name in ratio.split(" / "))
+        assert value == pytest.approx(above / below, rel=0.02, abs=0.002)
+    multiply_adds = 36 * 9 * 32 * (4 + 4 * 32) + 64 * 32 + 32 + 64 * 64 + 64
+    flops = 1e9 * figures["forward_gflops"] / figures["network_per_s"]
+    assert (len(figures["ratios"]), flops) == (7, pytest.approx(2 * multiply_adds, rel=0.02))

@@ -1,0 +1,51 @@
+import jax
+import numpy as np
+import pytest
+
+import azjax
+from azjax import UserError
+from azjax.config.settings import GameConfig, NetworkConfig
+from azjax.storage.catalogue import MAIN, SHIPPED, ModelSpec
+from tests.helpers import flip_a_bit
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return azjax.load()
+
+
+def test_a_saved_model_loads_the_same(shipped, tmp_path):
+    shipped.save(tmp_path / "a model@2")
+    loaded = azjax.load(tmp_path / "a model@2")
+    assert loaded.spec == shipped.spec
+    jax.tree.map(np.testing.assert_array_equal, loaded.weights, shipped.weights)
+    with pytest.raises(UserError, match="already holds something"):
+        shipped.save(tmp_path)
+
+
+@pytest.mark.parametrize("harm", ["flip", "model.json", "manifest.json"])
+def test_a_damaged_model_is_refused(shipped, tmp_path, harm):
+    shipped.save(tmp_path)
+    flip_a_bit(tmp_path) if harm == "flip" else (tmp_path / harm).unlink()
+    with pytest.raises(UserError, match="damaged"):
+        azjax.load(tmp_path)
+
+
+def test_a_model_on_another_board():
+    assert azjax.load(size=20).game == azjax.Gomoku(20)
+    with pytest.warns(UserWarning, match="trained for freestyle 5-in-a-row, not renju"):
+        azjax.load(rule="renju")
+    with pytest.raises(UserError, match="cannot play on size 9"):
+        ModelSpec(networks={MAIN: NetworkConfig(heads="dense")}).for_game(GameConfig(size=9))
+
+
+def test_the_shipped_model_is_small():
+    assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 8_000_000
+
+
+@pytest.mark.slow
+def test_a_run_names_its_models(trained_run):
+    iterations = [azjax.load(f"{trained_run}{at}").card["iterations"] for at in ("", "@3", "@4")]
+    assert iterations == [6, 3, 4]
+    with pytest.raises(UserError, match="no model at iteration 9"):
+        azjax.load(f"{trained_run}@9")

@@ -1,0 +1,32 @@
+import pathlib
+import re
+import runpy
+
+import pytest
+
+ROOT = pathlib.Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_the_settings_page_is_current():
+    page = runpy.run_path(ROOT / "docs" / "make_settings.py")["page"]()
+    assert (ROOT / "docs" / "settings.md").read_text(encoding="utf-8") == page
+    assert "| None |" not in page, "every setting needs a docstring"
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+@pytest.mark.slow
+def test_the_python_pages_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page, names = (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), {}
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, names)
+        promised = re.findall(r"# prints (.*)", example)
+        printed = capsys.readouterr().out.splitlines()
+        assert all(line in printed for line in promised)
+    assert "model" in names
