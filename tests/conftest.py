@@ -19,6 +19,8 @@ def pytest_configure(config):
         cache = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="azjax-tests-")
         os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**32)  # which also makes JAX lock it
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+        # Most of the tests' time is compilation, and this saves over a third of it.
+        os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
 
 

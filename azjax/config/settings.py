@@ -67,7 +67,7 @@ class NetworkConfig(Settings):
         default=("threats",), min_length=1
     )
     """Groups of input planes. `plain`: the mover's stones, the opponent's, the last move, the
-    colour. `threats`: the stones, and where each side can make a five, four, three or two.
+    colour. `threats`: the stones, the last move, and where each side can make a five, four, three or two.
     `fouls`: renju's forbidden points, and the colour."""
     blocks: int = Field(default=3, ge=1, le=100)
     """Residual blocks, of two 3x3 convolutions each. AlphaZero: 19."""

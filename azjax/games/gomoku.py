@@ -118,13 +118,13 @@ class Gomoku:
     # What self-play and search can use beyond the Game protocol.
 
     def planes(self, state: GomokuState, name: str) -> Array:
-        """`[N, N, 23]` for `threats`, and `[N, N, 2]` for `fouls`."""
+        """`[N, N, 24]` for `threats`, and `[N, N, 2]` for `fouls`."""
         if name == "fouls":
             fouls = (state.board == 0) & ~self._open_to(state, 0)
             planes = [fouls, jnp.full(fouls.shape, state.player == 0)]
         elif name == "threats":
             self._require_fixed_stones()
-            planes = [state.board == 0]
+            planes = [state.board == 0, self._points == state.recent[0]]
             for player in (state.player, 1 - state.player):
                 masks = threat_masks(find_threats(self._side(state, player)))
                 planes.append(state.board == 1 - 2 * player)

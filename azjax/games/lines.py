@@ -22,19 +22,18 @@ def _layout(size: int) -> tuple[np.ndarray, np.ndarray]:
     return np.stack(line), np.stack([column, row, row, row]).astype(np.uint32)
 
 
+@functools.cache
+def _members(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """`[L, N]` twice: each line's points, and their bits; 0 where a diagonal is too short."""
+    line, bit = _layout(size)
+    points, bits = np.zeros((2, 6 * size - 2, size), np.uint32)
+    points[line, bit], bits[line, bit] = np.arange(size * size).reshape(size, size), 1 << bit
+    return points.astype(np.int32), bits
+
+
 def to_lines(mask: Mask) -> Lines:
-    xp, size = mask.__array_namespace__(), len(mask)
-    bits = np.uint32(1) << np.arange(size, dtype=np.uint32)
-    by_row = mask * bits[:, None]
-
-    def diagonals(board: Any) -> Any:
-        """Rereading padded rows one short slides each a place further than the last."""
-        padded = xp.pad(board, ((0, 0), (0, size))).reshape(-1)
-        return padded[:-size].reshape(size, 2 * size - 1)
-
-    rows = (mask * bits).sum(axis=1, dtype=np.uint32)
-    others = xp.concatenate([by_row, diagonals(by_row[:, ::-1]), diagonals(by_row)], axis=1)
-    return xp.concatenate([rows, others.sum(axis=0, dtype=np.uint32)])
+    points, bits = _members(len(mask))
+    return (mask.reshape(-1)[points] * bits).sum(axis=1, dtype=np.uint32)
 
 
 def to_points(lines: Lines, size: int) -> Any:

@@ -23,6 +23,7 @@ from azjax.search.tree import Node, TreeSearch
 from azjax.storage.catalogue import MAIN, ModelSpec
 from azjax.storage.model import Model
 from azjax.training.plan import Plan
+from azjax.training.selfplay import Samples
 
 RATIOS = {
     "forward_gflops / matmul_gflops": "at least 0.60",
@@ -75,6 +76,7 @@ def benchmark(
         "jax": jax.__version__,
         "network": f"{network.blocks} blocks of {network.channels}, size {game.size} {game.rule}",
         "batch": bench.batch,
+        "plain_batch": bench.baseline_batch,
         **{name: round(rate, 2) for name, rate in rates.items()},
         "ratios": {ratio: round(above / below, 3) for ratio, (above, below) in quotients.items()},
         "compile_seconds": {name: round(seconds, 1) for name, seconds in compiling.items()},
@@ -98,8 +100,10 @@ class _Bench:
         self.forward_flops = 2 * multiply_adds(self.weights.params, game.size**2)
         # A CPU's batch shrinks as the network grows, to keep the whole to minutes.
         self.batch = batch or (
-            max(1, min(16, round(3e8 / self.forward_flops))) if on_cpu() else 1024
+            max(1, min(32, round(6e8 / self.forward_flops))) if on_cpu() else 1024
         )
+        # The baseline gets slower a game as a CPU's batch grows, and would take minutes.
+        self.baseline_batch = min(self.batch, 4) if on_cpu() else self.batch
         self.baseline_compile_seconds = 0.0
 
     def jobs(self) -> dict[str, Job]:
@@ -112,9 +116,9 @@ class _Bench:
         planes = compiled(self.network.planes)(states)
         return {
             "matmul_gflops": self._matmul(),
-            "network_per_s": self._network(planes, 128),
+            "network_per_s": self._network(planes, 96),
             "gumbel32_per_s": Job(
-                lambda: [gumbel.self_play(start) for _ in range(4)], 128 * self.batch
+                lambda: [gumbel.self_play(start) for _ in range(3)], 96 * self.batch
             ),
             "puct400_per_s": Job(lambda: puct.self_play(start), 400 * self.batch),
             "train_gflops": self._training(gumbel, start),
@@ -122,7 +126,7 @@ class _Bench:
             "one_game_per_s": self._one_game(states, 800),
             "one_game320_per_s": self._one_game(states, 320),
             "one_game3200_per_s": self._one_game(states, 3200),
-            BASELINE: self._baseline(states),
+            BASELINE: self._baseline(take(states, slice(self.baseline_batch))),
         }
 
     def _plan(self, search: dict[str, Any]) -> Plan:
@@ -155,11 +159,10 @@ class _Bench:
         return Job(functools.partial(compiled(loop), self.weights, planes), calls * len(planes))
 
     def _training(self, plan: Plan, start: Any) -> Job:
-        _, samples = plan.self_play(start)
-        replay = plan.remember(
-            jax.tree.map(jnp.copy, start.replay),
-            samples._replace(ended=jnp.ones_like(samples.ended)),
-        )
+        ones, actions = jnp.ones(self.batch), self.network.game.num_actions
+        policy = jnp.full((self.batch, actions), 1 / actions)
+        samples = Samples(start.games.states, policy, ones, ones > 0, jnp.stack([ones, -ones], 1))
+        replay = plan.remember(jax.tree.map(jnp.copy, start.replay), samples)
         state, steps = start._replace(replay=replay), 6
         # The backward pass costs twice the forward one, except that the input needs no gradient.
         stem = 2 * multiply_adds(self.weights.params["stem"], self.spec.game.size**2)
@@ -168,14 +171,16 @@ class _Bench:
 
     def _one_game(self, states: Any, simulations: int) -> Job:
         """Several positions for the short searches, so that no one position's shape decides."""
-        model, positions = Model(self.spec, self.weights), math.ceil(1600 / simulations)
-        chosen = [take(jax.device_get(states), index % self.batch) for index in range(positions)]
+        thinker, count = Thinker(Model(self.spec, self.weights)), math.ceil(1600 / simulations)
+        chosen = [take(jax.device_get(states), index % self.batch) for index in range(count)]
+        empty = jax.device_get(self.network.game.init())
 
         def run() -> None:
             for state in chosen:
-                Thinker(model).think(state, simulations)
+                thinker.think(state, simulations)
+            thinker.think(empty, 0)  # so that the next run reuses nothing
 
-        return Job(run, positions * simulations)
+        return Job(run, count * simulations)
 
     def _baseline(self, states: Any) -> Job:
         """As in mctx's examples: its own policy and loop, every move, and no tactics."""
@@ -191,4 +196,4 @@ class _Bench:
         began, arguments = time.perf_counter(), (self.weights, self.key, states)
         program = compiled(search).lower(*arguments).compile()  # type: ignore[attr-defined]
         self.baseline_compile_seconds = time.perf_counter() - began
-        return Job(functools.partial(program, *arguments), 400 * self.batch)
+        return Job(functools.partial(program, *arguments), 400 * self.baseline_batch)

@@ -16,7 +16,7 @@ def test_one_set_of_weights_plays_any_size():
     weights = jax.jit(Network(Gomoku(15), config).init)(KEY)
     for size in (5, 20):
         logits, value = jax.jit(Network(Gomoku(size), config).apply)(
-            weights, jnp.ones((3, size, size, 23))
+            weights, jnp.ones((3, size, size, 24))
         )
         assert (logits.shape, value.shape) == ((3, size**2), (3,))
 

@@ -17,9 +17,13 @@ KEY = jax.random.key(3)
 OPEN, SHARP = Gomoku(6, in_a_row=6), Gomoku(4, in_a_row=3)
 
 
+def jitted(function, *arguments, **keywords):
+    return jax.jit(lambda: function(*arguments, **keywords))()
+
+
 def stock_arguments(search):
     states = positions(search.game, "", "b2", "b2 c3 a1", "a1 b2 c1 d4")
-    logits, value, _ = search.evaluate(None, KEY, states)
+    logits, value, _ = jax.jit(search.evaluate)(None, KEY, states)
     root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=Node(states, None))
     return states, root, logits <= MASKED
 
@@ -29,8 +33,15 @@ def test_gumbel_is_gumbel_muzero_policy(game):
     search = Gumbel(game, Arbitrary(game), 40, root_moves=8)
     states, root, illegal = stock_arguments(search)
     ours = jax.jit(search)(None, KEY, states)
-    theirs = mctx.gumbel_muzero_policy(
-        None, KEY, root, search.expand, 40, illegal, max_num_considered_actions=8
+    theirs = jitted(
+        mctx.gumbel_muzero_policy,
+        None,
+        KEY,
+        root,
+        search.expand,
+        40,
+        illegal,
+        max_num_considered_actions=8,
     )
     np.testing.assert_array_equal(ours.action, theirs.action)
     np.testing.assert_allclose(ours.policy, theirs.action_weights, atol=1e-5)
@@ -46,7 +57,8 @@ def test_puct_is_muzero_policy(game):
     ours = jax.jit(search)(None, KEY, states)
     # mctx would spread its own noise over illegal moves too, so it gets ours.
     noisy = ours.tree.children_prior_logits[:, 0]
-    theirs = mctx.muzero_policy(
+    theirs = jitted(
+        mctx.muzero_policy,
         None,
         KEY,
         root.replace(prior_logits=noisy),
@@ -70,7 +82,8 @@ def test_our_loop_builds_the_stock_tree():
     search = Puct(OPEN, Arbitrary(OPEN), 60)
     states, root, illegal = stock_arguments(search)
     ours = jax.jit(search)(None, KEY, states).tree
-    theirs = mctx.search(
+    theirs = jitted(
+        mctx.search,
         None,
         KEY,
         root=root,

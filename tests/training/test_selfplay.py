@@ -18,7 +18,11 @@ PLAYER = SelfPlay(Gumbel(GAME, Arbitrary(GAME), 4, root_moves=4), opening_moves=
 
 @pytest.fixture(scope="module")
 def played():
-    games, step, log = PLAYER.init(None, jax.random.key(0), SLOTS), jax.jit(PLAYER), []
+    games, step, log = (
+        jax.jit(PLAYER.init, static_argnums=2)(None, jax.random.key(0), SLOTS),
+        jax.jit(PLAYER),
+        [],
+    )
     for move in range(MOVES):
         games, samples = step(None, jax.random.key(move), games)
         log.append(jax.device_get((samples, games)))
@@ -77,7 +81,9 @@ def filled(buffer, played):
 @pytest.mark.parametrize("td_lambda", [1.0, 0.7, 0.0])
 def test_replay_holds_every_recent_position_with_its_own_games_result(played, td_lambda):
     buffer = ReplayBuffer(GAME, WINDOW, td_lambda, symmetries=False)
-    batch = jax.device_get(buffer.sample(filled(buffer, played), jax.random.key(0), 12_000))
+    batch = jax.device_get(
+        jax.jit(buffer.sample, static_argnums=2)(filled(buffer, played), jax.random.key(0), 12_000)
+    )
 
     def identity(board, policy):
         return board.tobytes(), policy.astype(np.float16).tobytes()
@@ -94,6 +100,8 @@ def test_replay_holds_every_recent_position_with_its_own_games_result(played, td
 
 def test_symmetries_turn_board_and_policy_together(played):
     buffer = ReplayBuffer(GAME, WINDOW)
-    batch = jax.device_get(buffer.sample(filled(buffer, played), jax.random.key(0), 4000))
+    batch = jax.device_get(
+        jax.jit(buffer.sample, static_argnums=2)(filled(buffer, played), jax.random.key(0), 4000)
+    )
     assert not batch.policy[batch.states.board.reshape(4000, -1) != 0].any()
     assert len({board.tobytes() for board in batch.states.board}) > 5 * SLOTS * WINDOW
