@@ -7,12 +7,12 @@ from typing import Any
 
 from azjax.config.settings import Config, GameConfig, SearchConfig
 from azjax.drawing.text import printable
-from azjax.errors import UserError
 from azjax.evaluation.engine import EnginePlayer
 from azjax.evaluation.names import (
     EngineOptions,
     PlayerName,
     UctOptions,
+    check_match,
     choose_game,
     parse_player,
 )
@@ -31,8 +31,6 @@ from azjax.storage.model import Model, load_model
 from azjax.training.driver import Stop, Watcher
 from azjax.training.request import make_request
 from azjax.training.trainer import Trainer
-
-MAX_GAMES = 100_000
 
 
 def load(
@@ -92,13 +90,7 @@ def match(
         game: by default the first model's, or else freestyle Gomoku.
         tick: is called as the games go on, with the share finished.
     """
-    if len(players) < 2:
-        raise UserError("a match needs two players or more; name another.")
-    if games is not None and (games % 2 or not 2 <= games <= MAX_GAMES):
-        raise UserError(
-            f"each opening is played with both colours, so --games must be even, from 2 to "
-            f"{MAX_GAMES}, not {games}."
-        )
+    check_match(len(players), games)
     named = [parse_player(player) if isinstance(player, str) else player for player in players]
     config = game or choose_game([name.spec for name in named if isinstance(name, PlayerName)])
     rules = Gomoku.from_config(config)
@@ -107,7 +99,7 @@ def match(
     elif openings == "none":
         starts = repeated([()], (games or 100) // 2)
     else:
-        starts = file_openings(rules, Path(openings))
+        starts = file_openings(rules, Path(openings).expanduser())
         starts = repeated(starts, games // 2) if games else starts
     entrants = [
         (name.text, _build_player(name, config))

@@ -1,5 +1,6 @@
 """Settings to and from TOML, with mistakes explained in the user's terms."""
 
+import re
 import tomllib
 import typing
 from collections.abc import Iterable, Mapping
@@ -25,10 +26,11 @@ def config_path(source: str | Path) -> Path:
     """The file of a preset, given its name, or else the file at that path."""
     if source in preset_names():
         return PRESETS / f"{source}.toml"
-    if not Path(source).is_file():
+    path = Path(source).expanduser()
+    if not path.is_file():
         hint = suggest(str(source), preset_names())
         raise UserError(f"{source} is neither a TOML file nor a preset; {hint}")
-    return Path(source)
+    return path
 
 
 def load_config(
@@ -81,7 +83,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         try:
             values[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
-            values[key] = words.get(text.lower(), text)
+            is_number = re.fullmatch(r"[-+]?(\.\d+|\d+\.)(e[-+]?\d+)?", text)  # `.5` is not TOML
+            values[key] = float(text) if is_number else words.get(text.lower(), text)
     return values
 
 

@@ -67,8 +67,8 @@ class NetworkConfig(Settings):
         default=("threats",), min_length=1
     )
     """Groups of input planes. `plain`: the mover's stones, the opponent's, the last move, the
-    colour. `threats`: the stones, the last move, and where each side can make a five, four, three or two.
-    `fouls`: renju's forbidden points, and the colour."""
+    colour. `threats`: the stones, the last move, and where each side can make a five, four, three
+    or two. `fouls`: renju's forbidden points, and the colour."""
     blocks: int = Field(default=3, ge=1, le=100)
     """Residual blocks, of two 3x3 convolutions each. AlphaZero: 19."""
     channels: int = Field(default=32, ge=1, le=2048)
@@ -149,7 +149,7 @@ class SelfPlayConfig(Settings):
     """Games played at once. A finished game's slot starts a new one."""
     moves: Count = 16
     """Moves played in each slot in an iteration. Games run across iterations."""
-    opening_moves: Annotated[tuple[Natural, Natural], FROM_LIST] = (2, 6)
+    opening_moves: Annotated[tuple[Natural, Natural], FROM_LIST] = (0, 6)
     """The fewest and the most random moves that a game starts with. AlphaZero: none."""
 
     @model_validator(mode="after")

@@ -14,6 +14,8 @@ from azjax.config.settings import MAX_SIMULATIONS, Count, GameConfig, Natural, P
 from azjax.errors import UserError
 from azjax.storage.catalogue import ModelSpec, find_model, read_spec
 
+MAX_GAMES = 100_000
+
 
 class UctOptions(Settings):
     sims: int = Field(default=1000, ge=1, le=MAX_SIMULATIONS)
@@ -66,6 +68,16 @@ def parse_player(text: str) -> PlayerName:
         raise UserError(f"{context}search=gumbel needs sims from 1 to 10000; add it.")
     folder = find_model(name)
     return PlayerName(text, model_options, folder=folder, spec=read_spec(folder))
+
+
+def check_match(players: int, games: int | None) -> None:
+    if players < 2:
+        raise UserError("a match needs two players or more; name another.")
+    if games is not None and (games % 2 or not 2 <= games <= MAX_GAMES):
+        raise UserError(
+            "each opening is played with both colours, so --games must be even, from 2 to "
+            f"{MAX_GAMES}, not {games}."
+        )
 
 
 def choose_game(specs: list[ModelSpec | None], **choices: str | int | None) -> GameConfig:

@@ -31,7 +31,9 @@ def varied_openings(game: Game, count: int, seed: int | Sequence[int]) -> list[O
         found = [balanced[index] for index in rng.permutation(len(balanced))]
     while len(found) < count:
         drawn = np.asarray(_draw_openings(game)(rng.integers(2**32, dtype=np.uint32)))
-        more = list(dict.fromkeys(found + [tuple(row[row >= 0].tolist()) for row in drawn]))
+        candidates = found + [tuple(row[row >= 0].tolist()) for row in drawn]
+        # The same moves in another order are the same opening.
+        more = list({(frozenset(m[0::2]), frozenset(m[1::2])): m for m in candidates}.values())
         if len(more) == len(found):
             break
         found = more

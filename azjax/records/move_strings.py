@@ -15,6 +15,13 @@ def looks_like_moves(text: str) -> bool:
     return bool(_STARTS_AS_MOVES.match(text))
 
 
+def mostly_moves(data: bytes) -> bool:
+    """Whether at least half of the lines are moves, going by their ASCII alone."""
+    text = data.decode("ascii", errors="ignore").replace("\0", "")
+    lines = [line for line in text.splitlines() if line.strip()]
+    return 0 < len(lines) <= 2 * sum(map(looks_like_moves, lines))
+
+
 def split_games(text: str) -> list[str]:
     """The lines that are not blank; but a column of single moves is one game."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]

@@ -9,12 +9,13 @@ from azjax.records.record import (
     Result,
     action_at,
     game_config,
-    rule_named,
+    rule_for,
     square_side,
 )
 
 _HEADER = re.compile(r"piskvorky\s+(\d{1,4})\s*x\s*(\d{1,4})(?:.*,\s*([01]))?.*", re.IGNORECASE)
 _MOVE = re.compile(r"(-?\d{1,9})[\s,]+(-?\d{1,9})(?:[\s,]+-?\d+)?,?")
+_LIKE_A_MOVE = re.compile(r"[-+]?\d+(?:\s*,|\s+[-+]?\d)")
 _STATUS = re.compile(r"-?\d+")
 _TOURNAMENT = re.compile(r"([012]),(.*)")
 _JUDGE_FILE = re.compile(r"\d+_\d+_\d+_([012])")
@@ -38,11 +39,11 @@ def parse_psq(text: str, file_stem: str, choices: Choices) -> Record:
     count = points.index(None) if None in points else len(points)
     trailer = lines[count:]
     tournament = _TOURNAMENT.fullmatch(trailer[-1]) if len(trailer) > 1 else None
-    if any(points[count : len(points) - bool(tournament)]):
+    names = trailer[: len(trailer) - bool(tournament)]
+    if any(map(_LIKE_A_MOVE.match, names)):
         raise UserError(f"move {count + 1}, {trailer[0][:30]!r}, is not x,y; mend that line.")
     moves = tuple(action_at(int(p[2]) - 1, int(p[1]) - 1, size) for p in points[:count] if p)
 
-    names = trailer[: len(trailer) - bool(tournament)]
     names = names[:-1] if names and _STATUS.fullmatch(names[-1]) else names
     black, white = ("" if name == _NO_NAME else name for name in [*names, "", ""][:2])
     players = (white, black) if header and header[3] == "1" else (black, white)
@@ -51,7 +52,7 @@ def parse_psq(text: str, file_stem: str, choices: Choices) -> Record:
     claimed = _JUDGE_FILE.fullmatch(file_stem)
     if tournament and tournament[2].startswith(_OUR_TOURNAMENT):
         claimed = None if tournament[2].endswith("unfinished") else tournament
-    rule = choices.rule or rule_named(tournament[2] if tournament else "")
+    rule = rule_for(tournament[2] if tournament else "", choices)
     result = _RESULTS[claimed[1]] if claimed else None
     return Record(game_config(size=size, rule=rule), moves, result, players)
 
@@ -73,4 +74,4 @@ def format_psq(record: Record) -> str:
 def _name_line(name: str) -> str:
     """One line that no reader takes for a move."""
     line = "".join(c if c.isprintable() else " " for c in name).strip()
-    return f'"{line}"' if re.match(r"[-+\d]+[\s,]+[-+\d]", line) else line or _NO_NAME
+    return f'"{line}"' if _LIKE_A_MOVE.match(line) else line or _NO_NAME

@@ -23,7 +23,7 @@ Found = Iterator[Record | Problem]
 
 def find_records(source: str | Path, choices: Choices) -> Found:
     """The games in a file, a folder or a zip, or in a move string that names no file."""
-    path = Path(source)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (`Path`'s raises on an unknown user)
     if os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises on a long move string)
         for file in sorted(path.rglob("*")):
             if _may_hold_records(file.name) and file.is_file():
@@ -33,7 +33,9 @@ def find_records(source: str | Path, choices: Choices) -> Found:
     elif move_strings.looks_like_moves(str(source)):
         yield from _read_text("moves", str(source).encode(), choices, named=True)
     else:
-        raise UserError(f"there is no file or folder {source}; check its name.")
+        raise UserError(
+            f"there is no file or folder {source}, nor is it moves such as h8i9; check its name."
+        )
 
 
 def _may_hold_records(name: str) -> bool:
@@ -99,7 +101,12 @@ def _require_within(size: int, limit: int, subject: str) -> None:
 def _read_text(name: str, data: bytes, choices: Choices, named: bool) -> Found:
     """`named` files were asked for by name, so they are not passed over in silence."""
     suffix = PurePosixPath(name).suffix.lower()
-    if b"\0" in data[:8] and (named or suffix != ".txt"):
+    is_record = suffix in (".psq", ".sgf")
+    if not is_record and not move_strings.mostly_moves(data[:100_000]):
+        if named:
+            raise UserError("it holds no move strings; name a .psq, .sgf or .zip file as such.")
+        return
+    if b"\0" in data[:8]:
         raise UserError("it is binary or UTF-16; save it as UTF-8 text.")
     if suffix == ".sgf":
         text = data.decode(sgf.declared_encoding(data), errors="surrogateescape")
@@ -108,10 +115,8 @@ def _read_text(name: str, data: bytes, choices: Choices, named: bool) -> Found:
     text = data.decode("utf-8-sig", errors="replace")
     if suffix == ".psq":
         yield dataclasses.replace(psq.parse_psq(text, Path(name).stem, choices), source=name)
-    elif named or move_strings.looks_like_moves(text):
+    else:
         games = move_strings.split_games(text)
-        if not any(map(move_strings.looks_like_moves, games[:100])):
-            raise UserError("it holds no move strings; name a .psq, .sgf or .zip file as such.")
         yield from _each_game(name, games, move_strings.parse_move_string, choices)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from typing import Literal, NamedTuple
 
 from azjax.config.files import validate
@@ -13,6 +14,12 @@ COLOURS: tuple[Result, Result] = ("black", "white")
 MAX_MOVES = 10_000
 # The action of a point that is not on the board.
 OFF_BOARD = 26 * 26
+# Opening rules imply the rule that they are played with.
+_RULE_NAMES = {
+    "renju": {"renju", "soosyrv", "taraguchi", "yamaguchi", "rif"},
+    "freestyle": {"freestyle", "fastgame"},
+    "standard": {"standard", "swap"},
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +57,7 @@ class Choices(NamedTuple):
 
     size: int | None = None
     rule: str | None = None
-    usual: GameConfig | None = None  # the game of a bare move string; by default freestyle 15x15
+    usual: GameConfig | None = None  # the model's game, for what a record leaves unsaid
 
 
 @functools.cache
@@ -64,14 +71,15 @@ def square_side(width: int, height: int) -> int:
     return width
 
 
-def rule_named(text: str) -> str:
-    """The rule that a tournament's name, or SGF's RU, hints at."""
-    text = text.lower()
-    if "caro" in text:
+def rule_for(hint: str, choices: Choices) -> str:
+    """The user's rule; else the one that a tournament's name or SGF's RU names; else the usual."""
+    words = set(re.findall("[a-z]+", hint.lower()))
+    if choices.rule:
+        return choices.rule
+    if "caro" in words:
         raise UserError("caro is not supported; give --rule to read the game under another rule.")
-    if any(word in text for word in ("renju", "soosyrv", "taraguchi", "yamaguchi", "rif")):
-        return "renju"
-    return "standard" if "standard" in text or "swap2" in text else "freestyle"
+    named = (rule for rule, names in _RULE_NAMES.items() if words & names)
+    return next(named, (choices.usual or GameConfig()).rule)
 
 
 def action_at(row: int, column: int, size: int) -> int:

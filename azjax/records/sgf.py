@@ -14,7 +14,7 @@ from azjax.records.record import (
     Result,
     action_at,
     game_config,
-    rule_named,
+    rule_for,
     square_side,
 )
 
@@ -28,6 +28,7 @@ _RESULTS: dict[Result, str] = {"black": "B+", "white": "W+", "draw": "0"}
 _UNDECODED = "[\udc80-\udcff]"
 _TEXT = rf"(?:{_UNDECODED}(?:\\|\](?![\s;()\[]|[A-Za-z]+\[|\Z))?|\\.|[^\]\\])*+"
 _VALUE = re.compile(rf"\[({_TEXT})\]", re.DOTALL)
+_NODE = re.compile(r"\s*+(?:;|[A-Za-z]++\[)")
 _TOKEN = re.compile(
     rf"""(?P<root>\((?=\s*;\s*(?i:FF|GM|SZ|CA|AP)\[)) | (?P<open>\() | (?P<close>\))
     | (?P<name>[A-Za-z]++)\s*+(?P<values>(?:\[{_TEXT}\]\s*+)++)
@@ -62,7 +63,8 @@ def main_lines(text: str) -> Iterator[Properties | UserError]:
         if token["root"] and depth:
             yield broken("the next game starts before this one is closed")
             depth = 0
-        if token["root"] or token["open"]:
+        # Brackets in the words before a game open nothing.
+        if token["root"] or (token["open"] and (depth or _NODE.match(text, token.end()))):
             if depth == 0:
                 properties, on_main_line, fault = [], True, None
             depth += 1
@@ -95,7 +97,7 @@ def parse_sgf(properties: Properties, choices: Choices) -> Record:
         for name, key in _VARIANTS.items()
         if re.fullmatch(r"\d{1,9}", facts.get(name, ""))
     }
-    game = game_config(size=size, rule=choices.rule or _rule(facts.get("RU", "")), **variant)
+    game = game_config(size=size, rule=_rule(facts.get("RU", ""), choices), **variant)
 
     stones: dict[int, str] = {}
     played: list[tuple[str, int]] = []
@@ -172,9 +174,9 @@ def _setup_points(value: str, size: int) -> list[int]:
     return [r * size + c for r in range(top, bottom + 1) for c in range(left, right + 1)]
 
 
-def _rule(value: str) -> str:
-    if not re.fullmatch(r"\d{1,9}", value.strip()):
-        return rule_named(value)
+def _rule(value: str, choices: Choices) -> str:
+    if choices.rule or not re.fullmatch(r"\d{1,9}", value.strip()):
+        return rule_for(value, choices)
     if int(value) not in RULES_BY_CODE:
         raise UserError(f"rule {value} is not supported; give --rule to read it under another.")
     return RULES_BY_CODE[int(value)]

@@ -17,7 +17,7 @@ _FORMATS = {".sgf": format_sgf, ".psq": format_psq, ".zip": format_psq, ".txt": 
 
 def check_destination(path: Path, game: GameConfig | None = None, count: int = 1) -> None:
     """Refuses, before any game is played, a file that could not take the games."""
-    suffix = path.suffix.lower()
+    path, suffix = path.expanduser(), path.suffix.lower()
     if suffix not in _FORMATS:
         raise UserError(f"{path} names no format; end it in .sgf, .psq, .txt, or .zip (of .psq).")
     if path.exists():
@@ -32,7 +32,7 @@ def check_destination(path: Path, game: GameConfig | None = None, count: int = 1
 
 def write_records(records: Sequence[Record], path: str | Path) -> None:
     """Writes a new `.sgf`, `.psq`, `.txt` of move strings, or `.zip` of `.psq` files."""
-    path = Path(path)
+    path = Path(path).expanduser()
     suffix = path.suffix.lower()
     check_destination(path, count=len(records))
     for game in {record.game for record in records}:

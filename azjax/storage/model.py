@@ -46,7 +46,9 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Writes a model folder, at a path that is new or empty."""
-        path = Path(path).resolve()
+        path = Path(path).expanduser().resolve()
+        if path == Path.cwd():
+            raise UserError("a model cannot replace the current folder; name a new one inside it.")
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise UserError(f"{path} already holds something; name a new or empty folder.")
         with folders.sealing(path, "model") as folder:

@@ -31,7 +31,9 @@ class RunFolder:
 
     @property
     def has_started(self) -> bool:
-        return self.exists and bool(self.checkpoints() or self.metrics())
+        """False until the first checkpoint, when there is nothing yet to lose."""
+        has_learnt = any(iteration for iteration, _ in self.snapshots())
+        return self.exists and bool(has_learnt or self.checkpoints() or self.metrics())
 
     def origin(self) -> str | None:
         """The model or checkpoint that the run began from, as the user named it."""
@@ -112,6 +114,13 @@ class RunFolder:
         with (self.path / "metrics.jsonl").open("ab") as file:
             file.write(json.dumps(line).encode() + b"\n")
 
+    def inherit(self, source: "RunFolder", iteration: int) -> None:
+        """Copies the metrics and snapshots of the run that this one forks, up to the fork."""
+        self.write_metrics([line for line in source.metrics() if line["iteration"] <= iteration])
+        for taken, path in source.snapshots():
+            if taken <= iteration:
+                shutil.copytree(path, self.snapshot_path(taken))
+
     def rewind(self, iteration: int) -> None:
         """Drops what was written after `iteration`, which is about to be computed again."""
         self.write_metrics([line for line in self.metrics() if line["iteration"] <= iteration])
@@ -122,7 +131,8 @@ class RunFolder:
                 folders.remove(path)
 
     def set_aside(self, checkpoint: Path) -> None:
-        damaged = checkpoint.with_name(f"{checkpoint.name}.damaged")
+        """Keeps the latest damaged checkpoint for inspection."""
+        damaged = checkpoint.with_name("damaged")
         folders.remove(damaged)
         checkpoint.rename(damaged)
 

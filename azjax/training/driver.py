@@ -15,6 +15,12 @@ Pause = Callable[[Any, str, float], None]
 Iterate = Callable[[Any, Pause], tuple[Any, Metrics]]
 
 
+def ending_signals() -> list[signal.Signals]:
+    """SIGTERM, and a closed terminal's SIGHUP unless `nohup` has asked for it to be ignored."""
+    found = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    return [number for number in found if signal.getsignal(number) != signal.SIG_IGN]
+
+
 class Watcher:
     """Is told what a run is doing. This one does nothing with it."""
 
@@ -56,7 +62,7 @@ class Stop:
 
         in_main_thread = threading.current_thread() is threading.main_thread()
         with contextlib.ExitStack() as restore:
-            for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread else ():
+            for number in [signal.SIGINT, *ending_signals()] if in_main_thread else ():
                 restore.callback(signal.signal, number, signal.signal(number, ask))
             yield
 

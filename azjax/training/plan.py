@@ -1,7 +1,7 @@
 """Settings, built into the compiled programs of the training loop."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np

@@ -9,13 +9,19 @@ from azjax.evaluation.players import SearchPlayer
 from azjax.evaluation.ratings import Pairing, Score, fit_ratings
 from azjax.nets.network import Weights
 from azjax.search.configured import play_search
+from azjax.storage.folders import DamagedError
 from azjax.storage.model import load_model
 from azjax.storage.run import Metrics, RunFolder
 from azjax.training.plan import Plan
 
 
 def rate(
-    plan: Plan, run: RunFolder, iteration: int, weights: Weights, tick: Callable[[float], None]
+    plan: Plan,
+    run: RunFolder,
+    iteration: int,
+    weights: Weights,
+    tick: Callable[[float], None],
+    note: Callable[[str], None],
 ) -> Metrics:
     """Plays the last rated snapshot and one from half as far into the run, and refits all ratings.
 
@@ -23,21 +29,19 @@ def rate(
     """
     config = plan.config
     history = {line["iteration"]: line["matches"] for line in run.metrics() if "matches" in line}
-    kept = dict(run.snapshots())
-    rated = [earlier for earlier in [0, *history] if earlier in kept]
-    if not rated:
+    opponents = _opponents(run, [0, *history], note)
+    if not opponents:
+        note("No rated snapshot is left to play, so this run gets no further Elo.")
         return {}
-    opponents = sorted({rated[-1], rated[(len(rated) - 1) // 2]})
     settings = override(config.play, {"simulations": config.rating.simulations})
     search = play_search(plan.network, settings)
     openings = varied_openings(plan.game, config.rating.games // 2, (config.seed, iteration))
 
     history[iteration] = []
-    for index, opponent in enumerate(opponents):
-        rival = SearchPlayer(search, load_model(kept[opponent]).weights)
+    for index, (opponent, rival) in enumerate(opponents.items()):
         games = play_match(
             plan.game,
-            (SearchPlayer(search, weights), rival),
+            (SearchPlayer(search, weights), SearchPlayer(search, rival)),
             openings[index :: len(opponents)],
             seed=(config.seed, iteration),
             seats=config.rating.games,
@@ -52,3 +56,18 @@ def rate(
     ]
     elo, low, high = (round(value, 1) for value in fit_ratings(pairings, anchor=0)[iteration])
     return {"elo": elo, "elo_interval": [low, high], "matches": history[iteration]}
+
+
+def _opponents(run: RunFolder, rated: list[int], note: Callable[[str], None]) -> dict[int, Weights]:
+    kept = dict(run.snapshots())
+    usable = [iteration for iteration in rated if iteration in kept]
+    while usable:
+        chosen = {}
+        try:
+            for iteration in sorted({usable[-1], usable[(len(usable) - 1) // 2]}):
+                chosen[iteration] = load_model(kept[iteration]).weights
+            return chosen
+        except DamagedError:
+            note(f"Snapshot {kept[iteration]} is damaged, so the rating passes over it.")
+            usable.remove(iteration)
+    return {}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from azjax.config.files import differences, load_config
+from azjax.config.files import differences, load_config, preset_names
 from azjax.config.settings import Config
 from azjax.errors import UserError
 from azjax.storage.catalogue import MAIN, find_model, pick_iteration, read_spec, split_iteration
@@ -47,7 +47,16 @@ def make_request(
     if run is None and (fork or isinstance(config, Config)):
         raise UserError("this run has no folder by default; name one with --run.")
 
-    folder = RunFolder(Path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)))
+    if (
+        isinstance(config, str | Path)
+        and RunFolder(Path(config)).exists
+        and config not in preset_names()
+    ):
+        raise UserError(f"{config} is a run, not settings; resume it with --run {config}.")
+
+    folder = RunFolder(
+        Path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)).expanduser()
+    )
     folder.require_ours()
     source, iteration = split_iteration(fork or "")
     if fork and not folder.has_started and not RunFolder(source).has_started:
@@ -82,8 +91,8 @@ def require_same_settings(old: Config, new: Config, run: Path) -> None:
     changed = {k: v for k, v in differences(old, new).items() if not k.startswith(FREE_TO_CHANGE)}
     if changed:
         raise UserError(
-            f"{run} was trained with other settings ({_describe(changed)}); repeat its settings "
-            "to resume it, or name a new folder with --run."
+            f"{run} was trained with other settings ({_describe(changed)}); "
+            f"resume it with `azjax train --run {run}` alone, or name a new folder with --run."
         )
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import importlib.metadata
-import shutil
 
 import jax
 import numpy as np
@@ -12,7 +11,7 @@ from azjax.records.record import Record, result_of
 from azjax.records.sgf import format_sgf
 from azjax.storage.catalogue import MAIN, ModelSpec
 from azjax.storage.checkpoint import Checkpoint
-from azjax.storage.folders import DamagedError, write_text
+from azjax.storage.folders import DamagedError, remove, write_text
 from azjax.storage.model import Model, load_model
 from azjax.storage.run import Metrics, RunFolder
 from azjax.training import alphazero
@@ -22,6 +21,7 @@ from azjax.training.rating import rate
 from azjax.training.request import Request, require_same_settings
 
 SAMPLE_GAMES = 16
+STARTS = {"": "random weights", "--init": "another model", "--from": "another run's checkpoint"}
 
 
 class Trainer:
@@ -53,18 +53,13 @@ class Trainer:
             start = Start(self.plan.start(weights), 0, 0.0)
         run.create(request.origin)
         run.write_config(self.config)
-        shutil.rmtree(run.snapshot_path(0).parent, ignore_errors=True)
-        history = []
-        if request.fork:
-            source = RunFolder(request.fork.parent.parent)
-            history = [line for line in source.metrics() if line["iteration"] <= start.iterations]
-            for iteration, path in source.snapshots():
-                if iteration <= start.iterations:
-                    shutil.copytree(path, run.snapshot_path(iteration))
-        else:
+        remove(run.snapshot_path(0))
+        if not request.fork:
             self._model(start.state, 0.0).save(run.snapshot_path(0))
         self._save(start.state, start.seconds)
-        run.write_metrics(history)
+        run.write_metrics([])
+        if request.fork:
+            run.inherit(RunFolder(request.fork.parent.parent), start.iterations)
         return start
 
     def _resume(self) -> Start:
@@ -104,7 +99,7 @@ class Trainer:
             # A stop here saves the iteration as unfinished, so that it is rated on resuming.
             unrated = learnt._replace(champion=champion)
             tick = functools.partial(pause, unrated, "rating")
-            metrics |= rate(self.plan, self.run, iteration, state.champion, tick)
+            metrics |= rate(self.plan, self.run, iteration, state.champion, tick, self.watcher.note)
         return state, metrics | {"devices": 1}
 
     def _record(self, state: TrainState, metrics: Metrics) -> None:
@@ -138,7 +133,7 @@ class Trainer:
         ratings = [line for line in self.run.metrics() if "elo" in line]
         card = {
             "trained_by": f"self-play, azjax {importlib.metadata.version('azjax')}",
-            "from_random_weights": self.run.origin() is None,
+            "started_from": STARTS[(self.run.origin() or "").partition(" ")[0]],
             "iterations": counters.iteration,
             "positions": counters.positions,
             "games": counters.games,

@@ -1,4 +1,5 @@
 import pathlib
+import signal
 import subprocess
 import sys
 import time
@@ -75,9 +76,10 @@ def test_an_engine_is_restarted_after_a_forfeit(log):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
-def test_a_terminated_match_leaves_no_engine(log):
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_match_leaves_no_engine(log, ending):
     with subprocess.Popen([*AZJAX, "match", engine("hangs", log, "seconds=90"), "random"]) as match:
         while not log.exists() or log.read_text().count("PID") < 2:
             assert match.poll() is None
             time.sleep(0.05)
-        match.terminate()
+        match.send_signal(getattr(signal, ending))

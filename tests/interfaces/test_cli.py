@@ -24,6 +24,7 @@ FOUR = "a1 a2 b1 b2 c1 c2 d1"
         (["play", "--size", "4"], "too small"),
         (["play", "--save", "game.doc"], "names no format"),
         (["match", "random", "uct,sims=x"], "sims should be a valid integer"),
+        (["match", "random", "random", "--games", "3"], "must be even"),
         (["records", "nothing.sgf"], "there is no file"),
         (["export", "nothing", "out"], "there is no model"),
     ],
@@ -89,11 +90,12 @@ def test_export_match_and_records(trained_run, tmp_path):
 
 
 @pytest.mark.slow
-def test_records_reports_a_bad_game_and_keeps_names_as_text(tmp_path):
-    (tmp_path / "in.sgf").write_text("(;PB[\x1b[2J[bold\\]];B[ig])(;B[x])")
+def test_records_reports_a_bad_game_and_keeps_names_as_text(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    (tmp_path / "in.sgf").write_text("(;PB[\x1b[2J[bold\\]李];B[ig])(;B[x])", encoding="utf-8")
     listed = azjax_command("records", "in.sgf", cwd=tmp_path)
     assert listed.returncode == 1 and "in.sgf, game 2: move 1" in listed.stderr
-    assert r"\x1b[2J[bold]" in listed.stdout and "\x1b" not in listed.stdout
+    assert r"\x1b[2J[bold]\u674e" in listed.stdout and "\x1b" not in listed.stdout
     azjax_command("records", "in.sgf", "--to", "out.txt", cwd=tmp_path)
     assert (tmp_path / "out.txt").read_text() == "i9\n"
 

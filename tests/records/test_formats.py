@@ -123,7 +123,7 @@ def test_a_name_cannot_become_a_move(tmp_path):
     [
         "(;GM[1]SZ[15];B[ig](;W[hh](;B[ao])(;B[bb]))(;W[cc];B[dd]))",
         "(;GM[5]C[a \\] (;B[aa\\])];B[ig];W[hh];B[ao];)",
-        "mail header\n(;SiZe[15:15]B[ig]W[hh]B[ao]W[]B[tt])",
+        "Game 1 (final)\n(;SiZe[15:15]B[ig]W[hh]B[ao]W[]B[tt])",
         "(;B[ig]" + "(;C[x]" * 5000 + ";W[hh];B[ao]" + ")" * 5001,
     ],
     ids=["variations", "comment", "no semicolons", "deep"],
@@ -197,6 +197,31 @@ def test_folders_and_zips_skip_other_files(read, tmp_path):
     assert list(find_records(tmp_path, Choices())) == [good, bad, inner]
 
 
+def test_a_folders_move_lists_are_never_dropped_in_silence(read, tmp_path):
+    read("a.txt", "h8 i9 hh\nh8 i9\nh8 a1\n")
+    read("b.txt", "h8 i9".encode("utf-16"))
+    typo, *games, wide = find_records(tmp_path, Choices())
+    assert "'hh'" in typo.reason and len(games) == 2 and "UTF-16" in wide.reason
+
+
+def test_a_broken_last_move_is_not_taken_for_a_name(read):
+    assert "move 3" in read("a.psq", PSQ.replace("1,15,0", "1,1O,0"))[0].reason
+
+
+@pytest.mark.parametrize(
+    ("tournament", "usual", "rule"),
+    [
+        ("Terrific Carolina Cup", "freestyle", "freestyle"),
+        ("Cup", "renju", "renju"),
+        ("Freestyle15_2", "renju", "freestyle"),
+        ("Renju15", "freestyle", "renju"),
+    ],
+)
+def test_the_rule_comes_from_the_record_and_then_the_model(read, tournament, usual, rule):
+    (record,) = read("a.psq", PSQ.replace("Standard1", tournament), usual=GameConfig(rule=usual))
+    assert record.game.rule == rule
+
+
 def test_limits_and_broken_files(read, monkeypatch):
     nested = zipped({"a.psq": PSQ})
     for _ in range(3):
@@ -209,7 +234,7 @@ def test_limits_and_broken_files(read, monkeypatch):
         ("a.zip", zipped({f"{n}.psq": " " * 2**20 for n in range(3)}), "limit of 2 MB"),
         ("a.zip", nested[:40], "cannot be read"),
         ("a.sgf", " " * (2**20 + 1), "limit of 1 MB"),
-        ("a.sgf", "(" * 20_000, "nested over the limit"),
+        ("a.sgf", "(;" * 20_000, "nested over the limit"),
         ("a.sgf", SGF.encode("utf-16"), "UTF-16"),
         ("a.sgf", "", "no game"),
         ("a.psq", "", "header"),

@@ -31,6 +31,16 @@ def test_a_damaged_model_is_refused(shipped, tmp_path, harm):
         azjax.load(tmp_path)
 
 
+def test_saving_reads_paths_as_a_shell_does(shipped, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="current folder"):
+        shipped.save(".")
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
+    shipped.save("~/mine")
+    assert azjax.load("~/mine").spec == azjax.load(tmp_path / "mine").spec
+
+
 def test_a_model_on_another_board():
     assert azjax.load(size=20).game == azjax.Gomoku(20)
     with pytest.warns(UserWarning, match="trained for freestyle 5-in-a-row, not renju"):

@@ -1,6 +1,7 @@
 """Stopping, resuming, forking and refusing."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -146,6 +147,23 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained_run
     before = contents_of(run_copy)
     with pytest.raises(UserError, match="every checkpoint"):
         train(run_copy)
+    assert contents_of(run_copy) == before
+
+
+def test_a_damaged_snapshot_does_not_stop_training(run_copy):
+    flip_a_bit(run_copy / "snapshots" / "000006")
+    watcher = Interrupter(None, 0)
+    train(run_copy, iterations=9, watcher=watcher)
+    assert "passes over it" in watcher.notes[-1]
+    assert [match["opponent"] for match in metrics_of(run_copy)[-1]["matches"]] == [0, 3]
+
+
+def test_a_run_slimmed_to_its_snapshots_is_not_started_again(run_copy):
+    shutil.rmtree(run_copy / "checkpoints")
+    (run_copy / "metrics.jsonl").unlink()
+    before = contents_of(run_copy)
+    with pytest.raises(UserError, match="--init"):
+        azjax.train(run=run_copy)
     assert contents_of(run_copy) == before
 
 

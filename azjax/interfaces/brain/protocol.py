@@ -28,6 +28,7 @@ class Brain:
         self.limits = Limits()
         self.size: int | None = None
         self.stones: dict[int, int] = {}  # the owner of each taken point, in the order played
+        self.clock_is_ours = False
 
     def serve(self, lines: Iterable[str]) -> None:
         """Answers commands until `END`, or the end of input."""
@@ -76,6 +77,7 @@ class Brain:
         known = {field.name for field in dataclasses.fields(Limits)}
         if key in known and re.fullmatch(r"-?\d{1,20}", value):
             setattr(self.limits, key, int(value))
+            self.clock_is_ours &= key != "time_left"
             with contextlib.suppress(UserError):
                 self._prepare(self._side)
 
@@ -86,7 +88,7 @@ class Brain:
             raise UserError(f"the board must be square, with a side from {SMALLEST} to {LARGEST}.")
         size = int(sides.pop())
         self.mind.spec.for_game(GameConfig(size=size))
-        if self.stones:  # The clock that was running belonged to the last game.
+        if self.clock_is_ours:  # It ran for the last game. A manager's own figure stands.
             self.limits.time_left = None
         self.size, self.stones = size, {}
         self.say("OK")
@@ -120,6 +122,7 @@ class Brain:
         self.say(f"MESSAGE {remark}")
         self.say(f"{action % size},{action // size}")
         limits.spend(time.monotonic() - began)
+        self.clock_is_ours = True
 
     def _read_board(self, lines: list[str]) -> dict[int, int]:
         stones: dict[int, int] = {}

@@ -1,5 +1,6 @@
 """The `azjax` command."""
 
+import io
 import signal
 import sys
 import warnings
@@ -9,6 +10,7 @@ import typer
 from azjax.errors import UserError
 from azjax.interfaces.cli import bench, export, match, play, records, train
 from azjax.interfaces.cli.terminal import tell
+from azjax.training.driver import ending_signals
 
 app = typer.Typer(
     help="AlphaZero for Gomoku, in JAX.",
@@ -23,8 +25,11 @@ for command in (train.train, play.play, match.match, records.records, export.exp
 
 def main() -> None:
     warnings.showwarning = lambda message, *_, **__: tell(f"Note: {message}")
-    # As an exception, SIGTERM lets child processes be ended and files be closed.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # As exceptions, these let child processes be ended and files be closed.
+    for ending in ending_signals():
+        signal.signal(ending, lambda number, frame: sys.exit(128 + number))
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="azjax", standalone_mode=False))
     except typer.TyperException as error:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from azjax.drawing.text import printable
-from azjax.evaluation.names import choose_game, parse_player
+from azjax.evaluation.names import check_match, choose_game, parse_player
 from azjax.interfaces.cli.terminal import (
     GameOption,
     JsonOption,
@@ -42,6 +42,7 @@ def match(
     as_json: JsonOption = False,
 ) -> None:
     """Play a match of two players, or a round robin of more."""
+    check_match(len(players), games)
     specs = [parse_player(player).spec for player in players]
     game = choose_game(specs, name=name, size=size, rule=rule)
     if save:

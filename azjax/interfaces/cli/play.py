@@ -43,6 +43,8 @@ def play(
     """Play a game in the terminal. Moves are read from standard input."""
     if color and color.lower() not in COLOURS:
         raise UserError(f"--color should be black or white, not {color!r}.")
+    if number and not start:
+        raise UserError("--number picks a game of a file; name the file with --from.")
     folder = find_model(model)
     spec = read_spec(folder)
     record = Record(choose_game([spec], name=name, size=size, rule=rule), ())

@@ -102,8 +102,10 @@ def _as_data(verdict: "Verdict") -> dict[str, Any]:
 def _in_words(verdict: "Verdict") -> str:
     record = verdict.record
     ending = {None: "no result", "draw": "drawn"}.get(record.result, f"{record.result} won")
-    names = " against ".join(name or "?" for name in record.players)
+    line = "a five" if record.game.in_a_row == 5 else f"{record.game.in_a_row} in a row"
+    players = [name.strip() for name in record.players]
+    names = " against ".join(name or "?" for name in players)
     return (
         f"{record.game.size}x{record.game.size} {record.game.rule}, {len(record.moves)} moves, "
-        f"{ending}{' by a five' * verdict.five}{f'; {names}' * any(record.players)}"
+        f"{ending}{f' by {line}' * verdict.five}{f'; {names}' * any(players)}"
     )

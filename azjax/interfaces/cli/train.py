@@ -56,7 +56,9 @@ def train(
         print(f"Saved after iteration {display.done}. The same command resumes.")
     else:
         print(f"Finished {display.done} iterations. A larger --iterations trains on.")
-    print(f"Play it: azjax play {shlex.quote(request.run.path.as_posix())}")
+    folder = request.run.path.as_posix()
+    # A bare name could be taken for a shipped model's.
+    print(f"Play it: azjax play {shlex.quote(folder if '/' in folder else f'./{folder}')}")
     if stop.signal_number:
         raise typer.Exit(128 + stop.signal_number)
 
@@ -70,14 +72,14 @@ class Display(Watcher):
         self.task = self.bar.add_task("starting", total=1.0)
         self.phases_seen: set[str] = set()
         self.lines = self.done = self.first = 0
-        self.began = self.last_line_at = time.monotonic()
+        self.began, self.seconds = time.monotonic(), 0.0
 
     def note(self, text: str) -> None:
         tell(text)
 
     def begin(self, done: int) -> None:
         self.done = self.first = done
-        self.last_line_at = time.monotonic()
+        self.seconds = max((line["seconds"] for line in self.request.run.metrics()), default=0.0)
         if done < self.request.iterations:
             self.output.print(
                 f"Training {self.request.run.path} to {self.request.iterations} iterations."
@@ -96,12 +98,16 @@ class Display(Watcher):
         self.bar.update(self.task, description=description, completed=completed)
 
     def iteration(self, metrics: Metrics) -> None:
-        selfplay, now = self.request.config.selfplay, time.monotonic()
-        rate = selfplay.slots * selfplay.moves / (now - self.last_line_at)
+        selfplay = self.request.config.selfplay
+        rate = selfplay.slots * selfplay.moves / max(metrics["seconds"] - self.seconds, 0.01)
         if self.lines % 30 == 0:
             self.output.print(COLUMNS, style="bold")
         self.output.print(format_line(metrics, rate))
-        self.done, self.lines, self.last_line_at = metrics["iteration"], self.lines + 1, now
+        self.done, self.lines, self.seconds = (
+            metrics["iteration"],
+            self.lines + 1,
+            metrics["seconds"],
+        )
 
 
 def format_line(metrics: Metrics, rate: float) -> str:
