@@ -23,6 +23,8 @@ def save_arrays(path: Path, tree: Any) -> None:
     arrays = {name: np.asarray(leaf) for name, leaf in _named(tree).items()}
     with ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
         checkpointer.save(path.absolute(), arrays)
+    # orbax puts the absolute path in this marker, and a model gets shared.
+    (path / "commit_success.txt").write_bytes(b"")
 
 
 def load_arrays(path: Path, like: Any) -> Any:

@@ -5,6 +5,7 @@ import dataclasses
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -22,10 +23,11 @@ def ending_signals() -> list[signal.Signals]:
 
 
 class Watcher:
-    """Is told what a run is doing. This one does nothing with it."""
+    """Is told what a run is doing. This one shows only its notes."""
 
     def note(self, text: str) -> None:
-        """Something that a user should read."""
+        """Something has gone wrong, and the run goes on."""
+        warnings.warn(text, stacklevel=2)
 
     def begin(self, done: int) -> None:
         """Training starts, after `done` iterations."""

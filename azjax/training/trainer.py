@@ -82,8 +82,6 @@ class Trainer:
             run.set_aside(path)
         run.write_config(self.config)
         run.rewind(start.iterations)
-        if start.iterations < self.request.iterations:
-            self.watcher.note(f"Resuming {run.path} after iteration {start.iterations}.")
         return start
 
     def _load(self, checkpoint: Checkpoint) -> Start:

@@ -46,6 +46,13 @@ def test_worked_cases():
         assert RENJU.why_illegal(state._replace(player=np.int8(1)), H8) is None
 
 
+def test_a_foul_that_shows_only_four_stones_deep():
+    black = "m15 f14 m14 n14 d13 l12 h11 k10 l10 e9 h9 j9 n9 h8 k8 b7 i7 n7 f6 i6 j5 l5 m5 j4 l4 o4"
+    board = oracles.board_with(black + " f3 o3", "j14 i4 c3")
+    assert oracles.is_foul(board, (8, 7))
+    assert oracles.states_of(RENJU, [board] * len(CASES), 0).fouls[0, 8, 7]
+
+
 def test_dense_positions_agree_with_the_renju_package():
     boards = oracles.random_boards(RENJU, 60, black=0.3, white=0.06)
     fouls = np.asarray(oracles.states_of(RENJU, boards, 0).fouls)

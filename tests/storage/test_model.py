@@ -6,7 +6,7 @@ import azjax
 from azjax import UserError
 from azjax.config.settings import GameConfig, NetworkConfig
 from azjax.storage.catalogue import MAIN, SHIPPED, ModelSpec
-from tests.helpers import flip_a_bit
+from tests.helpers import contents_of, flip_a_bit
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +18,7 @@ def test_a_saved_model_loads_the_same(shipped, tmp_path):
     shipped.save(tmp_path / "a model@2")
     loaded = azjax.load(tmp_path / "a model@2")
     assert loaded.spec == shipped.spec
+    assert not any(tmp_path.name.encode() in data for data in contents_of(tmp_path).values())
     jax.tree.map(np.testing.assert_array_equal, loaded.weights, shipped.weights)
     with pytest.raises(UserError, match="already holds something"):
         shipped.save(tmp_path)
@@ -47,6 +48,14 @@ def test_a_model_on_another_board():
         azjax.load(rule="renju")
     with pytest.raises(UserError, match="cannot play on size 9"):
         ModelSpec(networks={MAIN: NetworkConfig(heads="dense")}).for_game(GameConfig(size=9))
+
+
+def test_the_shipped_model_opens_away_from_the_edge(shipped):
+    planes = jax.jit(shipped.network.planes)(
+        jax.tree.map(lambda leaf: leaf[None], shipped.game.init())
+    )
+    favourite = jax.jit(shipped.network.apply)(shipped.weights, planes).logits.argmax()
+    assert all(3 <= coordinate <= 11 for coordinate in divmod(int(favourite), 15))
 
 
 def test_the_shipped_model_is_small():

@@ -51,10 +51,7 @@ class Interrupter(azjax.Watcher):
     """Presses Ctrl-C at the second pause of a phase, in or after some iteration."""
 
     def __init__(self, phase, after):
-        self.phase, self.after, self.done, self.seen, self.notes = phase, after, 0, 0, []
-
-    def note(self, text):
-        self.notes.append(text)
+        self.phase, self.after, self.done, self.seen = phase, after, 0, 0
 
     def begin(self, done):
         self.done = done
@@ -137,9 +134,8 @@ def test_a_run_compiles_each_program_once(tmp_path, caplog):
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained_run):
     flip_a_bit(RunFolder(run_copy).checkpoints()[-1][1] / "state")
-    watcher = Interrupter(None, 0)
-    train(run_copy, watcher=watcher)
-    assert "damaged" in watcher.notes[0] and "after iteration 5" in watcher.notes[1]
+    with pytest.warns(UserWarning, match="000006 is damaged; falling back"):
+        train(run_copy)
     assert_same_run(run_copy, trained_run)
 
     for _, path in RunFolder(run_copy).checkpoints():
@@ -152,9 +148,8 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained_run
 
 def test_a_damaged_snapshot_does_not_stop_training(run_copy):
     flip_a_bit(run_copy / "snapshots" / "000006")
-    watcher = Interrupter(None, 0)
-    train(run_copy, iterations=9, watcher=watcher)
-    assert "passes over it" in watcher.notes[-1]
+    with pytest.warns(UserWarning, match="passes over it"):
+        train(run_copy, iterations=9)
     assert [match["opponent"] for match in metrics_of(run_copy)[-1]["matches"]] == [0, 3]
 
 

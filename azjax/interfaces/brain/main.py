@@ -1,6 +1,7 @@
 """The brain's process: its arguments, and its standard streams."""
 
 import argparse
+import gc
 import os
 
 from azjax.interfaces.brain.mind import Mind
@@ -22,6 +23,8 @@ def main() -> None:
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
+    # Full collections over JAX's many objects slow the start, and hold up replies meanwhile.
+    gc.set_threshold(20_000, 10, 1000)
     brain = Brain(Mind(model), lambda line: print(line, file=replies, flush=True))
     try:
         with os.fdopen(0, encoding="utf-8-sig", errors="replace") as commands:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from azjax.config.files import parse_assignments, preset_names
+from azjax.drawing.text import printable
 from azjax.interfaces.cli.terminal import console, progress_bar, start_jax, tell
 from azjax.storage.run import Metrics
 from azjax.training.driver import Stop, Watcher
@@ -46,6 +47,7 @@ def train(
     overrides = parse_assignments(assignments or []) | ({} if seed is None else {"seed": seed})
     request = make_request(config, run, overrides, minutes, iterations, init, fork)
     stop = Stop(request.iterations, request.minutes)
+    print("Starting JAX and compiling...", flush=True)
     start_jax()
     from azjax.training.trainer import Trainer
 
@@ -81,8 +83,11 @@ class Display(Watcher):
         self.done = self.first = done
         self.seconds = max((line["seconds"] for line in self.request.run.metrics()), default=0.0)
         if done < self.request.iterations:
+            verb = f"Resuming after iteration {done}:" if done else "Training"
             self.output.print(
-                f"Training {self.request.run.path} to {self.request.iterations} iterations."
+                printable(
+                    f"{verb} {self.request.run.path}, to iteration {self.request.iterations}."
+                )
             )
 
     def progress(self, phase: str, share: float) -> None:
@@ -103,11 +108,8 @@ class Display(Watcher):
         if self.lines % 30 == 0:
             self.output.print(COLUMNS, style="bold")
         self.output.print(format_line(metrics, rate))
-        self.done, self.lines, self.seconds = (
-            metrics["iteration"],
-            self.lines + 1,
-            metrics["seconds"],
-        )
+        self.done, self.seconds = metrics["iteration"], metrics["seconds"]
+        self.lines += 1
 
 
 def format_line(metrics: Metrics, rate: float) -> str:
