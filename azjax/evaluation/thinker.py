@@ -1,9 +1,9 @@
 """One game's search, in slices: any budget or clock with one compilation, and a tree that lasts."""
 
+import concurrent.futures
 import functools
 import math
 import time
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -49,7 +49,7 @@ class Thinker:
         # The programs consume the tree, so none must be left here if one is interrupted.
         tree, self._tree = self._tree, None
         if tree is None:
-            tree = jax.device_put(self._search.blank(self._weights, states, self._capacity))
+            tree = self._first_tree(states)
         tree, choices = self._plant(self._weights, states, tree)
         limit = (1 if choices.item() == 1 else math.inf) if simulations is None else simulations
 
@@ -68,9 +68,19 @@ class Thinker:
         self._tree = tree
         return Thought(int(line[0]), float(value), done, line[line >= 0].tolist())
 
+    def _first_tree(self, states: Any) -> mctx.Tree:
+        """A blank tree. Meanwhile the two large programs compile, or load, side by side."""
+        tree = jax.device_put(self._search.blank(self._weights, states, self._capacity))
+        calls = (self._grow, (tree, np.int32(0))), (self._plant, (states, tree))
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            compiling = [pool.submit(f.lower(self._weights, *rest).compile) for f, rest in calls]
+        for job in compiling:
+            job.result()
+        return tree
+
 
 @functools.lru_cache(maxsize=8)
-def _programs(search: Puct) -> tuple[Callable[..., Any], ...]:
+def _programs(search: Puct) -> tuple[Any, ...]:
     # Without noise the key only breaks ties, and a fixed one makes slices equal one long search.
     def plant(weights: Any, states: Any, earlier: mctx.Tree) -> tuple[mctx.Tree, Array]:
         tree = search.plant(weights, jax.random.key(0), states, earlier)

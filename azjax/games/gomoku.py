@@ -1,6 +1,7 @@
 """The rules of Gomoku."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import jax
@@ -15,7 +16,7 @@ from azjax.games import notation, renju
 from azjax.games.protocol import Tactics, select
 from azjax.games.symmetries import square_symmetries
 from azjax.games.tactics import find_tactics
-from azjax.games.threats import Side, find_threats, threat_masks, winning_stones
+from azjax.games.threats import Side, Threats, find_threats, threat_masks, winning_stones
 
 
 class GomokuState(NamedTuple):
@@ -126,7 +127,7 @@ class Gomoku:
             self._require_fixed_stones()
             planes = [state.board == 0, self._points == state.recent[0]]
             for player in (state.player, 1 - state.player):
-                masks = threat_masks(find_threats(self._side(state, player)))
+                masks = threat_masks(_threats(self, state, player))
                 planes.append(state.board == 1 - 2 * player)
                 planes.extend(mask & self._open_to(state, player) for mask in masks)
         else:
@@ -137,7 +138,8 @@ class Gomoku:
     def tactics(self, state: GomokuState) -> Tactics:
         self._require_fixed_stones()
         return find_tactics(
-            mover=self._side(state, state.player),
+            ours=_threats(self, state, state.player),
+            theirs=_threats(self, state, 1 - state.player),
             opponent=self._side(state, 1 - state.player),
             legal=self._open_to(state, state.player),
             moves_left=self.max_steps - state.moves,
@@ -245,6 +247,12 @@ class Gomoku:
     def _require_fixed_stones(self) -> None:
         if self.max_stones:
             raise UserError("threats and tactics do not allow for max_stones; turn them off.")
+
+
+# Jitted so that it is traced once, not four times: tracing is most of a warm start.
+@functools.partial(jax.jit, static_argnums=0)
+def _threats(game: Gomoku, state: GomokuState, player: Array) -> Threats:
+    return find_threats(game._side(state, player))
 
 
 _init = jax.jit(Gomoku.init, static_argnums=0)

@@ -5,6 +5,7 @@ arrays alike, and the module does not import JAX.
 """
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -54,15 +55,12 @@ def count_directions(patterns: Sequence[Lines], size: int) -> list[Any]:
 
 def windows(own: Lines, empty: Lines, length: int, gaps: int) -> Lines:
     """The first points of the stretches of `length` that are `own` but for `gaps` empty points."""
-    nowhere = own & 0
-    by_gaps = [~nowhere] + [nowhere] * gaps
-    for offset in range(length):
-        one_fewer = [nowhere, *by_gaps[:-1]]
-        by_gaps = [
-            (same & own >> offset) | (fewer & empty >> offset)
-            for same, fewer in zip(by_gaps, one_fewer, strict=True)
-        ]
-    return by_gaps[gaps]
+    by_gaps = [own, empty] if length else [~(own & 0)]
+    for offset in range(1, length):
+        stone, gap = own >> offset, empty >> offset
+        longer = [(same & stone) | (fewer & gap) for fewer, same in itertools.pairwise(by_gaps)]
+        by_gaps = [by_gaps[0] & stone, *longer, by_gaps[-1] & gap][: gaps + 1]
+    return by_gaps[gaps] if gaps < len(by_gaps) else own & 0
 
 
 def cover(starts: Lines, length: int) -> Lines:
