@@ -9,7 +9,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_the_settings_page_is_current():
-    page = runpy.run_path(ROOT / "docs" / "make_settings.py")["page"]()
+    page = runpy.run_path(str(ROOT / "docs" / "make_settings.py"))["page"]()
     assert (ROOT / "docs" / "settings.md").read_text(encoding="utf-8") == page
     assert "| None |" not in page, "every setting needs a docstring"
 
