@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.records.move_strings import format_move_string
 from azjax.records.psq import format_psq
@@ -15,8 +14,8 @@ from azjax.records.sgf import format_sgf
 _FORMATS = {".sgf": format_sgf, ".psq": format_psq, ".zip": format_psq, ".txt": format_move_string}
 
 
-def check_destination(path: Path, game: GameConfig | None = None, count: int = 1) -> None:
-    """Refuses, before any game is played, a file that could not take the games."""
+def check_destination(path: Path, like: Sequence[Record] = (), count: int = 1) -> None:
+    """Refuses, before any game is played, a file that could not take `count` games like these."""
     path, suffix = path.expanduser(), path.suffix.lower()
     if suffix not in _FORMATS:
         raise UserError(f"{path} names no format; end it in .sgf, .psq, .txt, or .zip (of .psq).")
@@ -26,19 +25,17 @@ def check_destination(path: Path, game: GameConfig | None = None, count: int = 1
         raise UserError(f"there is no folder {path.parent} for {path.name}; create it first.")
     if suffix == ".psq" and count != 1:
         raise UserError(f"a .psq file holds one game, not {count}; write .sgf, or a .zip of .psq.")
-    if suffix != ".sgf" and game and (game.in_a_row != 5 or game.max_stones):
+    if suffix != ".sgf" and any(r.game.in_a_row != 5 or r.game.max_stones for r in like):
         raise UserError(f"{suffix} can hold only plain five in a row; write .sgf.")
+    if suffix != ".sgf" and any(record.has_setup for record in like):
+        raise UserError(f"{suffix} cannot hold set-up stones; write .sgf.")
 
 
 def write_records(records: Sequence[Record], path: str | Path) -> None:
     """Writes a new `.sgf`, `.psq`, `.txt` of move strings, or `.zip` of `.psq` files."""
     path = Path(path).expanduser()
     suffix = path.suffix.lower()
-    check_destination(path, count=len(records))
-    for game in {record.game for record in records}:
-        check_destination(path, game, len(records))
-    if suffix != ".sgf" and any(record.has_setup for record in records):
-        raise UserError(f"{suffix} cannot hold set-up stones; write .sgf.")
+    check_destination(path, records, len(records))
     if suffix == ".txt" and len({(record.game.size, record.game.rule) for record in records}) > 1:
         raise UserError("move strings state no size or rule, and these games differ; write .sgf.")
     files = [_FORMATS[suffix](record).encode(errors="replace") for record in records]

@@ -17,6 +17,7 @@ from azjax.interfaces.cli.terminal import (
     showing_progress,
     start_jax,
 )
+from azjax.records.record import Record
 from azjax.records.writing import check_destination, write_records
 
 
@@ -46,7 +47,7 @@ def match(
     specs = [parse_player(player).spec for player in players]
     game = choose_game(specs, name=name, size=size, rule=rule)
     if save:
-        check_destination(save, game, (games or 100) * math.comb(len(players), 2))
+        check_destination(save, [Record(game, ())], (games or 100) * math.comb(len(players), 2))
     start_jax()
     from azjax import api
 

@@ -54,9 +54,7 @@ def play(
             raise UserError(f"{start} is a game on size {record.game.size}; leave out --size.")
     spec.for_game(record.game)
     if save:
-        check_destination(save, record.game)
-        if record.has_setup and save.suffix.lower() != ".sgf":
-            raise UserError(f"{save.suffix} cannot hold set-up stones; write .sgf.")
+        check_destination(save, [record])
     if caution := spec.untrained_for(record.game):
         tell(f"Note: {model} {caution}.")
 
