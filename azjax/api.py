@@ -30,7 +30,7 @@ from azjax.storage.catalogue import DEFAULT_MODEL
 from azjax.storage.model import Model, load_model
 from azjax.training.driver import Stop, Watcher
 from azjax.training.request import make_request
-from azjax.training.trainer import Trainer
+from azjax.training.trainer import Callback, Trainer
 
 
 def load(
@@ -53,7 +53,7 @@ def train(
     iterations: int | None = None,
     init: str | Path | None = None,
     fork: str | Path | None = None,
-    watcher: Watcher | None = None,
+    callback: Callback | None = None,
 ) -> Model:
     """Trains, or resumes, and returns the latest model. Ctrl-C saves the run and returns too.
 
@@ -65,10 +65,10 @@ def train(
         iterations: stop when the whole run has done this many.
         init: start from this model's weights.
         fork: start from this checkpoint, `RUN@ITERATION`.
-        watcher: is told of the run's progress.
+        callback: gets each iteration's metrics and model, and may return True to stop the run.
     """
     request = make_request(config, run, overrides, minutes, iterations, init, fork)
-    Trainer(request, watcher or Watcher()).train(Stop(request.iterations, request.minutes))
+    Trainer(request, Watcher(), callback).train(Stop(request.iterations, request.minutes))
     return load_model(request.run.path)
 
 
@@ -147,6 +147,7 @@ def _build_player(name: PlayerName, config: GameConfig) -> Player:
         puct.evaluator,
         puct.simulations,
         puct.width,
+        puct.proofs,
         root_moves=usual.root_moves,
         value_scale=usual.value_scale,
         rescale_values=usual.rescale_values,

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
 
 Rule = Literal["freestyle", "standard", "renju"]
 MAX_SIMULATIONS = 1_000_000
+MAX_SOLVER = 4096
 
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Natural = Annotated[int, Field(ge=0, le=2**31 - 1)]
@@ -61,8 +62,11 @@ class GameConfig(Settings):
 
 
 class NetworkConfig(Settings):
-    """The residual network."""
+    """The network."""
 
+    architecture: Literal["resnet", "lines"] = "resnet"
+    """`resnet`: AlphaZero's. `lines`: empty points exchange features along the lines that can
+    still be won, for Gomoku only."""
     inputs: Annotated[tuple[Literal["plain", "threats", "fouls"], ...], FROM_LIST] = Field(
         default=("threats",), min_length=1
     )
@@ -93,6 +97,13 @@ class PlayConfig(Settings):
     tactics: bool = True
     """Exact tactics at every node: make a five, block one, make a double four, answer an open
     three. AlphaZero: false."""
+    solver: int = Field(default=0, ge=0, le=MAX_SOLVER)
+    """At every node, look for a win by continuous fours among this many fours. AlphaZero: 0."""
+    proofs: bool = False
+    """Back proven wins and losses up the tree, where they override averages. AlphaZero: false."""
+    softness: Positive = 1.0
+    """Divides the network's logits. Above 1 in self-play, it stops the policy from growing ever
+    sharper. AlphaZero: 1."""
     c_puct: Positive = 1.5
     """PUCT: the weight of the prior against the value."""
     first_play_penalty: NonNegative | None = None
@@ -151,6 +162,10 @@ class SelfPlayConfig(Settings):
     """Moves played in each slot in an iteration. Games run across iterations."""
     opening_moves: Annotated[tuple[Natural, Natural], FROM_LIST] = (0, 6)
     """The fewest and the most random moves that a game starts with. AlphaZero: none."""
+    balance_openings: bool = False
+    """Of many random openings, a new game takes the one that the network rates most even."""
+    play_out: Share = 1.0
+    """The share of games played to the end. The others stop once the search proves a result."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -264,6 +279,8 @@ class Config(Settings):
             'network.inputs = ["plain"]': "threats" in self.network.inputs,
             "search.tactics = false": self.search.tactics,
             "play.tactics = false": self.play.tactics,
+            "search.solver = 0": self.search.solver,
+            "play.solver = 0": self.play.solver,
         }
         if self.game.max_stones and any(fixes.values()):
             raise ValueError(

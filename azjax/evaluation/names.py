@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from azjax.config.files import override, parse_assignments, validate
-from azjax.config.settings import MAX_SIMULATIONS, Count, GameConfig, Natural, Positive, Settings
+from azjax.config.settings import MAX_SIMULATIONS, MAX_SOLVER, Count, GameConfig, Natural, Positive, Settings
 from azjax.errors import UserError
 from azjax.storage.catalogue import ModelSpec, find_model, read_spec
 
@@ -28,6 +28,9 @@ class ModelOptions(Settings):
     search: Literal["puct", "gumbel"] = "puct"
     width: Natural | None = None
     tactics: bool | None = None
+    solver: int | None = Field(default=None, ge=0, le=MAX_SOLVER)
+    proofs: bool | None = None
+    softness: Positive | None = None
     c_puct: Positive | None = None
     first_play_penalty: float | None = Field(default=None, ge=0)
 

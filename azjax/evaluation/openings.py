@@ -27,7 +27,7 @@ def varied_openings(game: Game, count: int, seed: int | Sequence[int]) -> list[O
     rng = np.random.default_rng(seed)
     found: list[Opening] = []
     if isinstance(game, Gomoku) and game == Gomoku(15, game.rule):
-        balanced = file_openings(game, BALANCED_15)
+        balanced = _balanced(game)
         found = [balanced[index] for index in rng.permutation(len(balanced))]
     while len(found) < count:
         drawn = np.asarray(_draw_openings(game)(rng.integers(2**32, dtype=np.uint32)))
@@ -63,3 +63,8 @@ def _draw_openings(game: Game) -> Callable[..., Any]:
         return jax.vmap(lambda key: random_opening(game, key, 2, 4)[1])(keys)
 
     return compiled(draw)
+
+
+@functools.cache
+def _balanced(game: Gomoku) -> list[Opening]:
+    return file_openings(game, BALANCED_15)

@@ -90,7 +90,7 @@ def _programs(search: Puct) -> tuple[Any, ...]:
         return search.grow(weights, jax.random.key(0), tree, budget)
 
     def conclude(tree: mctx.Tree) -> tuple[Array, Array]:
-        edge, value = search.best_edge(tree)
+        edge, value, _ = search.best_edge(tree)
         return value[0], best_line(tree, edge, LINE_LENGTH)[0]
 
     return compiled(plant, donate_argnums=2), compiled(grow, donate_argnums=1), compiled(conclude)

@@ -13,7 +13,8 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig, Rule
 from azjax.errors import UserError
 from azjax.games import notation, renju
-from azjax.games.protocol import Tactics, select
+from azjax.games.protocol import ForcedWin, Tactics, select
+from azjax.games.solver import Attack, Solver
 from azjax.games.symmetries import square_symmetries
 from azjax.games.tactics import find_tactics
 from azjax.games.threats import Side, Threats, find_threats, threat_masks, winning_stones
@@ -125,10 +126,11 @@ class Gomoku:
             planes = [fouls, jnp.full(fouls.shape, state.player == 0)]
         elif name == "threats":
             self._require_fixed_stones()
-            planes = [state.board == 0, self._points == state.recent[0]]
+            stone = 1 - 2 * state.player
+            planes = [state.board == stone, state.board == -stone, state.board == 0]
+            planes.append(self._points == state.recent[0])
             for player in (state.player, 1 - state.player):
                 masks = threat_masks(_threats(self, state, player))
-                planes.append(state.board == 1 - 2 * player)
                 planes.extend(mask & self._open_to(state, player) for mask in masks)
         else:
             raise UserError(f"Gomoku has no planes {name!r}; choose plain, threats or fouls.")
@@ -145,6 +147,17 @@ class Gomoku:
             moves_left=self.max_steps - state.moves,
             opponent_has_fouls=(self.rule == "renju") & (state.player == 1),
         )
+
+    def forced_wins(self, states: GomokuState, budget: int) -> ForcedWin:
+        """Wins by continuous fours, among the first `budget` fours tried in each state."""
+
+        def attack(state: GomokuState) -> Attack:
+            ours, theirs = (self._side(state, side) for side in (state.player, 1 - state.player))
+            moves_left = jnp.where(state.over, 0, self.max_steps - state.moves)
+            return Attack(ours.own, theirs.own, ours.empty, moves_left, state.player == 0)
+
+        self._require_fixed_stones()
+        return Solver(self.size, self.in_a_row, self.rule).solve(jax.vmap(attack)(states), budget)
 
     def transform(
         self, state: GomokuState, policy: Array, symmetry: Array

@@ -43,6 +43,21 @@ def to_points(lines: Lines, size: int) -> Any:
     return (lines[line] >> bit) & 1
 
 
+def first_point(lines: Lines, size: int) -> Any:
+    """The index of one marked point, or of any point if none is marked."""
+    xp = lines.__array_namespace__()
+    line = xp.argmax(lines != 0)
+    bit = xp.bitwise_count(lines[line] ^ (lines[line] - 1)) - 1
+    return xp.asarray(_members(size)[0])[line, bit.clip(max=size - 1)]
+
+
+def point_lines(point: Any, size: int) -> Lines:
+    """`to_lines` of a board with one point marked."""
+    points, bits = _members(size)
+    table = ((points == np.arange(size * size)[:, None, None]) * bits).sum(axis=2, dtype=np.uint32)
+    return point.__array_namespace__().asarray(table)[point]
+
+
 def count_directions(patterns: Sequence[Lines], size: int) -> list[Any]:
     """`[N, N]` for each of up to eight patterns: the directions in which it marks each point."""
     line, bit = _layout(size)

@@ -54,11 +54,23 @@ class Tactics(NamedTuple):
     moves: Array  # [A] bool: legal moves, among which is a best one
     value: Array  # [] for the mover, where proven
     proven: Array  # [] bool
+    plies: Array  # [] where proven, the moves until the end, counting both sides'
 
 
 @runtime_checkable
 class HasTactics(Protocol):
     def tactics(self, state: Any) -> Tactics: ...
+
+
+class ForcedWin(NamedTuple):
+    action: Array  # [B] the move that begins it, or -1 if none was found
+    plies: Array  # [B] the moves until the end, counting both sides'
+
+
+@runtime_checkable
+class HasSolver(Protocol):
+    def forced_wins(self, states: Any, budget: int) -> ForcedWin:
+        """Takes a batch, unlike the other methods, so that its loop can end early."""
 
 
 @runtime_checkable

@@ -40,4 +40,5 @@ def find_tactics(
         legal & their_doubles,
     ]
     moves = jnp.select([choice.any() for choice in choices], choices, legal)
-    return Tactics(moves.reshape(-1), won.astype(jnp.float32) - lost, won | lost)
+    plies = jnp.where(won, jnp.where(fives.any(), 1, 3), jnp.where(overrun, 2, 4))
+    return Tactics(moves.reshape(-1), won.astype(jnp.float32) - lost, won | lost, plies)

@@ -4,6 +4,7 @@ The names are those of five in a row; for other lengths, a "four" lacks one ston
 Like `lines`, this takes NumPy or JAX arrays.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,7 +125,8 @@ class FoulShapes(NamedTuple):
     double_three: Mask  # including false threes, which `renju.find_fouls` weeds out
 
 
-def foul_shapes(black: Side) -> FoulShapes:
+def foul_shapes(black: Side, count: Callable[..., list[Any]] = count_directions) -> FoulShapes:
+    """Another `count` can ask about one point instead of all."""
     above, below = black.four_points()
     patterns = [
         black.toward_five(1),
@@ -133,5 +135,5 @@ def foul_shapes(black: Side) -> FoulShapes:
         above & below & ~black.toward_straight_four(1),  # two fours in one line
         black.toward_straight_four(2) & ~above & ~below,
     ]
-    fives, overlines, fours, second_fours, threes = count_directions(patterns, black.size)
+    fives, overlines, fours, second_fours, threes = count(patterns, black.size)
     return FoulShapes(fives >= 1, overlines >= 1, fours + second_fours >= 2, threes >= 2)

@@ -12,7 +12,10 @@ from jax import Array
 from azjax.compiling import on_cpu
 from azjax.config.settings import NetworkConfig
 from azjax.games.protocol import Game, input_planes
-from azjax.nets.resnet import Prediction, ResNet
+from azjax.nets.heads import Prediction
+from azjax.nets.layers import Layers
+from azjax.nets.linenet import LineNet
+from azjax.nets.resnet import ResNet
 
 
 class Weights(NamedTuple):
@@ -47,26 +50,29 @@ class Network:
         module = self._bind(weights)
         return module(planes), nnx.to_pure_dict(nnx.state(module, nnx.BatchStat))
 
-    def _build(self, key: Array) -> ResNet:
+    def _build(self, key: Array) -> Any:
         automatic = "float32" if on_cpu() else "bfloat16"
         dtype = jnp.dtype(automatic if self.config.precision == "auto" else self.config.precision)
         game, inputs = self.game, self.config.inputs
         shape = jax.eval_shape(lambda: input_planes(game, inputs, game.init())).shape
-        return ResNet(self.config, shape, game.num_actions, dtype, key)
+        layers = Layers(self.config.batch_norm, dtype, nnx.Rngs(key))
+        if self.config.architecture == "lines":
+            return LineNet(self.config, shape, game.in_a_row, layers)  # type: ignore[attr-defined]
+        return ResNet(self.config, shape, game.num_actions, layers)
 
-    def _bind(self, weights: Weights) -> ResNet:
+    def _bind(self, weights: Weights) -> Any:
         return nnx.merge(nnx.graphdef(self._abstract), weights.params, weights.stats, copy=True)
 
     @property
-    def _abstract(self) -> ResNet:
+    def _abstract(self) -> Any:
         return _abstract_module(self)
 
 
 @functools.cache
-def _abstract_module(network: Network) -> ResNet:
+def _abstract_module(network: Network) -> Any:
     return nnx.eval_shape(lambda: network._build(jax.random.key(0)))
 
 
-def _weights_of(module: ResNet) -> Weights:
+def _weights_of(module: nnx.Module) -> Weights:
     kinds = nnx.Param, nnx.BatchStat
     return Weights(*(nnx.to_pure_dict(nnx.state(module, kind)) for kind in kinds))

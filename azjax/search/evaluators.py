@@ -9,11 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from azjax.games.protocol import Game, HasTactics
+from azjax.errors import UserError
+from azjax.games.protocol import Game, HasSolver, HasTactics, select
 from azjax.nets.network import Network, Weights
 
 # The logit of a move that must not be played. -inf would give NaN in a softmax.
 MASKED = float(np.finfo(np.float32).min)
+# A proven result counts for this much less with each move that it lies ahead.
+PER_PLY = 0.9999
 
 
 class Evaluation(NamedTuple):
@@ -27,11 +30,14 @@ Evaluator = Callable[[Any, Array, Any], Evaluation]
 
 @dataclasses.dataclass(frozen=True)
 class NetworkEvaluator:
+    """A `softness` above 1 flattens the policy: it divides the logits."""
+
     network: Network
+    softness: float = 1.0
 
     def __call__(self, params: Weights, key: Array, states: Any) -> Evaluation:
-        logits, value = self.network.apply(params, self.network.planes(states))
-        return Evaluation(logits, value, jnp.zeros(value.shape, bool))
+        logits, value, _ = self.network.apply(params, self.network.planes(states))
+        return Evaluation(logits / self.softness, value, jnp.zeros(value.shape, bool))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,9 +52,25 @@ class WithTactics:
         tactics = jax.vmap(self.game.tactics)(states)
         return Evaluation(
             jnp.where(tactics.moves, guess.logits, MASKED),
-            jnp.where(tactics.proven, tactics.value, guess.value),
+            jnp.where(tactics.proven, tactics.value * PER_PLY ** (tactics.plies - 1), guess.value),
             tactics.proven | guess.proven,
         )
+
+
+@dataclasses.dataclass(frozen=True)
+class WithSolver:
+    """Another evaluator, overruled where it has no proof and the game's solver finds a win."""
+
+    game: HasSolver
+    evaluator: Evaluator
+    budget: int
+
+    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+        guess = self.evaluator(params, key, states)
+        action, plies = self.game.forced_wins(states, self.budget)
+        only = jnp.where(jnp.arange(guess.logits.shape[1]) == action[:, None], 0.0, MASKED)
+        solved = Evaluation(only, PER_PLY ** (plies - 1), action >= 0)
+        return select(solved.proven & ~guess.proven, solved, guess)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,9 +99,14 @@ class RolloutEvaluator:
         return game.returns(end)
 
 
-def network_evaluator(network: Network, tactics: bool) -> Evaluator:
-    if not tactics:
-        return NetworkEvaluator(network)
-    if not isinstance(network.game, HasTactics):
-        raise TypeError(f"{network.game} offers no tactics")
-    return WithTactics(network.game, NetworkEvaluator(network))
+def with_knowledge(game: Game, evaluator: Evaluator, tactics: bool, solver: int) -> Evaluator:
+    """An evaluator behind the game's tactics, and its solver with a budget; 0 leaves that out."""
+    if tactics:
+        if not isinstance(game, HasTactics):
+            raise UserError(f"{game} offers no tactics; set tactics = false.")
+        evaluator = WithTactics(game, evaluator)
+    if solver:
+        if not isinstance(game, HasSolver):
+            raise UserError(f"{game} offers no solver; set solver = 0.")
+        evaluator = WithSolver(game, evaluator, solver)
+    return evaluator

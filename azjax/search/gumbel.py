@@ -34,10 +34,11 @@ class Gumbel(TreeSearch):
         # Noise comes before the cut, or the root would never try a move that the network dislikes.
         moves = self.narrow(logits + gumbel)
         prior, gumbel = on_edges(logits, moves), on_edges(gumbel, moves)
+        root = Node(states, moves, proven)
         tree = self.search_from(
             params,
             search_key,
-            mctx.RootFnOutput(prior_logits=prior, value=value, embedding=Node(states, moves)),
+            mctx.RootFnOutput(prior_logits=prior, value=value, embedding=root),
             self._selection,
             self.simulations,
             capacity=self.simulations,
@@ -47,8 +48,7 @@ class Gumbel(TreeSearch):
         summary = tree.summary()
         visits = summary.visit_counts
         gains = jax.vmap(self._qtransform, (0, None))(tree, ROOT)
-        finalists = visits == visits.max(axis=-1, keepdims=True)
-        edge = jnp.argmax(jnp.where(finalists, gumbel + prior + gains, -jnp.inf), axis=-1)
+        edge = self.choose(tree, gumbel + prior + gains)
 
         # A move that was cut is one more unvisited move, and gains what those do.
         cut_gain = jnp.take_along_axis(gains, visits.argmin(axis=-1, keepdims=True), axis=-1)
@@ -58,8 +58,8 @@ class Gumbel(TreeSearch):
 
         # The root's own mean would count the bad moves that halving had to try.
         weights = jax.nn.softmax(prior + gains, where=visits > 0)
-        value = jnp.where(proven, value, (weights * summary.qvalues).sum(axis=-1))
-        return SearchResult(move_on(moves, edge), policy, value, tree)
+        value, proven = self.root_result(tree, (weights * summary.qvalues).sum(axis=-1))
+        return SearchResult(move_on(moves, edge), policy, value, proven, tree)
 
     @property
     def _qtransform(self) -> Any:

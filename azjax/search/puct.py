@@ -12,8 +12,9 @@ from jax import Array
 
 from azjax.games.protocol import select
 from azjax.search.evaluators import MASKED
+from azjax.search.proofs import DECISIVE, settled_results
 from azjax.search.reuse import subtree
-from azjax.search.simulation import Selection, simulate
+from azjax.search.simulation import Selection
 from azjax.search.tree import (
     ROOT,
     Node,
@@ -59,12 +60,13 @@ class Puct(TreeSearch):
         search, whose size is kept, and with it whatever they hold below `states`.
         """
         root_key, noise_key = jax.random.split(key)
-        logits, value, _ = self.evaluate(params, root_key, states)
+        logits, value, proven = self.evaluate(params, root_key, states)
         if self.dirichlet_weight:
             logits = self.add_noise(noise_key, logits)
         moves = self.narrow(logits)
         prior = on_edges(logits, moves)
-        root = mctx.RootFnOutput(prior_logits=prior, value=value, embedding=Node(states, moves))
+        node = Node(states, moves, proven)
+        root = mctx.RootFnOutput(prior_logits=prior, value=value, embedding=node)
         capacity = room if isinstance(room, int) else room.num_simulations
         fresh = self.search_from(params, key, root, self.selection, 0, capacity)
         if isinstance(room, int):
@@ -85,7 +87,7 @@ class Puct(TreeSearch):
 
     def grow(self, params: Any, key: Array, tree: mctx.Tree, budget: Array | int) -> mctx.Tree:
         """The trees after `budget` more simulations, a scalar or `[B]`."""
-        return simulate(params, key, tree, self.expand, self.selection, budget)
+        return self.simulate(params, key, tree, self.selection, budget)
 
     def conclude(
         self, key: Array, tree: mctx.Tree, temperature: Array | float = 0.0
@@ -95,19 +97,20 @@ class Puct(TreeSearch):
         prior = jax.nn.softmax(tree.children_prior_logits[:, ROOT])
         shares = select(summary.visit_counts.any(axis=-1), summary.visit_probs, prior)
         drawn = jax.random.categorical(key, jnp.log(shares) / jnp.maximum(temperature, 1e-6))
-        best, value = self.best_edge(tree)
+        best, value, proven = self.best_edge(tree)
         policy = on_moves(shares, moves, jnp.zeros((len(best), self.game.num_actions)))
         action = move_on(moves, jnp.where(temperature > 0, drawn, best))
-        return SearchResult(action, policy, value, tree)
+        return SearchResult(action, policy, value, proven, tree)
 
-    def best_edge(self, tree: mctx.Tree) -> tuple[Array, Array]:
-        """`[B]` twice: the most visited root edge, the better of equals, and its value."""
+    def best_edge(self, tree: mctx.Tree) -> tuple[Array, Array, Array]:
+        """`[B]` three times: the root edge to play, its value, and whether that is exact."""
         summary = tree.summary()
-        visits, searched = summary.visit_counts, summary.visit_counts.any(axis=-1)
-        merit = select(searched, summary.qvalues, tree.children_prior_logits[:, ROOT])
-        most_visited = visits == visits.max(axis=-1, keepdims=True)
-        edge = jnp.argmax(jnp.where(most_visited, merit, -jnp.inf), axis=-1)
-        return edge, jnp.where(searched, merit[jnp.arange(len(edge)), edge], summary.value)
+        visits = summary.visit_counts
+        merit = jnp.where(visits > 0, summary.qvalues, tree.children_prior_logits[:, ROOT])
+        edge = self.choose(tree, merit)
+        chosen = jnp.arange(len(edge)), edge
+        value = jnp.where(visits[chosen] > 0, merit[chosen], summary.value)
+        return edge, *self.root_result(tree, value)
 
     def add_noise(self, key: Array, logits: Array) -> Array:
         """Mixes Dirichlet noise, over the playable moves only, into `[B, A]` logits."""
@@ -122,6 +125,8 @@ class Puct(TreeSearch):
         penalty = self.first_play_penalty
         untried = 0.0 if penalty is None else tree.node_values[node] - penalty
         values = jnp.where(tree.children_visits[node] > 0, tree.qvalues(node), untried)
+        if self.proofs:
+            values += DECISIVE * settled_results(tree, node)[1]
         return jnp.where(tree.children_prior_logits[node] > MASKED, values, -jnp.inf)
 
     @property

@@ -2,7 +2,7 @@
 
 It builds the tree that mctx's own body builds, in time linear in the simulations; the stock backup
 copies the whole tree at every level. It adds a budget for each game, goes on from any earlier tree,
-and does not descend below a settled edge.
+does not descend below a settled edge, and can back proofs up.
 """
 
 import functools
@@ -13,6 +13,9 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 from mctx import Tree
+
+from azjax.search.evaluators import PER_PLY
+from azjax.search.proofs import node_proof
 
 
 class Selection(NamedTuple):
@@ -29,6 +32,7 @@ def simulate(
     expand: mctx.RecurrentFn,
     selection: Selection,
     budget: Array | int,
+    proofs: bool = False,
 ) -> Tree:
     """Runs `budget` more simulations, a scalar or `[B]`.
 
@@ -40,15 +44,17 @@ def simulate(
 
     def one_simulation(index: Array, carry: tuple[Tree, Array]) -> tuple[Tree, Array]:
         tree, used = carry
-        parent, edge, known, embedding = _select(select_key, tree, selection)
+        parent, edge, _, settled, embedding = _select(select_key, tree, selection)
         leaf, embedding = expand(params, jax.random.fold_in(expand_key, index), edge, embedding)
 
         active = index < budgets
-        is_new = active & (known == Tree.UNVISITED) & (used < nodes)
-        child = jnp.where(is_new, used, jnp.where(active, known, Tree.UNVISITED))
-        parent = jnp.where(active, parent, Tree.NO_PARENT)
-        tree = _attach(tree, parent, edge, child, leaf, embedding)
-        return _back_up(tree, parent, edge, leaf.value), used + is_new
+        is_new = active & ~settled
+        child = jnp.where(is_new & (used < nodes), used, Tree.UNVISITED)
+        tree = _attach(tree, jnp.where(is_new, parent, -1), edge, child, leaf, embedding)
+        tree = _back_up(tree, jnp.where(active, parent, Tree.NO_PARENT), edge, leaf.value)
+        if proofs:
+            tree = _prove_upwards(tree, jnp.where(is_new & (leaf.discount == 0), parent, -1))
+        return tree, used + (child != Tree.UNVISITED)
 
     used = (tree.node_visits > 0).sum(axis=1)
     steps = budget if isinstance(budget, int) else budgets.max()
@@ -75,6 +81,7 @@ class _Edge(NamedTuple):
     node: Array  # [B]
     edge: Array  # [B]
     child: Array  # [B] the node that the edge leads to, if it has one
+    settled: Array  # [B]
     embedding: Any  # that of `node`
 
 
@@ -84,11 +91,12 @@ def _select(key: Array, tree: Tree, selection: Selection) -> _Edge:
     def stand_at(node: Array, edge: Array) -> _Edge:
         # Read inside the loop: fused into a later write, a read makes XLA copy the whole array.
         embedding = jax.tree.map(lambda array: _at(array, node), tree.embeddings)
-        return _Edge(node, edge, _at(tree.children_index, node, edge), embedding)
+        tried = _at(tree.children_visits, node, edge) > 0
+        settled = tried & (_at(tree.children_discounts, node, edge) == 0)
+        return _Edge(node, edge, _at(tree.children_index, node, edge), settled, embedding)
 
     def goes_on(at: _Edge) -> Array:
-        settled = _at(tree.children_discounts, at.node, at.edge) == 0
-        return (at.child != Tree.UNVISITED) & ~settled
+        return (at.child != Tree.UNVISITED) & ~at.settled
 
     def descend(at: _Edge) -> _Edge:
         # mctx uses the depth only to tell the root apart, and the key only to break ties.
@@ -148,3 +156,28 @@ def _back_up(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
         node_values=node_stats[0],
         node_visits=node_stats[1],
     )
+
+
+def _prove_upwards(tree: Tree, node: Array) -> Tree:
+    """Settles the edge into `node` if its own edges prove its result, and so on towards the root."""
+
+    def settle(carry: Any) -> Any:
+        node, reward, rewards, discounts = carry
+        parent = jnp.where(node < 0, -1, _at(tree.parents, node))
+        edge = _at(tree.action_from_parent, node)
+        rewards, discounts = _set(rewards, reward, parent, edge), _set(discounts, 0, parent, edge)
+        return examine(parent, rewards, discounts)
+
+    def examine(node: Array, rewards: Array, discounts: Array) -> Any:
+        now = tree.replace(children_rewards=rewards, children_discounts=discounts)
+        proven, result = node_proof(now, jnp.arange(len(node)), node)
+        sign = _at(discounts, _at(tree.parents, node), _at(tree.action_from_parent, node))
+        node = jnp.where(proven & (node > Tree.ROOT_INDEX), node, -1)
+        return node, sign * result * PER_PLY, rewards, discounts
+
+    *_, rewards, discounts = jax.lax.while_loop(
+        lambda carry: (carry[0] >= 0).any(),
+        settle,
+        examine(node, tree.children_rewards, tree.children_discounts),
+    )
+    return tree.replace(children_rewards=rewards, children_discounts=discounts)

@@ -16,7 +16,8 @@ import mctx
 from jax import Array
 
 from azjax.games.protocol import Game
-from azjax.search.evaluators import MASKED, Evaluation, Evaluator
+from azjax.search.evaluators import MASKED, PER_PLY, Evaluation, Evaluator
+from azjax.search.proofs import node_proof, settled_results
 from azjax.search.simulation import Selection, simulate
 
 ROOT = mctx.Tree.ROOT_INDEX
@@ -27,23 +28,26 @@ class Node(NamedTuple):
 
     state: Any
     moves: Array | None  # [K] the game's action on each edge; None at full width
+    proven: Array  # [] bool: the evaluator knew the result
 
 
 class SearchResult(NamedTuple):
     action: Array  # [B] the move to play
     policy: Array  # [B, A] the improved policy
     value: Array  # [B] the improved value, for the mover
+    proven: Array  # [B] bool: the value is exact
     tree: mctx.Tree
 
 
 @dataclasses.dataclass(frozen=True)
 class TreeSearch:
-    """What all searches share. `width` 0 keeps every move."""
+    """What all searches share. `width` 0 keeps every move. `proofs` backs exact results up."""
 
     game: Game
     evaluator: Evaluator
     simulations: int
     width: int = 0
+    proofs: bool = False
 
     def evaluate(self, params: Any, key: Array, states: Any) -> Evaluation:
         """The evaluator's opinion, with illegal moves masked."""
@@ -68,12 +72,39 @@ class TreeSearch:
         returns = jax.vmap(lambda state, player: game.returns(state)[player])(states, mover)
         moves = self.narrow(logits)
         output = mctx.RecurrentFnOutput(
-            reward=jnp.where(over, returns, jnp.where(proven, sign * value, 0.0)),
+            reward=jnp.where(over, returns, jnp.where(proven, sign * value * PER_PLY, 0.0)),
             discount=jnp.where(over | proven, 0.0, sign),
             prior_logits=on_edges(logits, moves),
             value=jnp.where(over, 0.0, value),
         )
-        return output, Node(states, moves)
+        return output, Node(states, moves, proven)
+
+    def simulate(
+        self, params: Any, key: Array, tree: mctx.Tree, selection: Selection, budget: Array | int
+    ) -> mctx.Tree:
+        return simulate(params, key, tree, self.expand, selection, budget, self.proofs)
+
+    def choose(self, tree: mctx.Tree, merit: Array) -> Array:
+        """`[B]`: the most visited root edge, and among equals the best by `[B, K]` merit.
+
+        With proofs, the quickest proven win comes first, and a proven loss last.
+        """
+        criteria = [tree.children_visits[:, ROOT], merit]
+        if self.proofs:
+            criteria.insert(0, settled_results(tree, slice(None), ROOT)[1])
+        left = ~tree.root_invalid_actions
+        for criterion in criteria:
+            criterion = jnp.where(left, criterion, -jnp.inf)
+            left &= criterion == criterion.max(axis=-1, keepdims=True)
+        return left.argmax(axis=-1)
+
+    def root_result(self, tree: mctx.Tree, estimate: Array) -> tuple[Array, Array]:
+        """`[B]` twice: the root's exact value or else `estimate`, and whether it is exact."""
+        known = tree.embeddings.proven[:, ROOT]
+        found, result = node_proof(tree, slice(None), ROOT)
+        found &= self.proofs
+        value = jnp.where(found, result, jnp.where(known, tree.raw_values[:, ROOT], estimate))
+        return value, known | found
 
     def search_from(
         self,
@@ -90,7 +121,7 @@ class TreeSearch:
         def loop(start: int, stop: int, stock_body: Any, carry: Any) -> Any:
             key, tree = carry
             if simulations:
-                tree = simulate(params, key, tree, self.expand, selection, simulations)
+                tree = self.simulate(params, key, tree, selection, simulations)
             return key, tree
 
         return mctx.search(

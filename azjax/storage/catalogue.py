@@ -33,7 +33,7 @@ class ModelSpec(Settings):
             )
         if game.max_stones and "threats" in self.networks[MAIN].inputs:
             raise UserError("this model reads threats, which max_stones spoils; use another game.")
-        search = override(self.search, {"tactics": self.search.tactics and not game.max_stones})
+        search = override(self.search, {"tactics": False, "solver": 0} if game.max_stones else {})
         return self.model_copy(update={"game": game, "search": search})
 
     def untrained_for(self, game: GameConfig) -> str | None:

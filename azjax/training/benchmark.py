@@ -151,7 +151,7 @@ class _Bench:
         def loop(weights: Weights, planes: Array) -> Array:
             def call(_: Array, planes: Array) -> Array:
                 # Each call must need the one before, or XLA would make only one.
-                logits, value = self.network.apply(weights, planes)
+                logits, value, _ = self.network.apply(weights, planes)
                 return planes.at[0, 0, 0, 0].add(1e-12 * (logits.sum() + value.sum()))
 
             return jax.lax.fori_loop(0, calls, call, planes)

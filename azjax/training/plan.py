@@ -50,6 +50,8 @@ class Plan:
             selfplay_search(self.network, config.search),
             config.selfplay.opening_moves,
             config.search.reuse_tree,
+            config.selfplay.balance_openings,
+            config.selfplay.play_out,
         )
         self.buffer = ReplayBuffer(
             self.game,

@@ -10,6 +10,7 @@ from jax import Array
 
 from azjax.games.openings import random_opening
 from azjax.games.protocol import select
+from azjax.games.replaying import take
 from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
 
@@ -28,6 +29,7 @@ class Games(NamedTuple):
 
     states: Any
     history: Array  # [B, max_steps] the moves so far, padded with -1
+    plays_out: Array  # [B] bool: the game goes on even after its result is proven
     last_finished: Array  # [B, max_steps] the moves of the slot's previous game
     last_return: Array  # [B] its result, for player 0
     trees: mctx.Tree | None  # the latest searches, if they are reused
@@ -49,14 +51,17 @@ class SelfPlay:
     search: Gumbel | Puct
     opening_moves: tuple[int, int] = (0, 0)
     reuse_tree: bool = False
+    balance_openings: bool = False
+    play_out: float = 1.0
 
     def init(self, params: Any, key: Array, slots: int) -> Games:
-        states, history = self._new_games(key, slots)
+        states, history, plays_out = self._new_games(key, slots)
         trees = None
         if self.reuse_tree and isinstance(self.search, Puct):
             trees = self.search.blank(params, states, 2 * self.search.simulations)
         tally = Tally(*jnp.zeros((4, slots), jnp.int32))
-        return Games(states, history, jnp.full_like(history, -1), jnp.zeros(slots), trees, tally)
+        last = jnp.full_like(history, -1), jnp.zeros(slots)
+        return Games(states, history, plays_out, *last, trees, tally)
 
     def __call__(
         self, params: Any, key: Array, games: Games, temperature: Array | float = 1.0
@@ -71,6 +76,10 @@ class SelfPlay:
 
         states = jax.vmap(game.step)(games.states, result.action)
         ended, returns = jax.vmap(game.is_terminal)(states), jax.vmap(game.returns)(states)
+        conceded = result.proven & ~games.plays_out & ~ended
+        movers = jax.nn.one_hot(jax.vmap(game.to_play)(games.states), 2)
+        returns = select(conceded, jnp.sign(result.value)[:, None] * (2 * movers - 1), returns)
+        ended |= conceded
         samples = Samples(games.states, result.policy, result.value, ended, returns)
 
         length = (games.history >= 0).sum(axis=1)
@@ -78,10 +87,17 @@ class SelfPlay:
         counts = ended, length + 1, returns[:, 0] > 0, returns[:, 0] == 0
         tally = Tally(*(old + ended * new for old, new in zip(games.tally, counts, strict=True)))
         last = select(ended, (history, returns[:, 0]), (games.last_finished, games.last_return))
-        states, history = select(ended, self._new_games(opening_key, slots), (states, history))
+        new = self._new_games(opening_key, slots)
+        if self.balance_openings:
+            # Few games end at once, and those take the most even of all the slots' openings.
+            value = self.search.evaluate(params, opening_key, new[0]).value
+            new = take(new, jnp.argsort(jnp.abs(value))[jnp.cumsum(ended) - 1])
+        playing = select(ended, new, (states, history, games.plays_out))
         trees = result.tree if self.reuse_tree else None
-        return Games(states, history, *last, trees, tally), samples
+        return Games(*playing, *last, trees, tally), samples
 
-    def _new_games(self, key: Array, slots: int) -> tuple[Any, Array]:
-        keys = jax.random.split(key, slots)
-        return jax.vmap(lambda k: random_opening(self.search.game, k, *self.opening_moves))(keys)
+    def _new_games(self, key: Array, slots: int) -> tuple[Any, Array, Array]:
+        moves_key, play_out_key = jax.random.split(key)
+        game, keys = self.search.game, jax.random.split(moves_key, slots)
+        states, history = jax.vmap(lambda key: random_opening(game, key, *self.opening_moves))(keys)
+        return states, history, jax.random.bernoulli(play_out_key, self.play_out, (slots,))

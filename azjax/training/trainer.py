@@ -2,6 +2,7 @@
 
 import functools
 import importlib.metadata
+from collections.abc import Callable
 
 import jax
 import numpy as np
@@ -22,15 +23,18 @@ from azjax.training.request import Request, require_same_settings
 
 SAMPLE_GAMES = 16
 STARTS = {"": "random weights", "--init": "another model", "--from": "another run's checkpoint"}
+Callback = Callable[[Metrics, Model], bool | None]
 
 
 class Trainer:
-    def __init__(self, request: Request, watcher: Watcher) -> None:
+    def __init__(self, request: Request, watcher: Watcher, callback: Callback | None = None) -> None:
+        self.callback = callback
         self.request, self.watcher = request, watcher
         self.config, self.run = request.config, request.run
         self.plan = Plan(request.config)
 
     def train(self, stop: Stop) -> None:
+        self.stop = stop
         with self.run.locked(), stop.on_signals():
             drive(
                 self._resume() if self.run.has_started else self._begin(),
@@ -106,6 +110,8 @@ class Trainer:
         if "elo" in metrics or iteration % self.config.checkpoints.snapshot_every == 0:
             self._model(state, metrics["seconds"]).save(self.run.snapshot_path(iteration))
             self._write_sample_games(state)
+        if self.callback and self.callback(metrics, self._model(state, metrics['seconds'])):
+            self.stop.minutes = 0
 
     def _write_sample_games(self, state: TrainState) -> None:
         name = f"iteration {state.counters.iteration}"

@@ -5,17 +5,18 @@ import pytest
 
 from azjax import Gomoku, load_config
 from azjax.config.settings import NetworkConfig
+from azjax.nets.layers import pool
 from azjax.nets.network import Network
-from azjax.nets.resnet import _pool
 
 KEY = jax.random.key(0)
 
 
-def test_one_set_of_weights_plays_any_size():
-    config = NetworkConfig(blocks=2, channels=8)
+@pytest.mark.parametrize("architecture", ["resnet", "lines"])
+def test_one_set_of_weights_plays_any_size(architecture):
+    config = NetworkConfig(architecture=architecture, blocks=2, channels=8)
     weights = jax.jit(Network(Gomoku(15), config).init)(KEY)
     for size in (5, 20):
-        logits, value = jax.jit(Network(Gomoku(size), config).apply)(
+        logits, value, _ = jax.jit(Network(Gomoku(size), config).apply)(
             weights, jnp.ones((3, size, size, 24))
         )
         assert (logits.shape, value.shape) == ((3, size**2), (3,))
@@ -28,7 +29,7 @@ def test_pooling_and_its_gradient_are_the_plain_ones():
         return jnp.concatenate([x.mean(axis=(1, 2)), x.max(axis=(1, 2))], axis=-1)
 
     ours, theirs = (
-        jax.jit(jax.value_and_grad(lambda x, f=f: (f(x) * mix).sum()))(x) for f in (_pool, plain)
+        jax.jit(jax.value_and_grad(lambda x, f=f: (f(x) * mix).sum()))(x) for f in (pool, plain)
     )
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), ours, theirs)
 

@@ -1,0 +1,34 @@
+"""Proofs in a search tree: Winands et al., "Monte-Carlo Tree Search Solver" (2008).
+
+A settled edge has discount 0, and its exact result as its reward. A result shrinks a little with
+each move that it lies ahead, so that a short win beats a long one, and a long defence a short one.
+"""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+from mctx import Tree
+
+from azjax.search.evaluators import MASKED
+
+# Larger than any difference that values and priors can make between two edges.
+DECISIVE = 1e3
+
+
+def settled_results(tree: Tree, *node: Any) -> tuple[Array, Array]:
+    """`[..., K]` twice: which of a node's edges are settled, and their results, or else 0."""
+    settled = (tree.children_visits[node] > 0) & (tree.children_discounts[node] == 0)
+    return settled, jnp.where(settled, tree.children_rewards[node], 0.0)
+
+
+def node_proof(tree: Tree, *node: Any) -> tuple[Array, Array]:
+    """Whether its edges prove a node's result, and that result, for the mover.
+
+    One winning edge is enough. Otherwise every move must have an edge, and every edge be settled.
+    """
+    settled, results = settled_results(tree, *node)
+    barred = tree.children_prior_logits[node] <= MASKED
+    best = jnp.where(settled, results, -jnp.inf).max(axis=-1)
+    none_cut = barred.any(axis=-1) | (tree.embeddings.moves is None)
+    return (best > 0) | ((settled | barred).all(axis=-1) & none_cut & settled.any(axis=-1)), best
