@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from azjax.search.gumbel import Gumbel
     from azjax.search.puct import Puct
     from azjax.storage.model import Model
-    from azjax.training.driver import Watcher
-    from azjax.training.from_records import record_batches
+    from azjax.training.losses import alphazero_loss
+    from azjax.training.sources import record_batches
 
 __all__ = [
     "Config",
@@ -37,7 +37,7 @@ __all__ = [
     "Puct",
     "Record",
     "UserError",
-    "Watcher",
+    "alphazero_loss",
     "compiled",
     "load",
     "load_config",
@@ -63,8 +63,8 @@ _MODULES = {
     "search.gumbel": ("Gumbel",),
     "search.puct": ("Puct",),
     "storage.model": ("Model",),
-    "training.driver": ("Watcher",),
-    "training.from_records": ("record_batches",),
+    "training.losses": ("alphazero_loss",),
+    "training.sources": ("record_batches",),
 }
 
 

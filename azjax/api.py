@@ -8,8 +8,10 @@ from typing import Any
 from azjax.config.settings import Config, GameConfig, SearchConfig
 from azjax.drawing.text import printable
 from azjax.evaluation.engine import EnginePlayer
+from azjax.evaluation.levels import LEVELS
 from azjax.evaluation.names import (
     EngineOptions,
+    ModelOptions,
     PlayerName,
     UctOptions,
     check_match,
@@ -17,30 +19,41 @@ from azjax.evaluation.names import (
     parse_player,
 )
 from azjax.evaluation.openings import file_openings, repeated, varied_openings
-from azjax.evaluation.players import Player, RandomPlayer, SearchPlayer
+from azjax.evaluation.players import Player, RandomPlayer, SearchPlayer, SlippingPlayer
 from azjax.evaluation.tournament import Tournament, round_robin
-from azjax.games.gomoku import Gomoku
+from azjax.games.building import build_game, gomoku_only
+from azjax.games.protocol import Game
+from azjax.parts import Parts
 from azjax.records.judging import judge
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Problem, Record
 from azjax.search.evaluators import RolloutEvaluator
 from azjax.search.gumbel import Gumbel
+from azjax.search.puct import Puct
 from azjax.search.uct import Uct
 from azjax.storage.catalogue import DEFAULT_MODEL
 from azjax.storage.model import Model, load_model
 from azjax.training.driver import Stop, Watcher
+from azjax.training.losses import Criterion
 from azjax.training.request import make_request
 from azjax.training.trainer import Callback, Trainer
 
 
 def load(
-    name: str | Path = DEFAULT_MODEL, *, size: int | None = None, rule: str | None = None
+    name: str | Path = DEFAULT_MODEL,
+    *,
+    size: int | None = None,
+    rule: str | None = None,
+    trust: bool = False,
+    game: Game | None = None,
+    network: Any = None,
 ) -> Model:
     """A shipped model, a model folder, a run's latest model, or `RUN@ITERATION`.
 
-    `size` and `rule` put it on another board than the one it was trained on.
+    `size` and `rule` put it on another board than the one it was trained on. A model that names
+    someone's own game or network needs `trust` to import them, or those objects themselves.
     """
-    model = load_model(name)
+    model = load_model(name, trust, Parts(game, network))
     return _adapted(str(name), model, choose_game([model.spec], size=size, rule=rule))
 
 
@@ -53,61 +66,72 @@ def train(
     iterations: int | None = None,
     init: str | Path | None = None,
     fork: str | Path | None = None,
+    data: str | Path | None = None,
+    game: Game | None = None,
+    network: Any = None,
+    loss: Criterion | None = None,
+    optimiser: Any = None,
     callback: Callback | None = None,
+    trust: bool = False,
 ) -> Model:
     """Trains, or resumes, and returns the latest model. Ctrl-C saves the run and returns too.
 
     Args:
-        config: a preset's name, a TOML file or a `Config`. By default the run's own, or `laptop`.
+        config: a preset's name, a TOML file or a `Config`. By default the run's own; or `laptop`,
+            or `tiny` for a game of your own.
         run: the run's folder, by default `runs/PRESET`.
         overrides: settings to change, by dotted key.
         minutes: stop after this long in this call.
         iterations: stop when the whole run has done this many.
         init: start from this model's weights.
         fork: start from this checkpoint, `RUN@ITERATION`.
+        data: learn from this data set, or these game records, instead of by self-play.
+        game, network, loss, optimiser: your own, as docs/extending.md describes.
         callback: gets each iteration's metrics and model, and may return True to stop the run.
+        trust: import the code that a run's own settings name, when `config` is left out.
     """
-    request = make_request(config, run, overrides, minutes, iterations, init, fork)
-    Trainer(request, Watcher(), callback).train(Stop(request.iterations, request.minutes))
-    return load_model(request.run.path)
+    parts = Parts(game, network, loss, optimiser)
+    request = make_request(
+        config, run, overrides, minutes, iterations, init, fork, data, trust, parts
+    )
+    Trainer(request, Stop(request.iterations, request.minutes), Watcher(), callback).train()
+    return load_model(request.run.path, True, parts)
 
 
 def match(
-    *players: str | Player,
+    *players: str | Model | Player,
     games: int | None = None,
     openings: str | Path | None = None,
     seed: int = 0,
     game: GameConfig | None = None,
+    trust: bool = False,
     tick: Callable[[float], None] = lambda share: None,
 ) -> Tournament:
     """A match of two players, or a round robin of more.
 
     Args:
-        players: names such as `gomoku15,sims=200`, or `Player` objects.
+        players: names such as `gomoku15,sims=200`, models, or `Player` objects.
         games: for each pair of players; by default 100, or two for each opening of a file.
         openings: a file, or `"none"` for the empty board; by default, varied ones.
         seed: decides the openings and the players' random choices.
         game: by default the first model's, or else freestyle Gomoku.
+        trust: import the code that the named models name.
         tick: is called as the games go on, with the share finished.
     """
     check_match(len(players), games)
-    named = [parse_player(player) if isinstance(player, str) else player for player in players]
-    config = game or choose_game([name.spec for name in named if isinstance(name, PlayerName)])
-    rules = Gomoku.from_config(config)
+    named = [parse_player(p, trust) if isinstance(p, str) else p for p in players]
+    config = game or choose_game([p.spec for p in named if isinstance(p, PlayerName | Model)])
+    own_games = [p.parts.game for p in named if isinstance(p, Model)]
+    rules = build_game(config, next(iter(own_games), None))
     if openings is None:
         starts = varied_openings(rules, (games or 100) // 2, seed)
     elif openings == "none":
         starts = repeated([()], (games or 100) // 2)
     else:
-        starts = file_openings(rules, Path(openings).expanduser())
+        starts = file_openings(gomoku_only(rules, "an openings file"), Path(openings).expanduser())
         starts = repeated(starts, games // 2) if games else starts
-    entrants = [
-        (name.text, _build_player(name, config))
-        if isinstance(name, PlayerName)
-        else (type(name).__name__, name)
-        for name in named
-    ]
-    return round_robin(config, entrants, starts, seed, tick)
+    entrants = [_entrant(place, player, config, rules) for place, player in enumerate(named, 1)]
+    return round_robin(config, rules, entrants, starts, seed, tick)
 
 
 def read_records(
@@ -124,36 +148,56 @@ def read_records(
     return [verdict.record for verdict in judge([r for r in found if isinstance(r, Record)])]
 
 
-def _build_player(name: PlayerName, config: GameConfig) -> Player:
-    options, game = name.options, Gomoku.from_config(config)
+def _entrant(
+    place: int, player: PlayerName | Model | Player, config: GameConfig, game: Game
+) -> tuple[str, Player]:
+    if isinstance(player, Player):
+        return type(player).__name__, player
+    if isinstance(player, Model):
+        name = f"model {place}"
+        return name, _model_player(_adapted(name, player, config), ModelOptions())
+    return player.text, _named_player(player, config, game)
+
+
+def _named_player(name: PlayerName, config: GameConfig, game: Game) -> Player:
+    options = name.options
     if isinstance(options, UctOptions):
         return SearchPlayer(Uct(game, RolloutEvaluator(game), options.sims))
     if isinstance(options, EngineOptions):
         seconds = options.seconds or (60.0 if options.nodes else 1.0)
-        return EnginePlayer(game, name.command, options.nodes, seconds, options.processes)
+        gomoku = gomoku_only(game, "an engine")
+        return EnginePlayer(gomoku, name.command, options.nodes, seconds, options.processes)
     if options is None:
         return RandomPlayer()
     assert name.folder
-    model = _adapted(name.text, load_model(name.folder), config)
-    settings = options.model_dump(exclude={"search", "sims"}, exclude_none=True)
-    puct = model.search(
-        **settings, **({} if options.sims is None else {"simulations": options.sims})
+    model = load_model(name.folder, trust=True)  # `parse_player` has asked for trust
+    return _model_player(_adapted(name.text, model, config), options)
+
+
+def _model_player(model: Model, options: ModelOptions) -> Player:
+    level = LEVELS[options.level]
+    settings = options.model_dump(exclude={"search", "sims", "level"}, exclude_none=True)
+    simulations = level.simulations if options.sims is None else options.sims
+    search: Puct | Gumbel = model.search(
+        **settings, **({} if simulations is None else {"simulations": simulations})
     )
-    if options.search == "puct":
-        return SearchPlayer(puct, model.weights)
-    usual = SearchConfig()
-    gumbel = Gumbel(
-        game,
-        puct.evaluator,
-        puct.simulations,
-        puct.width,
-        puct.proofs,
-        root_moves=usual.root_moves,
-        value_scale=usual.value_scale,
-        rescale_values=usual.rescale_values,
-        noise=0.0,
-    )
-    return SearchPlayer(gumbel, model.weights)
+    if options.search == "gumbel":
+        usual = SearchConfig()
+        search = Gumbel(
+            model.game,
+            search.evaluator,
+            search.simulations,
+            search.width,
+            search.proofs,
+            root_moves=usual.root_moves,
+            value_scale=usual.value_scale,
+            rescale_values=usual.rescale_values,
+            noise=0.0,
+        )
+    player = SearchPlayer(search, model.weights)
+    if level.slips:
+        return SlippingPlayer(gomoku_only(model.game, "a level"), player, level)
+    return player
 
 
 def _adapted(name: str, model: Model, game: GameConfig) -> Model:

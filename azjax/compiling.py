@@ -1,6 +1,8 @@
 """How azjax's programs are compiled, and where compiled programs are kept."""
 
 import functools
+import os
+import shutil
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +12,13 @@ import platformdirs
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def has_idle_nvidia_gpu() -> bool:
+    """True if the driver is installed and JAX, without being told to, runs on the CPU."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    chosen = hidden or jax.config.values["jax_platforms"]
+    return not chosen and on_cpu() and shutil.which("nvidia-smi") is not None
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Settings to and from TOML, with mistakes explained in the user's terms."""
 
+import copy
 import re
 import tomllib
 import typing
@@ -95,7 +96,8 @@ def to_toml(config: Config) -> str:
 def differences(old: Settings, new: Settings) -> dict[str, tuple[Any, Any]]:
     """The old and new value of each dotted key in which two groups of settings differ."""
     before, after = _flatten(old.model_dump(mode="json")), _flatten(new.model_dump(mode="json"))
-    return {key: (before[key], after[key]) for key in before if before[key] != after[key]}
+    pairs = {key: (before.get(key), after.get(key)) for key in before | after}
+    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -114,12 +116,14 @@ def _with_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> dict
             inner = inner.setdefault(section, {})
             if not isinstance(inner, dict):
                 raise UserError(f"there is no setting {key}; set {section} itself.")
-        inner[name] = value
+        inner[name] = copy.deepcopy(value)
     return table
 
 
 def _explain(kind: type[Settings], error: Mapping[str, Any]) -> str:
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    if error["type"] == "value_error" and isinstance(error["input"], str):
+        return f"{key} {error['ctx']['error']}, not {error['input']!r}."
     if error["type"] == "value_error":
         return f"{error['ctx']['error']}."
     if error["type"] == "extra_forbidden":

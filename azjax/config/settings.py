@@ -1,8 +1,10 @@
 """Every setting of a run, nested as the algorithm is. Their docstrings are the reference page."""
 
-from typing import Annotated, Literal, Self
+import json
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, model_validator
 
 Rule = Literal["freestyle", "standard", "renju"]
 MAX_SIMULATIONS = 1_000_000
@@ -15,6 +17,28 @@ NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 # TOML has lists only, and the settings must be hashable.
 FROM_LIST = Strict(False)
+# Stands for the module of an object that was passed in Python, and that cannot be imported.
+UNIMPORTABLE = "<object>"
+GOMOKU_INPUTS = ("plain", "threats", "fouls")
+
+
+class _Options(dict[str, Any]):
+    """Settings are hashable, so that they can be static arguments of `jax.jit`."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(json.dumps(self, sort_keys=True, default=str))
+
+
+Options = Annotated[dict[str, Any], AfterValidator(_Options)]
+
+
+def _own_or(*built_in: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in built_in and not re.fullmatch(rf"(\w[\w.]*|{UNIMPORTABLE}):[\w.]+", name):
+            raise ValueError(f"should be {', '.join(built_in)} or your own as module:name")
+        return name
+
+    return AfterValidator(check)
 
 
 class Settings(BaseModel):
@@ -26,8 +50,10 @@ class Settings(BaseModel):
 class GameConfig(Settings):
     """The rules."""
 
-    name: Literal["gomoku"] = "gomoku"
-    """Which game."""
+    name: Annotated[str, _own_or("gomoku")] = "gomoku"
+    """`gomoku`, or your own game as `module:name`."""
+    options: Options = _Options()
+    """Keyword arguments for your own game. The settings below are Gomoku's."""
     size: int = Field(default=15, ge=3, le=26)
     """Points along a side, 3 to 26."""
     rule: Rule = "freestyle"
@@ -64,21 +90,21 @@ class GameConfig(Settings):
 class NetworkConfig(Settings):
     """The network."""
 
-    architecture: Literal["resnet", "lines"] = "resnet"
-    """`resnet`: AlphaZero's. `lines`: empty points exchange features along the lines that can
-    still be won, for Gomoku only."""
-    inputs: Annotated[tuple[Literal["plain", "threats", "fouls"], ...], FROM_LIST] = Field(
-        default=("threats",), min_length=1
-    )
+    architecture: Annotated[str, _own_or("resnet", "lines")] = "resnet"
+    """`resnet`: AlphaZero's. `lines`, for Gomoku: empty points exchange features along the lines
+    that can still be won. Or your own network, as `module:name`."""
+    options: Options = _Options()
+    """Keyword arguments for your own network, which `inputs` alone of the settings below affects."""
+    inputs: Annotated[tuple[str, ...], FROM_LIST] = Field(default=("threats",), min_length=1)
     """Groups of input planes. `plain`: the mover's stones, the opponent's, the last move, the
     colour. `threats`: the stones, the last move, and where each side can make a five, four, three
     or two. `fouls`: renju's forbidden points, and the colour."""
     blocks: int = Field(default=3, ge=1, le=100)
-    """Residual blocks, of two 3x3 convolutions each. AlphaZero: 19."""
+    """Residual blocks: two 3x3 convolutions each, or one exchange along the lines. AlphaZero: 19."""
     channels: int = Field(default=32, ge=1, le=2048)
     """The width of the blocks. AlphaZero: 256."""
     batch_norm: bool = False
-    """Batch normalisation after each convolution. AlphaZero: true."""
+    """`resnet`: batch normalisation after each convolution. AlphaZero: true."""
     heads: Literal["pooled", "dense"] = "pooled"
     """`pooled`: convolutions and global pooling only, so the weights play any board size.
     `dense`: AlphaZero's fully connected heads, for one size."""
@@ -205,6 +231,11 @@ class ScheduleConfig(Settings):
 class LearningConfig(Settings):
     """Gradient descent on policy cross-entropy and squared value error."""
 
+    loss: Annotated[str, _own_or("alphazero")] = "alphazero"
+    """`alphazero`, or your own loss as `module:name`."""
+    optimiser: Annotated[str, _own_or("adamw")] = "adamw"
+    """`adamw`; or as `module:name`, an optax optimiser or a function from a learning rate to one,
+    such as `optax:lion`."""
     batch_size: Count = 128
     """Positions an optimiser step. AlphaZero: 4,096."""
     reuse: NonNegative = 4.0
@@ -231,6 +262,22 @@ class LearningConfig(Settings):
         if not self.reuse and not self.epochs:
             raise ValueError("nothing would be learnt; raise learning.reuse or learning.epochs")
         return self
+
+
+class DataConfig(Settings):
+    """Learning from stored games instead of by self-play. `replay.td_lambda` and
+    `replay.symmetries` apply here too."""
+
+    path: str | None = None
+    """A data set, or game records. `--data` sets it."""
+    steps: Count = 200
+    """Optimiser steps an iteration."""
+    pool: Count = 200_000
+    """About this many positions are in memory at once, and batches are drawn from them."""
+    held_out: float = Field(default=0.05, ge=0, lt=1)
+    """The share of games that are never learnt from."""
+    held_out_positions: Count = 4096
+    """How many of their positions are judged after each iteration."""
 
 
 class RatingConfig(Settings):
@@ -269,14 +316,26 @@ class Config(Settings):
     selfplay: SelfPlayConfig = SelfPlayConfig()
     replay: ReplayConfig = ReplayConfig()
     learning: LearningConfig = LearningConfig()
+    data: DataConfig = DataConfig()
     play: PlayConfig = PlayConfig()
     rating: RatingConfig = RatingConfig()
     checkpoints: CheckpointConfig = CheckpointConfig()
 
+    @property
+    def code(self) -> dict[str, str]:
+        """The settings that may name a user's code, by role."""
+        return {
+            "game": self.game.name,
+            "network": self.network.architecture,
+            "loss": self.learning.loss,
+            "optimiser": self.learning.optimiser,
+        }
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
+        inputs, lines = self.network.inputs, self.network.architecture == "lines"
         fixes = {
-            'network.inputs = ["plain"]': "threats" in self.network.inputs,
+            'network.inputs = ["plain"]': "threats" in inputs,
             "search.tactics = false": self.search.tactics,
             "play.tactics = false": self.play.tactics,
             "search.solver = 0": self.search.solver,
@@ -286,6 +345,15 @@ class Config(Settings):
             raise ValueError(
                 "threats and tactics assume that stones stay, and game.max_stones lifts them; set "
                 + " and ".join(fix for fix, needed in fixes.items() if needed)
+            )
+        if self.game.name == "gomoku" and not set(inputs) <= set(GOMOKU_INPUTS):
+            raise ValueError(f"network.inputs should be among {', '.join(GOMOKU_INPUTS)}")
+        if lines and (
+            self.game.name != "gomoku" or inputs[0] == "fouls" or self.network.batch_norm
+        ):
+            raise ValueError(
+                "the lines network needs Gomoku, inputs that start with plain or threats, and no "
+                'batch_norm; change those, or set network.architecture = "resnet"'
             )
         least = max(self.replay.min_positions, self.selfplay.slots * self.selfplay.moves)
         if self.replay.capacity < least:

@@ -10,9 +10,18 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from azjax.config.files import override, parse_assignments, validate
-from azjax.config.settings import MAX_SIMULATIONS, MAX_SOLVER, Count, GameConfig, Natural, Positive, Settings
+from azjax.config.settings import (
+    MAX_SIMULATIONS,
+    MAX_SOLVER,
+    Count,
+    GameConfig,
+    Natural,
+    Positive,
+    Settings,
+)
 from azjax.errors import UserError
-from azjax.storage.catalogue import ModelSpec, find_model, read_spec
+from azjax.evaluation.levels import LevelName
+from azjax.storage.catalogue import ModelSpec, find_model, trusted_spec
 
 MAX_GAMES = 100_000
 
@@ -24,6 +33,7 @@ class UctOptions(Settings):
 class ModelOptions(Settings):
     """What is unset comes from the model's own `[play]` settings."""
 
+    level: LevelName = "full"
     sims: int | None = Field(default=None, ge=0, le=MAX_SIMULATIONS)
     search: Literal["puct", "gumbel"] = "puct"
     width: Natural | None = None
@@ -49,7 +59,7 @@ class PlayerName(NamedTuple):
     spec: ModelSpec | None = None
 
 
-def parse_player(text: str) -> PlayerName:
+def parse_player(text: str, trust: bool = False) -> PlayerName:
     """Options are read from the right, so a path may hold commas."""
     name, assignments = text, list[str]()
     while not os.path.lexists(name) and (last := re.fullmatch(r"(.*),(\s*\w+\s*=[^,]*)", name)):
@@ -70,7 +80,7 @@ def parse_player(text: str) -> PlayerName:
     if model_options.search == "gumbel" and not 0 < (model_options.sims or 0) <= 10_000:
         raise UserError(f"{context}search=gumbel needs sims from 1 to 10000; add it.")
     folder = find_model(name)
-    return PlayerName(text, model_options, folder=folder, spec=read_spec(folder))
+    return PlayerName(text, model_options, folder=folder, spec=trusted_spec(name, trust))
 
 
 def check_match(players: int, games: int | None) -> None:
@@ -87,6 +97,8 @@ def choose_game(specs: list[ModelSpec | None], **choices: str | int | None) -> G
     """The first model's game, or else freestyle Gomoku, with whatever the user chose instead."""
     default = next((spec.game for spec in specs if spec), GameConfig())
     game = override(default, {key: value for key, value in choices.items() if value is not None})
+    if game.name != "gomoku" and (choices.get("size") or choices.get("rule")):
+        raise UserError(f"--size and --rule are Gomoku's, not {game.name}'s; leave them out.")
     for spec in filter(None, specs):
         spec.for_game(game)
     return game

@@ -9,6 +9,8 @@ import jax
 import numpy as np
 
 from azjax.compiling import compiled, on_cpu
+from azjax.evaluation.levels import Level
+from azjax.games.gomoku import Gomoku
 from azjax.games.replaying import stack
 
 # A CPU is no faster a game on more than this, and padding the last few games would waste it.
@@ -69,6 +71,19 @@ class SearchPlayer(Player):
             for first in range(0, len(padded), size)
         ]
         return np.concatenate(actions)[: len(turns)].tolist()
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class SlippingPlayer(Player):
+    """A search, with a level's careless moves."""
+
+    game: Gomoku
+    player: SearchPlayer
+    level: Level
+
+    def choose(self, rng: np.random.Generator, turns: Sequence[Turn], seats: int) -> list[int]:
+        chosen = zip(turns, self.player.choose(rng, turns, seats), strict=True)
+        return [self.level.move(rng, self.game, turn.state, best) for turn, best in chosen]
 
 
 @functools.lru_cache(maxsize=32)

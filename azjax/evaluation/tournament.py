@@ -9,7 +9,7 @@ from azjax.config.settings import GameConfig
 from azjax.evaluation.arena import PlayedGame, play_match
 from azjax.evaluation.players import Player
 from azjax.evaluation.ratings import Pairing, Score, fit_ratings
-from azjax.games.gomoku import Gomoku
+from azjax.games.protocol import Game
 from azjax.records.record import Record, result_of
 
 
@@ -83,7 +83,8 @@ class Tournament(NamedTuple):
 
 
 def round_robin(
-    game: GameConfig,
+    config: GameConfig,
+    game: Game,
     players: Sequence[tuple[str, Player]],
     openings: Sequence[Sequence[int]],
     seed: int,
@@ -93,14 +94,14 @@ def round_robin(
     matches: list[Match] = []
     for (name, player), (other, opponent) in pairs:
         games = play_match(
-            Gomoku.from_config(game),
+            game,
             (player, opponent),
             openings,
             (seed, len(matches)),
             tick=lambda share: tick((len(matches) + share) / len(pairs)),
         )
         matches.append(Match((name, other), games))
-    return Tournament(game, [name for name, _ in players], matches)
+    return Tournament(config, [name for name, _ in players], matches)
 
 
 def _counts(games: Sequence[PlayedGame]) -> dict[str, int]:

@@ -54,7 +54,7 @@ class Gomoku:
 
     @classmethod
     def from_config(cls, config: GameConfig) -> "Gomoku":
-        return cls(**config.model_dump(exclude={"name"}))
+        return cls(**config.model_dump(exclude={"name", "options"}))
 
     @property
     def num_actions(self) -> int:

@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from azjax.errors import UserError
+
 S = TypeVar("S")
 
 
@@ -108,7 +110,7 @@ def input_planes(game: Game, names: Sequence[str], state: Any) -> Array:
         if name == "plain":
             return game.observe(state)
         if not isinstance(game, HasPlanes):
-            raise TypeError(f"{game} has no input planes {name!r}, only 'plain'")
+            raise UserError(f'{game} has no input planes {name}; set network.inputs = ["plain"].')
         return game.planes(state, name)
 
     return jnp.concatenate([group(name) for name in names], axis=-1)

@@ -28,6 +28,10 @@ def stack(states: Sequence[Any]) -> Any:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *states)
 
 
+def concatenate(batches: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *batches)
+
+
 def take(states: Any, index: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[index], states)
 

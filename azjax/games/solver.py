@@ -93,7 +93,9 @@ class Solver(NamedTuple):
         finishes = (count == 1) & ours.straight_fours(1).any() & ~theirs.fives(1).any()
         finishes &= ~has_fouls & (node.plies + 5 <= attack.moves_left)
         first = jnp.where(node.first < 0, point, node.first)
-        win = ForcedWin(jnp.where((count >= 2) | finishes, first, -1), node.plies + 3 + 2 * finishes)
+        win = ForcedWin(
+            jnp.where((count >= 2) | finishes, first, -1), node.plies + 3 + 2 * finishes
+        )
         child = _Node(jnp.stack([ours.own, theirs.own, next_fours]), first, node.plies + 2)
         return node._replace(lines=jnp.stack([own, opposing, fours & ~stone])), child, win
 

@@ -37,7 +37,12 @@ class Layers(NamedTuple):
 
     def linear(self, inputs: int, outputs: int, gain: float = 2.0, bias: bool = True) -> nnx.Linear:
         return nnx.Linear(
-            inputs, outputs, use_bias=bias, kernel_init=_normal(gain), dtype=self.dtype, rngs=self.rngs
+            inputs,
+            outputs,
+            use_bias=bias,
+            kernel_init=_normal(gain),
+            dtype=self.dtype,
+            rngs=self.rngs,
         )
 
 

@@ -77,7 +77,9 @@ def exchange(windows: Windows, kinds: list[Array], x: Array) -> Array:
         behind, ahead = (
             [0, *itertools.accumulate(windows.along(padded, step, sign)[1:])] for sign in (-1, 1)
         )
-        for its, back, forth in zip(windows.along(kind, step, -1), behind, ahead[::-1], strict=True):
+        for its, back, forth in zip(
+            windows.along(kind, step, -1), behind, ahead[::-1], strict=True
+        ):
             heard.append(jnp.where(its == wanted, back + forth, 0))
     return _total(heard) * SCALES[abs(wanted)].astype(x.dtype)
 

@@ -23,6 +23,8 @@ def check_destination(path: Path, like: Sequence[Record] = (), count: int = 1) -
         raise UserError(f"{path} already exists, and would be lost; name a new file.")
     if not path.absolute().parent.is_dir():
         raise UserError(f"there is no folder {path.parent} for {path.name}; create it first.")
+    if any(record.game.name != "gomoku" for record in like):
+        raise UserError(f"{suffix} can hold only Gomoku; play these games without saving them.")
     if suffix == ".psq" and count != 1:
         raise UserError(f"a .psq file holds one game, not {count}; write .sgf, or a .zip of .psq.")
     if suffix != ".sgf" and any(r.game.in_a_row != 5 or r.game.max_stones for r in like):

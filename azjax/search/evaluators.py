@@ -103,10 +103,12 @@ def with_knowledge(game: Game, evaluator: Evaluator, tactics: bool, solver: int)
     """An evaluator behind the game's tactics, and its solver with a budget; 0 leaves that out."""
     if tactics:
         if not isinstance(game, HasTactics):
-            raise UserError(f"{game} offers no tactics; set tactics = false.")
+            raise UserError(
+                f"{game} offers no tactics; set search.tactics and play.tactics to false."
+            )
         evaluator = WithTactics(game, evaluator)
     if solver:
         if not isinstance(game, HasSolver):
-            raise UserError(f"{game} offers no solver; set solver = 0.")
+            raise UserError(f"{game} offers no solver; set search.solver and play.solver to 0.")
         evaluator = WithSolver(game, evaluator, solver)
     return evaluator

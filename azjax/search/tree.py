@@ -53,6 +53,13 @@ class TreeSearch:
         """The evaluator's opinion, with illegal moves masked."""
         return _evaluate_legal(self.game, self.evaluator, params, key, states)
 
+    def tree_bytes(self) -> int:
+        """One game's tree: seven numbers an edge, and five and a state a node."""
+        state = jax.tree.leaves(jax.eval_shape(self.game.init))
+        edges = min(self.width or self.game.num_actions, self.game.num_actions)
+        node = 28 * edges + 20 + sum(leaf.size * leaf.dtype.itemsize for leaf in state)
+        return (self.simulations + 1) * node
+
     def narrow(self, scores: Array) -> Array | None:
         """`[B, K]`: the moves with the highest `[B, A]` scores, or None if all are kept."""
         if not 0 < self.width < self.game.num_actions:

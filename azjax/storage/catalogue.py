@@ -7,6 +7,7 @@ from typing import Any, Literal
 from azjax.config.files import override, validate
 from azjax.config.settings import GameConfig, NetworkConfig, PlayConfig, Settings
 from azjax.errors import UserError
+from azjax.parts import NO_PARTS, Parts, require_trust
 from azjax.storage import folders
 from azjax.storage.run import RunFolder
 
@@ -24,8 +25,17 @@ class ModelSpec(Settings):
     search: PlayConfig = PlayConfig()
     card: dict[str, Any] = {}  # noqa: RUF012
 
+    @property
+    def code(self) -> dict[str, str]:
+        """The settings that may name a user's code, by role."""
+        return {"game": self.game.name, "network": self.networks[MAIN].architecture}
+
     def for_game(self, game: GameConfig) -> "ModelSpec":
         """The same model on another board or under another rule, if it can play there."""
+        if game != self.game and {game.name, self.game.name} != {"gomoku"}:
+            raise UserError(
+                f"this model plays {self.game.name} as it was trained, and nothing else."
+            )
         if game.size != self.game.size and self.networks[MAIN].heads == "dense":
             raise UserError(
                 f"this model has dense heads and cannot play on size {game.size}; "
@@ -35,6 +45,10 @@ class ModelSpec(Settings):
             raise UserError("this model reads threats, which max_stones spoils; use another game.")
         search = override(self.search, {"tactics": False, "solver": 0} if game.max_stones else {})
         return self.model_copy(update={"game": game, "search": search})
+
+    def require_gomoku(self, command: str) -> None:
+        if self.game.name != "gomoku":
+            raise UserError(f"{command} is for Gomoku, not {self.game.name}; try match instead.")
 
     def untrained_for(self, game: GameConfig) -> str | None:
         """What to tell a user who asks this model to play by other rules than it learnt."""
@@ -46,8 +60,8 @@ def split_iteration(name: str | Path) -> tuple[Path, int | None]:
     """`RUN@N` as its two parts. A folder that really has such a name is taken as it is."""
     parts = re.fullmatch(r"(.+)@(\d{1,9})", str(name))
     if parts and not Path(name).exists():
-        return Path(parts[1]).expanduser(), int(parts[2])
-    return Path(name).expanduser(), None
+        return folders.local_path(parts[1]), int(parts[2])
+    return folders.local_path(name), None
 
 
 def find_model(name: str | Path) -> Path:
@@ -82,4 +96,14 @@ def pick_iteration(kept: dict[int, Path], iteration: int | None, run: Path, what
 def read_spec(folder: Path) -> ModelSpec:
     """What a model folder holds. A damaged one is refused."""
     folders.verify(folder, "model")
-    return validate(ModelSpec, folders.read_json(folder / "model.json"), f"{folder}: ")
+    spec = validate(ModelSpec, folders.read_json(folder / "model.json"), f"{folder}: ")
+    if MAIN not in spec.networks:
+        raise folders.DamagedError(f"{folder} lists no network {MAIN}; restore it from a copy.")
+    return spec
+
+
+def trusted_spec(name: str | Path, trust: bool, parts: Parts = NO_PARTS) -> ModelSpec:
+    """A named model's spec. One that names code is refused, unless that is trusted or given."""
+    spec = read_spec(find_model(name))
+    require_trust(name, spec.code, parts, trust)
+    return spec

@@ -1,8 +1,10 @@
 """A checkpoint: everything that a run needs to go on, and its model at that moment."""
 
+import contextlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from azjax import hosts
 from azjax.config.files import validate
 from azjax.config.settings import Config
 from azjax.storage import folders
@@ -24,11 +26,16 @@ class Checkpoint(NamedTuple):
         return cls(path, validate(Config, facts["config"], f"{path}: "), facts["seconds"])
 
     def load(self, like: Any) -> Any:
-        return load_arrays(self.path / "state", like)
+        return load_arrays(self.path / "state", like, together=True)
 
-    def save(self, state: Any, model: Model) -> None:
-        with folders.sealing(self.path, "checkpoint") as folder:
-            facts = {"config": self.config.model_dump(mode="json"), "seconds": self.seconds}
-            folders.write_json(folder / "checkpoint.json", facts)
-            save_arrays(folder / "state", state)
-            model.save(folder / "model")
+    def save(self, state: Any, model: Model | None) -> None:
+        """Every process writes its part of the state. The leader, with the model, does the rest."""
+        draft = folders.draft_of(self.path)
+        with folders.sealing(self.path, "checkpoint") if model else contextlib.nullcontext():
+            hosts.wait_for_all()
+            save_arrays(draft / "state", state, together=True)
+            if model:
+                facts = {"config": self.config.model_dump(mode="json"), "seconds": self.seconds}
+                folders.write_json(draft / "checkpoint.json", facts)
+                model.save(draft / "model")
+        hosts.wait_for_all()

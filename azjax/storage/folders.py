@@ -4,16 +4,19 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from azjax.errors import UserError
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
-UNFINISHED = ".unfinished"
+UNFINISHED, LOCK, PROBE = ".unfinished", "azjax.lock", "hosts-"
 # What file managers leave in any folder that is looked at.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -22,9 +25,62 @@ class DamagedError(UserError):
     """Stored files are not as they were written."""
 
 
+def local_path(path: str | Path) -> Path:
+    """A path as the user typed it."""
+    if re.match(r"(gs|s3):/", Path(path).as_posix()):
+        raise UserError(
+            "azjax needs a file system, not a bucket's address; mount the bucket, as with "
+            "`gcsfuse BUCKET /mnt/bucket`, and give a path inside the mount."
+        )
+    return Path(path).expanduser()
+
+
+def vacant(path: str | Path) -> Path:
+    """A path at which a model may be written."""
+    path = local_path(path).resolve()
+    if path == Path.cwd():
+        raise UserError("a model cannot replace the current folder; name a new one inside it.")
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path} already holds something; name a new or empty folder.")
+    return path
+
+
+def require_ours(path: Path, marker: str, kind: str, option: str) -> None:
+    """Refuses a path that holds anything, unless it has the marker file."""
+    if (path / marker).is_file() or not path.exists():
+        return
+    harmless = LITTER | {LOCK, marker + UNFINISHED}
+    if not path.is_dir() or any(
+        entry.name not in harmless and not entry.name.startswith(PROBE) for entry in path.iterdir()
+    ):
+        raise UserError(
+            f"{path} holds something that is not an azjax {kind}; name a new or empty folder "
+            f"with {option}."
+        )
+
+
+@contextlib.contextmanager
+def locked(path: Path, option: str) -> Iterator[None]:
+    """Makes the folder. The system releases the lock when its process ends, however it ends."""
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(path / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(
+            f"{path} is in use by another process; stop that one, or name another folder with "
+            f"{option}."
+        ) from None
+    with held:
+        yield
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(path.name + UNFINISHED)
+
+
 def write_text(path: Path, text: str) -> None:
     """Replaces a file in one step, so that a crash leaves the old text or the new."""
-    draft = path.with_name(path.name + UNFINISHED)
+    draft = draft_of(path)
     with draft.open("wb") as file:
         file.write(text.encode())
         file.flush()
@@ -63,13 +119,13 @@ def read_stamped(path: Path, kind: str) -> dict[str, Any]:
 @contextlib.contextmanager
 def sealing(path: Path, kind: str) -> Iterator[Path]:
     """Yields a folder to fill. It then gets a manifest of digests, and only then its name."""
-    draft = path.with_name(path.name + UNFINISHED)
+    draft = draft_of(path)
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     try:
         yield draft
         files = sorted(file for file in draft.rglob("*") if file.is_file())
-        digests = {file.relative_to(draft).as_posix(): _digest(file) for file in files}
+        digests = {file.relative_to(draft).as_posix(): digest(file) for file in files}
         write_json(draft / MANIFEST, format_stamp(kind) | {"sha256": digests})
         remove(path)
         draft.rename(path)
@@ -88,14 +144,14 @@ def verify(path: Path, kind: str) -> None:
     digests = read_stamped(path / MANIFEST, kind).get("sha256")
     if not digests or not isinstance(digests, dict):
         raise DamagedError(f"{path / MANIFEST} is damaged; restore it from a copy.")
-    for name, digest in digests.items():
-        if not (path / name).is_file() or _digest(path / name) != digest:
+    for name, sealed in digests.items():
+        if not (path / name).is_file() or digest(path / name) != sealed:
             raise DamagedError(
                 f"the {kind} {path} is damaged: {name} is missing or does not match its digest; "
                 "restore it from a copy, or use an earlier one."
             )
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

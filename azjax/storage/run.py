@@ -6,11 +6,8 @@ import json
 import math
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from azjax.config.files import load_config, to_toml
 from azjax.config.settings import Config
@@ -18,7 +15,27 @@ from azjax.errors import UserError
 from azjax.storage import folders
 
 Metrics = dict[str, Any]
-MARKER, LOCK = "run.json", "run.lock"
+MARKER, HELD_OUT = "run.json", "held_out_"
+# The keys of a line of metrics that a loss may not use for its terms.
+RESERVED_METRICS = frozenset(
+    [
+        "iteration",
+        "positions",
+        "games",
+        "steps",
+        "seconds",
+        "devices",
+        "gradient_norm",
+        "game_length",
+        "black_win_rate",
+        "draw_rate",
+        "replay_size",
+        "accuracy",
+        "elo",
+        "elo_interval",
+        "matches",
+    ]
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,30 +92,11 @@ class RunFolder:
     # The rest writes, and is for the one process that holds the lock.
 
     def require_ours(self) -> None:
-        """Refuses a path that holds anything but a run."""
-        if self.exists or not self.path.exists():
-            return
-        harmless = folders.LITTER | {LOCK, MARKER + folders.UNFINISHED}
-        if not self.path.is_dir() or any(e.name not in harmless for e in self.path.iterdir()):
-            raise UserError(
-                f"{self.path} holds something that is not an azjax run; name a new or empty "
-                "folder with --run."
-            )
+        folders.require_ours(self.path, MARKER, "run", "--run")
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system releases the lock when its process ends, however that happens."""
+    def locked(self) -> contextlib.AbstractContextManager[None]:
         self.require_ours()
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            held = filelock.FileLock(self.path / LOCK).acquire(blocking=False)
-        except filelock.Timeout:
-            raise UserError(
-                f"{self.path} is in use by another process; stop that one, or name another "
-                "folder with --run."
-            ) from None
-        with held:
-            yield
+        return folders.locked(self.path, "--run")
 
     def create(self, origin: str | None) -> None:
         folders.write_json(self.path / MARKER, folders.format_stamp("run") | {"origin": origin})

@@ -1,72 +1,119 @@
 """The AlphaZero cycle."""
 
 import math
+from typing import Any
 
 import jax
 import numpy as np
+from jax import Array
 
-from azjax.errors import UserError
+from azjax import hosts
+from azjax.config.settings import Config
+from azjax.nets.network import Weights
+from azjax.parts import Parts
 from azjax.storage.run import Metrics
+from azjax.training.devices import COPIED, SPLIT, Devices, own_key
 from azjax.training.driver import Pause
-from azjax.training.plan import Counters, Plan, TrainState
+from azjax.training.learner import LearnerState
+from azjax.training.memory import Need, search_need, size_of
+from azjax.training.plan import Plan, TrainState, key_at, mean
+from azjax.training.replay import Replay, ReplayBuffer
+from azjax.training.selfplay import Games, Samples, SelfPlay
 
 
-def cycle(plan: Plan, state: TrainState, pause: Pause) -> TrainState:
-    """One turn of the cycle: play, remember, learn, promote.
+class AlphaZero(Plan):
+    def cycle(self, state: TrainState, pause: Pause) -> TrainState:
+        """One turn of the cycle: play, remember, learn, promote.
 
-    The run may be saved or stopped at any `pause`, so the loops start where the state stands.
-    """
-    moves = plan.config.selfplay.moves
-    for move in range(state.counters.tick, moves):
-        pause(state, "self-play", move / moves)
-        games, samples = plan.self_play(state)
-        state = _tick(state._replace(games=games, replay=plan.remember(state.replay, samples)), {})
+        The run may be saved or stopped at any `pause`, so the loops start where the state stands.
+        """
+        moves = self.config.selfplay.moves
+        for move in range(state.counters.tick, moves):
+            pause(state, "self-play", move / moves)
+            games, samples = self.self_play(state)
+            state = state.ticked(games=games, replay=self.remember(state.replay, samples))
 
-    steps = plan.steps(state.replay)
-    for step in range(state.counters.tick - moves, steps):
-        pause(state, "learning", step / steps)
-        learner, losses = plan.learn(state)
-        state = _tick(state._replace(learner=learner), losses)
+        # One step a call: on a CPU, convolution gradients inside `lax.scan` run 10-30x slower.
+        steps = self.steps(state.replay)
+        for step in range(state.counters.tick - moves, steps):
+            pause(state, "learning", step / steps)
+            learner, losses = self.learn(state)
+            state = state.ticked(losses, learner=learner)
 
-    return state._replace(champion=state.learner.average)
+        return state._replace(champion=state.learner.average)
 
-
-def _tick(state: TrainState, losses: dict[str, float]) -> TrainState:
-    counters = state.counters
-    if not all(map(math.isfinite, losses.values())):
-        raise UserError(
-            f"the loss is no longer finite in iteration {counters.iteration + 1}, so the run stops "
-            "at its last good checkpoint; fork that with --from and a lower learning.rate."
+    def __init__(self, config: Config, parts: Parts, devices: Devices) -> None:
+        self.slot_share = devices.share("selfplay.slots", config.selfplay.slots)
+        super().__init__(config, parts, devices)
+        self.player = SelfPlay.from_config(self.network, config.search, config.selfplay)
+        self.buffer = ReplayBuffer(
+            self.game,
+            math.ceil(config.replay.capacity / config.selfplay.slots),
+            config.replay.td_lambda,
+            config.replay.symmetries,
         )
-    sums = {name: total + losses.get(name, 0.0) for name, total in counters.losses.items()}
-    return state._replace(counters=counters._replace(tick=counters.tick + 1, losses=sums))
+        inputs = COPIED, COPIED, COPIED, SPLIT, COPIED
+        self.play_program = devices.program(self._play_one_move, inputs, SPLIT)
+        self.learn_program = devices.program(self._learn_one_step, inputs, COPIED)
+        self.remember = devices.program(self.buffer.add, SPLIT, SPLIT, donate_argnums=0)
 
+    def self_play(self, state: TrainState) -> tuple[Games, Samples]:
+        done = state.counters.iteration
+        temperature = [t for start, t in self.config.search.temperature if start <= done][-1]
+        return jax.block_until_ready(
+            self.play_program(state.champion, state.key, state.moment, state.games, temperature)
+        )
 
-def close_iteration(plan: Plan, state: TrainState) -> tuple[TrainState, Metrics]:
-    """Turns the iteration's sums into its metrics, and clears them."""
-    before, tally = state.counters, jax.device_get(state.games.tally)
-    steps = before.tick - plan.config.selfplay.moves
-    games, moves, wins, draws = (int(count.sum()) for count in tally)
-    counters = Counters(
-        losses=dict.fromkeys(before.losses, 0.0),
-        iteration=before.iteration + 1,
-        positions=before.positions + plan.config.selfplay.slots * plan.config.selfplay.moves,
-        games=before.games + games,
-    )
-    metrics = {
-        "iteration": counters.iteration,
-        "positions": counters.positions,
-        "games": counters.games,
-        **{name: _mean(before.losses[name], steps) for name in sorted(before.losses)},
-        "game_length": _mean(moves, games),
-        "black_win_rate": _mean(wins, games),
-        "draw_rate": _mean(draws, games),
-        "replay_size": plan.replay_size(state.replay),
-        "steps": int(state.learner.steps),
-    }
-    cleared = state.games._replace(tally=jax.device_put(jax.tree.map(np.zeros_like, tally)))
-    return state._replace(games=cleared, counters=counters), metrics
+    def learn(self, state: TrainState) -> tuple[LearnerState, dict[str, Array]]:
+        factor = self.rate_factor(state)
+        return self.learn_program(state.learner, state.key, state.moment, state.replay, factor)
 
+    def steps(self, replay: Replay) -> int:
+        """Optimiser steps for an iteration that ends with this replay."""
+        config, sizes = self.config, self._replay_sizes(replay)
+        # Each device draws its part of a batch from its own slots.
+        if sizes.sum() < config.replay.min_positions or not sizes.all():
+            return 0
+        played = config.selfplay.slots * config.selfplay.moves
+        samples = config.learning.reuse * played + config.learning.epochs * sizes.sum()
+        return math.ceil(samples / config.learning.batch_size)
 
-def _mean(total: float, count: int) -> float | None:
-    return total / count if count else None
+    def close(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        selfplay, tally = self.config.selfplay, hosts.whole(state.games.tally)
+        games, moves, wins, draws = (int(count.sum()) for count in tally)
+        steps = state.counters.tick - selfplay.moves
+        state, metrics = self.count(state, steps, selfplay.slots * selfplay.moves, games)
+        cleared = self.devices.put(jax.tree.map(np.zeros_like, tally), SPLIT)
+        return state._replace(games=state.games._replace(tally=cleared)), metrics | {
+            "game_length": mean(moves, games),
+            "black_win_rate": mean(wins, games),
+            "draw_rate": mean(draws, games),
+            "replay_size": int(self._replay_sizes(state.replay).sum()),
+        }
+
+    def first_games(self, weights: Weights, key: Array) -> tuple[Games, Replay]:
+        slots = self.config.selfplay.slots
+        return self.player.init(weights, key, slots), self.buffer.init(slots)
+
+    def memory(self) -> dict[str, Need]:
+        stored = size_of((self.shapes.replay, self.shapes.games)) // self.devices.count
+        return super().memory() | {
+            "search": search_need(self.player.search, self.slot_share, self._activation_bytes[0]),
+            "replay": Need(stored, "replay.capacity or selfplay.slots"),
+        }
+
+    def _replay_sizes(self, replay: Replay) -> np.ndarray:
+        """`[devices]`: the positions that each can sample."""
+        sizes = self.buffer.sizes(replay._replace(finished=hosts.whole(replay.finished)))
+        return np.reshape(sizes, (self.devices.count, -1)).sum(axis=1)
+
+    def _play_one_move(
+        self, champion: Weights, key: Array, moment: Array, games: Games, temperature: Array
+    ) -> tuple[Games, Samples]:
+        return self.player(champion, own_key(key_at(key, moment)), games, temperature)
+
+    def _learn_one_step(
+        self, learner: LearnerState, key: Array, moment: Array, replay: Replay, factor: Array
+    ) -> tuple[LearnerState, dict[str, Any]]:
+        batch = self.buffer.sample(replay, own_key(key_at(key, moment)), self.batch_share)
+        return self.learner.update(learner, batch, factor)

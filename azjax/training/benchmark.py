@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -17,12 +18,16 @@ from azjax.config.files import load_config
 from azjax.config.settings import GameConfig, NetworkConfig
 from azjax.evaluation.thinker import Thinker
 from azjax.games.replaying import take
+from azjax.nets.heads import HEAD_CHANNELS
 from azjax.nets.network import Network, Weights
+from azjax.parts import Parts
 from azjax.search.evaluators import NetworkEvaluator
 from azjax.search.tree import Node, TreeSearch
+from azjax.storage.arrays import named_leaves
 from azjax.storage.catalogue import MAIN, ModelSpec
 from azjax.storage.model import Model
-from azjax.training.plan import Plan
+from azjax.training.alphazero import AlphaZero
+from azjax.training.devices import Devices
 from azjax.training.selfplay import Samples
 
 RATIOS = {
@@ -84,9 +89,13 @@ def benchmark(
 
 
 def multiply_adds(params: Any, points: int) -> int:
-    """Of one position: a convolution's kernel is used at every point, a dense one once."""
-    uses = {4: points, 2: 1}
-    return sum(param.size * uses.get(param.ndim, 0) for param in jax.tree.leaves(params))
+    """Of one position: a kernel is used at every point, or once if it follows pooling or is dense."""
+    once = re.compile("hidden|value-kernel|overview")
+    kernels = {name: p for name, p in named_leaves(params).items() if p.ndim > 1}
+    return sum(
+        p.size * (1 if once.search(name) or p.shape[0] == points * HEAD_CHANNELS else points)
+        for name, p in kernels.items()
+    )
 
 
 class _Bench:
@@ -129,16 +138,21 @@ class _Bench:
             BASELINE: self._baseline(take(states, slice(self.baseline_batch))),
         }
 
-    def _plan(self, search: dict[str, Any]) -> Plan:
+    def _plan(self, search: dict[str, Any]) -> AlphaZero:
         settings = {
             "game": self.spec.game.model_dump(),
             "network": self.spec.networks[MAIN].model_dump(),
+            "search": {"width": 16},
+            "play": {},
+            "selfplay": {},
             "selfplay.slots": self.batch,
             "selfplay.opening_moves": (4, 8),
             "replay.capacity": 500 * self.batch,
             "learning.batch_size": 128 if on_cpu() else 2048,
         }
-        return Plan(load_config("laptop", settings | search))
+        return AlphaZero(
+            load_config("laptop", settings | search), Parts(), Devices(jax.devices()[:1])
+        )
 
     def _matmul(self) -> Job:
         side = 2048 if on_cpu() else 8192
@@ -158,7 +172,7 @@ class _Bench:
 
         return Job(functools.partial(compiled(loop), self.weights, planes), calls * len(planes))
 
-    def _training(self, plan: Plan, start: Any) -> Job:
+    def _training(self, plan: AlphaZero, start: Any) -> Job:
         ones, actions = jnp.ones(self.batch), self.network.game.num_actions
         policy = jnp.full((self.batch, actions), 1 / actions)
         samples = Samples(start.games.states, policy, ones, ones > 0, jnp.stack([ones, -ones], 1))
@@ -188,8 +202,10 @@ class _Bench:
         rules = TreeSearch(game, NetworkEvaluator(self.network), simulations=400)
 
         def search(weights: Weights, key: Array, states: Any) -> Array:
-            logits, value, _ = rules.evaluate(weights, key, states)
-            root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=Node(states, None))
+            logits, value, proven = rules.evaluate(weights, key, states)
+            root = mctx.RootFnOutput(
+                prior_logits=logits, value=value, embedding=Node(states, None, proven)
+            )
             illegal = ~jax.vmap(game.legal_actions)(states)
             return mctx.muzero_policy(weights, key, root, rules.expand, 400, illegal).action
 

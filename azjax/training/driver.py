@@ -29,6 +29,9 @@ class Watcher:
         """Something has gone wrong, and the run goes on."""
         warnings.warn(text, stacklevel=2)
 
+    def devices(self, text: str) -> None:
+        """Which devices the run will use, and how much of their memory."""
+
     def begin(self, done: int) -> None:
         """Training starts, after `done` iterations."""
 
@@ -46,12 +49,18 @@ class Stop:
     iterations: int
     minutes: float | None = None
     signal_number: int | None = None
+    asked: bool = False
     started: float = dataclasses.field(default_factory=time.monotonic)
 
     @property
     def is_due(self) -> bool:
         late = self.minutes is not None and time.monotonic() - self.started >= 60 * self.minutes
-        return late or self.signal_number is not None
+        return late or self.asked or self.signal_number is not None
+
+    @property
+    def status(self) -> int:
+        """What a command exits with."""
+        return 128 + self.signal_number if self.signal_number else 0
 
     @contextlib.contextmanager
     def on_signals(self) -> Iterator[None]:
@@ -90,36 +99,40 @@ def drive(
     save_minutes: float,
     stop: Stop,
     watcher: Watcher,
+    agree: Callable[[list[int]], list[int]] = lambda values: values,
 ) -> None:
-    """Iterates until `stop`. Each iteration is recorded before any checkpoint that holds it."""
+    """Iterates until `stop`. Each iteration is recorded before any checkpoint that holds it.
+
+    `agree` gives the largest of each number over all processes, so that they act as one.
+    """
     began = saved_at = time.monotonic()
     state = saved = start.state
 
     def seconds() -> float:
         return start.seconds + time.monotonic() - began
 
-    def save_after(minutes: float, state: Any) -> None:
+    def save_or_stop(state: Any, save_after_minutes: float) -> None:
         nonlocal saved, saved_at
-        if state is not saved and time.monotonic() - saved_at >= 60 * minutes:
+        late = time.monotonic() - saved_at >= 60 * save_after_minutes
+        stopping, saving, signal_number = agree([stop.is_due, late, stop.signal_number or 0])
+        stop.signal_number = stop.signal_number or signal_number or None
+        if state is not saved and (stopping or saving):
             save(state, seconds())
             saved, saved_at = state, time.monotonic()
+        if stopping:
+            raise _Stopping
 
     def pause(state: Any, phase: str, share: float) -> None:
-        if stop.is_due:
-            save_after(0, state)
-            raise _Stopping
-        # The end of an iteration is the neater place, so it gets a minute to arrive.
-        save_after(save_minutes + 1, state)
+        # The end of an iteration is the neater place to save, so it gets a minute to arrive.
+        save_or_stop(state, save_minutes + 1)
         watcher.progress(phase, share)
 
     watcher.begin(start.iterations)
     with contextlib.suppress(_Stopping):
         for _ in range(start.iterations, stop.iterations):
-            if stop.is_due:
-                break
             state, metrics = iterate(state, pause)
             metrics["seconds"] = round(seconds(), 2)
             record(state, metrics)
             watcher.iteration(metrics)
-            save_after(save_minutes, state)
-        save_after(0, state)
+            save_or_stop(state, save_minutes)
+        save_or_stop(state, 0)

@@ -10,7 +10,9 @@ import optax
 from jax import Array
 
 from azjax.config.settings import LearningConfig, ScheduleConfig
+from azjax.errors import UserError
 from azjax.nets.network import Weights
+from azjax.parts import find_part
 from azjax.training.losses import Loss
 
 
@@ -26,6 +28,7 @@ class Learner:
     loss: Loss
     optimiser: optax.GradientTransformation
     average: float = 0.0
+    axis: str | None = None  # names the devices that each have a part of the batch
 
     def init(self, weights: Weights) -> LearnerState:
         return LearnerState(weights, weights, self.optimiser.init(weights.params), jnp.int32(0))
@@ -38,6 +41,8 @@ class Learner:
         gradients, report = jax.grad(lambda p: self.loss(Weights(p, stats), batch), has_aux=True)(
             params
         )
+        if self.axis:
+            gradients, report = jax.lax.pmean((gradients, report), self.axis)
         updates, optimiser = self.optimiser.update(gradients, state.optimiser, params)
         params = optax.apply_updates(params, optax.tree.scale(rate_factor, updates))
         weights = Weights(params, report.stats)
@@ -48,15 +53,25 @@ class Learner:
         return LearnerState(weights, average, optimiser, state.steps + 1), terms
 
 
-def build_optimiser(config: LearningConfig) -> optax.GradientTransformation:
+def build_optimiser(config: LearningConfig, given: Any = None) -> optax.GradientTransformation:
+    """`given` is the user's own, if they passed one."""
+
     def rate(step: Array) -> Array:
         return config.rate * jnp.minimum(1.0, (step + 1) / (config.schedule.warmup_steps + 1))
 
     def kernels(params: Any) -> Any:
         return jax.tree.map(lambda param: param.ndim > 1, params)
 
-    adamw = optax.adamw(rate, weight_decay=config.weight_decay, mask=kernels)
-    return optax.chain(optax.clip_by_global_norm(config.clip), adamw)
+    optimiser = optax.adamw(rate, weight_decay=config.weight_decay, mask=kernels)
+    if config.optimiser != "adamw":
+        own = given or find_part("optimiser", config.optimiser)
+        optimiser = own(rate) if callable(own) else own
+    if not isinstance(optimiser, optax.GradientTransformation):
+        raise UserError(
+            f"the optimiser {config.optimiser} must be an optax.GradientTransformation, or a "
+            "function from a learning rate to one; see docs/extending.md."
+        )
+    return optax.chain(optax.clip_by_global_norm(config.clip), optimiser)
 
 
 def rate_factor(schedule: ScheduleConfig, iterations_done: int) -> float:

@@ -1,7 +1,7 @@
-"""Settings, built into the compiled programs of the training loop."""
+"""Settings, built into compiled programs: the part that every way of training shares."""
 
-import math
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -9,15 +9,17 @@ from jax import Array
 
 from azjax.compiling import compiled
 from azjax.config.settings import Config
-from azjax.games.gomoku import Gomoku
+from azjax.errors import UserError
+from azjax.games.building import build_game
 from azjax.nets.network import Network, Weights
-from azjax.search.configured import selfplay_search
+from azjax.parts import Parts, find_part
+from azjax.storage.run import RESERVED_METRICS, Metrics
+from azjax.training import memory
+from azjax.training.devices import AXIS, COPIED, SPLIT, Devices
+from azjax.training.driver import Pause
 from azjax.training.learner import Learner, LearnerState, build_optimiser, rate_factor
-from azjax.training.losses import AlphaZeroLoss
-from azjax.training.replay import Replay, ReplayBuffer
-from azjax.training.selfplay import Games, Samples, SelfPlay
-
-LOSS_TERMS = ("policy_loss", "value_loss", "gradient_norm")
+from azjax.training.losses import NetworkLoss, alphazero_loss
+from azjax.training.replay import Batch
 
 
 class Counters(NamedTuple):
@@ -32,103 +34,137 @@ class Counters(NamedTuple):
 
 class TrainState(NamedTuple):
     key: Array
-    games: Games
-    replay: Replay
+    games: Any  # `Games`, under self-play
+    replay: Any  # `Replay`, likewise
     learner: LearnerState
-    champion: Weights  # the weights that self-play uses
+    champion: Weights  # the weights that play
     counters: Counters
+
+    @property
+    def moment(self) -> np.ndarray:
+        return np.array([self.counters.iteration, self.counters.tick], np.uint32)
+
+    def ticked(self, losses: dict[str, Array] | None = None, **changes: Any) -> "TrainState":
+        """The state after one more compiled call."""
+        counters, added = self.counters, jax.device_get(losses or {})
+        if not np.isfinite(list(added.values())).all():
+            raise UserError(
+                f"the loss is no longer finite in iteration {counters.iteration + 1}, so the run "
+                "stops at its last good checkpoint; fork that with --from and a lower learning.rate."
+            )
+        sums = {name: total + float(added.get(name, 0)) for name, total in counters.losses.items()}
+        return self._replace(
+            counters=counters._replace(tick=counters.tick + 1, losses=sums), **changes
+        )
+
+
+LAYOUT = COPIED, SPLIT, SPLIT, COPIED, COPIED  # of a TrainState's arrays
 
 
 class Plan:
-    """Each program is compiled once. What changes during a run is an argument."""
+    """A way of training. Subclasses say where the batches come from.
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
-        self.game = Gomoku.from_config(config.game)
-        self.network = Network(self.game, config.network)
-        self.player = SelfPlay(
-            selfplay_search(self.network, config.search),
-            config.selfplay.opening_moves,
-            config.search.reuse_tree,
-            config.selfplay.balance_openings,
-            config.selfplay.play_out,
-        )
-        self.buffer = ReplayBuffer(
-            self.game,
-            math.ceil(config.replay.capacity / config.selfplay.slots),
-            config.replay.td_lambda,
-            config.replay.symmetries,
-        )
-        loss = AlphaZeroLoss(self.network, config.learning.value_weight, config.learning.l2)
-        self.learner = Learner(loss, build_optimiser(config.learning), config.learning.average)
-        self._self_play = compiled(self._play_one_move)
-        self._learn = compiled(self._learn_one_step)
-        self.remember = compiled(self.buffer.add, donate_argnums=0)
+    Each program is compiled once. What changes during a run is an argument.
+    """
+
+    def __init__(self, config: Config, parts: Parts, devices: Devices) -> None:
+        self.config, self.devices, learning = config, devices, config.learning
+        self.batch_share = devices.share("learning.batch_size", learning.batch_size)
+        self.game = build_game(config.game, parts.game)
+        self.network = Network(self.game, config.network, parts.network)
+        criterion = functools.partial(alphazero_loss, value_weight=learning.value_weight)
+        if learning.loss != "alphazero":
+            criterion = parts.loss or find_part("loss", learning.loss)
+        self.loss = NetworkLoss(self.network, criterion, learning.l2, AXIS)
+        optimiser = build_optimiser(learning, parts.optimiser)
+        self.learner = Learner(self.loss, optimiser, learning.average, AXIS)
+        self._first_counters = Counters(dict.fromkeys([*self._terms(), "gradient_norm"], 0.0))
+
+    def cycle(self, state: TrainState, pause: Pause) -> TrainState:
+        """One iteration's work, from wherever in it the state stands."""
+        raise NotImplementedError
+
+    def close(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        """Turns the iteration's sums into its metrics, and clears them."""
+        raise NotImplementedError
+
+    def first_games(self, weights: Weights, key: Array) -> tuple[Any, Any]:
+        """The games and the replay of a new run."""
+        return None, None
+
+    def memory(self) -> dict[str, memory.Need]:
+        weights, network = memory.size_of(self.network.shapes), "network.channels or network.blocks"
+        learning = self.batch_share * self._activation_bytes[1]
+        return {
+            "weights": memory.Need(memory.WEIGHT_COPIES * weights, network),
+            "learning": memory.Need(learning, f"learning.batch_size, {network}"),
+        }
 
     def start(self, weights: Weights | None = None) -> TrainState:
         """A new run's state, from random weights unless some are given."""
-        return compiled(self._first_state)(weights)._replace(counters=_first_counters())
+        first = compiled(self._first_arrays, out_shardings=self.devices.shardings(LAYOUT))
+        return TrainState(*first(jax.device_get(weights)), self._first_counters)
 
+    @functools.cached_property
     def shapes(self) -> TrainState:
-        return jax.eval_shape(self._first_state, None)._replace(counters=_first_counters())
+        """A state's shapes, and how each array is laid out over the devices."""
+        arrays = jax.tree.map(
+            lambda sharding, part: jax.tree.map(
+                lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=sharding), part
+            ),
+            self.devices.shardings(LAYOUT),
+            jax.eval_shape(self._first_arrays, None),
+        )
+        return TrainState(*arrays, self._first_counters)
 
     def keys(self) -> Array:
         """The seed's keys: for the whole run, for the first weights, and for the first games."""
         return jax.random.split(jax.random.PRNGKey(self.config.seed), 3)
 
-    def self_play(self, state: TrainState) -> tuple[Games, Samples]:
-        done = state.counters.iteration
-        temperature = [t for start, t in self.config.search.temperature if start <= done][-1]
-        moment = _moment(state)
-        return jax.block_until_ready(
-            self._self_play(state.champion, state.key, moment, state.games, temperature)
-        )
+    def rate_factor(self, state: TrainState) -> float:
+        return rate_factor(self.config.learning.schedule, state.counters.iteration)
 
-    def learn(self, state: TrainState) -> tuple[LearnerState, dict[str, float]]:
-        # One step a call: on a CPU, convolution gradients inside `lax.scan` run 10-30x slower.
-        factor = rate_factor(self.config.learning.schedule, state.counters.iteration)
-        learner, terms = self._learn(state.learner, state.key, _moment(state), state.replay, factor)
-        return learner, {name: float(term) for name, term in jax.device_get(terms).items()}
+    def count(
+        self, state: TrainState, steps: int, positions: int, games: int
+    ) -> tuple[TrainState, Metrics]:
+        """The part of `close` that every plan shares."""
+        before = state.counters
+        totals = {
+            "iteration": before.iteration + 1,
+            "positions": before.positions + positions,
+            "games": before.games + games,
+        }
+        losses = {name: mean(before.losses[name], steps) for name in sorted(before.losses)}
+        metrics = totals | losses | {"steps": int(state.learner.steps)}
+        return state._replace(counters=self._first_counters._replace(**totals)), metrics  # type: ignore[arg-type]
 
-    def replay_size(self, replay: Replay) -> int:
-        return int(self.buffer.sizes(replay).sum())
+    @functools.cached_property
+    def _activation_bytes(self) -> tuple[int, int]:
+        return memory.activation_bytes(self.network)
 
-    def steps(self, replay: Replay) -> int:
-        """Optimiser steps for an iteration that ends with this replay."""
-        config, size = self.config, self.replay_size(replay)
-        if size < config.replay.min_positions:
-            return 0
-        played = config.selfplay.slots * config.selfplay.moves
-        samples = config.learning.reuse * played + config.learning.epochs * size
-        return math.ceil(samples / config.learning.batch_size)
-
-    def _first_state(self, weights: Weights | None) -> TrainState:
+    def _first_arrays(self, weights: Weights | None) -> tuple[Any, ...]:
         key, weights_key, games_key = self.keys()
         weights = weights or self.network.init(weights_key)
-        slots = self.config.selfplay.slots
-        games = self.player.init(weights, games_key, slots)
-        replay, learner = self.buffer.init(slots), self.learner.init(weights)
-        return TrainState(key, games, replay, learner, weights, _first_counters())
+        return key, *self.first_games(weights, games_key), self.learner.init(weights), weights
 
-    def _play_one_move(
-        self, champion: Weights, key: Array, moment: Array, games: Games, temperature: Array
-    ) -> tuple[Games, Samples]:
-        return self.player(champion, _key_at(key, moment), games, temperature)
+    def _terms(self) -> list[str]:
+        def judge(prediction: Any) -> Any:
+            size = len(prediction.value)
+            states = jax.vmap(lambda _: self.game.init())(prediction.value)
+            batch = Batch(states, jax.numpy.zeros((size, self.game.num_actions)), prediction.value)
+            return self.loss.judge(prediction, batch)[1]
 
-    def _learn_one_step(
-        self, learner: LearnerState, key: Array, moment: Array, replay: Replay, factor: Array
-    ) -> tuple[LearnerState, dict[str, Array]]:
-        batch = self.buffer.sample(replay, _key_at(key, moment), self.config.learning.batch_size)
-        return self.learner.update(learner, batch, factor)
-
-
-def _first_counters() -> Counters:
-    return Counters(dict.fromkeys(LOSS_TERMS, 0.0))
+        names = list(jax.eval_shape(judge, self.network.prediction_shapes))
+        if taken := RESERVED_METRICS.intersection(names):
+            raise UserError(
+                f"the loss has a term {min(taken)}, which is a metric's name; rename it."
+            )
+        return names
 
 
-def _moment(state: TrainState) -> np.ndarray:
-    return np.array([state.counters.iteration, state.counters.tick], np.uint32)
-
-
-def _key_at(key: Array, moment: Array) -> Array:
+def key_at(key: Array, moment: Array) -> Array:
     return jax.random.fold_in(jax.random.fold_in(key, moment[0]), moment[1])
+
+
+def mean(total: float, count: int) -> float | None:
+    return total / count if count else None

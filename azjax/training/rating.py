@@ -10,7 +10,7 @@ from azjax.evaluation.ratings import Pairing, Score, fit_ratings
 from azjax.nets.network import Weights
 from azjax.search.configured import play_search
 from azjax.storage.folders import DamagedError
-from azjax.storage.model import load_model
+from azjax.storage.model import load_weights
 from azjax.storage.run import Metrics, RunFolder
 from azjax.training.plan import Plan
 
@@ -29,7 +29,7 @@ def rate(
     """
     config = plan.config
     history = {line["iteration"]: line["matches"] for line in run.metrics() if "matches" in line}
-    opponents = _opponents(run, [0, *history], note)
+    opponents = _opponents(plan, run, [0, *history], note)
     if not opponents:
         note("No rated snapshot is left to play, so this run gets no further Elo.")
         return {}
@@ -58,14 +58,16 @@ def rate(
     return {"elo": elo, "elo_interval": [low, high], "matches": history[iteration]}
 
 
-def _opponents(run: RunFolder, rated: list[int], note: Callable[[str], None]) -> dict[int, Weights]:
+def _opponents(
+    plan: Plan, run: RunFolder, rated: list[int], note: Callable[[str], None]
+) -> dict[int, Weights]:
     kept = dict(run.snapshots())
     usable = [iteration for iteration in rated if iteration in kept]
     while usable:
         chosen = {}
         try:
             for iteration in sorted({usable[-1], usable[(len(usable) - 1) // 2]}):
-                chosen[iteration] = load_model(kept[iteration]).weights
+                chosen[iteration] = load_weights(kept[iteration], plan.network)
             return chosen
         except DamagedError:
             note(f"Snapshot {kept[iteration]} is damaged, so the rating passes over it.")

@@ -81,11 +81,9 @@ class ReplayBuffer:
         slot = jnp.searchsorted(ends, draws, side="right")
         there = slot, (replay.finished[slot] - (ends[slot] - draws)) % replay.value.shape[1]
         states = jax.vmap(self._unpack)(jax.tree.map(lambda ring: ring[there], replay.states))
-        policy = replay.policy[there].astype(jnp.float32)
-        if self.symmetries and isinstance(self.game, HasSymmetries):
-            symmetry = jax.random.randint(symmetry_key, (batch_size,), 0, self.game.num_symmetries)
-            states, policy = jax.vmap(self.game.transform)(states, policy, symmetry)
-        return Batch(states, policy, replay.value[there] * self._sign(states))
+        policy, value = replay.policy[there].astype(jnp.float32), replay.value[there]
+        batch = Batch(states, policy, value * self._sign(states))
+        return randomly_turned(self.game, symmetry_key, batch) if self.symmetries else batch
 
     def _sign(self, states: Any) -> Array:
         return 1 - 2 * jax.vmap(self.game.to_play)(states)
@@ -95,3 +93,12 @@ class ReplayBuffer:
 
     def _unpack(self, packed: Any) -> Any:
         return self.game.unpack(packed) if isinstance(self.game, HasCompactForm) else packed
+
+
+def randomly_turned(game: Game, key: Array, batch: Batch) -> Batch:
+    """Each position under a random symmetry, if the game has any."""
+    if not isinstance(game, HasSymmetries):
+        return batch
+    symmetry = jax.random.randint(key, batch.value.shape, 0, game.num_symmetries)
+    states, policy = jax.vmap(game.transform)(batch.states, batch.policy, symmetry)
+    return Batch(states, policy, batch.value)

@@ -7,12 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from azjax.config.files import differences, load_config, preset_names
-from azjax.config.settings import Config
+from azjax.config.settings import Config, GameConfig
 from azjax.errors import UserError
+from azjax.parts import NO_PARTS, Parts, require_trust
+from azjax.records.reading import find_records
+from azjax.records.record import Choices, Record
 from azjax.storage.catalogue import MAIN, find_model, pick_iteration, read_spec, split_iteration
+from azjax.storage.dataset import DataFolder
+from azjax.storage.folders import local_path
 from azjax.storage.run import RunFolder
 
 DEFAULT_PRESET = "laptop"
+GENERAL_PRESET = "tiny"  # it needs nothing of a game beyond the protocol
 # These say when to stop and to save, and change no number computed.
 FREE_TO_CHANGE = ("iterations", "checkpoints.")
 
@@ -26,6 +32,7 @@ class Request:
     origin: str | None = None  # `init` or `fork`, as the user named it
     init: Path | None = None  # a model folder
     fork: Path | None = None  # a checkpoint folder
+    parts: Parts = NO_PARTS
 
 
 def make_request(
@@ -36,6 +43,9 @@ def make_request(
     iterations: int | None = None,
     init: str | Path | None = None,
     fork: str | Path | None = None,
+    data: str | Path | None = None,
+    trust: bool = False,
+    parts: Parts = NO_PARTS,
 ) -> Request:
     """The arguments are those of `azjax.train`."""
     if minutes is not None and not 0 < minutes < math.inf:
@@ -54,22 +64,29 @@ def make_request(
     ):
         raise UserError(f"{config} is a run, not settings; resume it with --run {config}.")
 
-    folder = RunFolder(
-        Path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)).expanduser()
-    )
+    folder = RunFolder(local_path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)))
     folder.require_ours()
     source, iteration = split_iteration(fork or "")
     if fork and not folder.has_started and not RunFolder(source).has_started:
         raise UserError(f"{source} is not a run; give --from as RUN@ITERATION.")
-    if config is None and folder.has_started:
-        config = folder.config()
-    elif config is None:
-        config = RunFolder(source).config() if fork else DEFAULT_PRESET
-    config = load_config(config, overrides)
+    overrides = parts.settings() | dict(overrides or {})
+    if config is None and (fork or folder.has_started):
+        stored = folder if folder.has_started else RunFolder(source)
+        config = stored.config()
+        require_trust(stored.path, config.code, parts, trust)
+    elif parts.game is not None and config is None:
+        config = GENERAL_PRESET
+    if data:
+        path = local_path(data).resolve()
+        game = _game_of(path, load_config(config or DEFAULT_PRESET, overrides).game)
+        overrides = {"data.path": str(path), "game": game.model_dump()} | overrides
+    config = load_config(config or DEFAULT_PRESET, overrides)
+    if config.data.path:
+        _require_data(Path(config.data.path), config.game)
 
     origin = f"--init {Path(init)}" if init else f"--from {Path(fork)}" if fork else None
     length = config.iterations if iterations is None else iterations
-    request = Request(config, folder, length, minutes, origin)
+    request = Request(config, folder, length, minutes, origin, parts=parts)
     if folder.has_started:
         if origin not in (folder.origin(), None):
             raise UserError(
@@ -96,9 +113,32 @@ def require_same_settings(old: Config, new: Config, run: Path) -> None:
         )
 
 
+def _game_of(data: Path, usual: GameConfig) -> GameConfig:
+    """A data set's game, or that of the first record. Code that a data set names is not taken."""
+    if DataFolder(data).exists:
+        game = DataFolder(data).game()
+        return game if game.name == "gomoku" else usual
+    _require_data(data, usual)
+    records = (r for r in find_records(data, Choices(usual=usual)) if isinstance(r, Record))
+    return next((record.game for record in records), usual)
+
+
+def _require_data(data: Path, game: GameConfig) -> None:
+    if not data.exists():
+        raise UserError(f"there is nothing at {data}; give --data a data set or game records.")
+    if DataFolder(data).exists and (changed := differences(DataFolder(data).game(), game)):
+        raise UserError(f"{data} is of another game ({_describe(changed)}); set [game] to match.")
+
+
 def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
     fixed: tuple[str, ...] = ("game.", "network.", "selfplay.slots", "selfplay.moves")
-    fixed += ("replay.capacity", "search.reuse_tree")
+    fixed += (
+        "replay.capacity",
+        "search.reuse_tree",
+        "learning.loss",
+        "learning.optimiser",
+        "data.",
+    )
     if new.search.reuse_tree:
         fixed += ("search.simulations",)
     changed = {key: pair for key, pair in differences(old, new).items() if key.startswith(fixed)}

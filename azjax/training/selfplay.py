@@ -8,9 +8,12 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from azjax.config.settings import SearchConfig, SelfPlayConfig
 from azjax.games.openings import random_opening
 from azjax.games.protocol import select
 from azjax.games.replaying import take
+from azjax.nets.network import Network
+from azjax.search.configured import selfplay_search
 from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
 
@@ -53,6 +56,18 @@ class SelfPlay:
     reuse_tree: bool = False
     balance_openings: bool = False
     play_out: float = 1.0
+
+    @classmethod
+    def from_config(
+        cls, network: Network, search: SearchConfig, games: SelfPlayConfig
+    ) -> "SelfPlay":
+        return cls(
+            selfplay_search(network, search),
+            games.opening_moves,
+            search.reuse_tree,
+            games.balance_openings,
+            games.play_out,
+        )
 
     def init(self, params: Any, key: Array, slots: int) -> Games:
         states, history, plays_out = self._new_games(key, slots)

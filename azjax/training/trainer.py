@@ -1,25 +1,34 @@
-"""An AlphaZero run in a folder: how it starts or resumes, and what it leaves there."""
+"""A run in a folder: how it starts or resumes, and what it leaves there."""
 
+import contextlib
 import functools
 import importlib.metadata
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
 
+from azjax import hosts
+from azjax.config.files import to_toml
 from azjax.errors import UserError
 from azjax.records.record import Record, result_of
 from azjax.records.sgf import format_sgf
 from azjax.storage.catalogue import MAIN, ModelSpec
 from azjax.storage.checkpoint import Checkpoint
 from azjax.storage.folders import DamagedError, remove, write_text
-from azjax.storage.model import Model, load_model
+from azjax.storage.model import Model, load_weights
 from azjax.storage.run import Metrics, RunFolder
-from azjax.training import alphazero
+from azjax.training import memory
+from azjax.training.alphazero import AlphaZero
+from azjax.training.cluster import require_agreement
+from azjax.training.devices import COPIED, Devices
 from azjax.training.driver import Pause, Start, Stop, Watcher, drive
 from azjax.training.plan import Plan, TrainState
 from azjax.training.rating import rate
 from azjax.training.request import Request, require_same_settings
+from azjax.training.supervised import Supervised
+from azjax.training.tensorboard import scalar_log
 
 SAMPLE_GAMES = 16
 STARTS = {"": "random weights", "--init": "another model", "--from": "another run's checkpoint"}
@@ -27,43 +36,68 @@ Callback = Callable[[Metrics, Model], bool | None]
 
 
 class Trainer:
-    def __init__(self, request: Request, watcher: Watcher, callback: Callback | None = None) -> None:
-        self.callback = callback
-        self.request, self.watcher = request, watcher
-        self.config, self.run = request.config, request.run
-        self.plan = Plan(request.config)
+    """Every process of a job runs one. All write the checkpoint's arrays; the leader, the rest."""
 
-    def train(self, stop: Stop) -> None:
-        self.stop = stop
-        with self.run.locked(), stop.on_signals():
+    def __init__(
+        self,
+        request: Request,
+        stop: Stop,
+        watcher: Watcher,
+        callback: Callback | None = None,
+        devices: Devices | None = None,
+    ) -> None:
+        self.request, self.stop, self.watcher, self.callback = request, stop, watcher, callback
+        self.config, self.run, self.leads = request.config, request.run, hosts.is_leader()
+        built = request.config, request.parts, devices or Devices()
+        self.plan: Plan = (
+            Supervised(*built, watcher.note) if self.config.data.path else AlphaZero(*built)
+        )
+
+    def train(self) -> None:
+        run, needs = self.run, self.plan.memory()
+        self.watcher.devices(f"Devices: {self.plan.devices}. Memory: {memory.describe(needs)}.")
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(memory.explaining_shortage(needs))
+            stack.enter_context(run.locked() if self.leads else contextlib.nullcontext())
+            stack.enter_context(self.stop.on_signals())
+            require_agreement(run.path, f"{to_toml(self.config)}{self.request.iterations}")
+            start = self._resume() if hosts.gather(run.has_started)[0] else self._begin()
+            if self.leads:
+                self._log = stack.enter_context(
+                    scalar_log(run.path / "tensorboard", start.iterations)
+                )
             drive(
-                self._resume() if self.run.has_started else self._begin(),
+                start,
                 self._iterate,
                 record=self._record,
                 save=self._save,
                 save_minutes=self.config.checkpoints.minutes,
-                stop=stop,
+                stop=self.stop,
                 watcher=self.watcher,
+                agree=lambda values: hosts.gather(values).max(axis=0).tolist(),
             )
 
     def _begin(self) -> Start:
-        request, run = self.request, self.run
+        request, run, plan = self.request, self.run, self.plan
         if request.fork:
             start = self._load(Checkpoint.open(request.fork))
             # A fork goes on exactly as its source did, unless it is given another seed.
-            start = start._replace(state=start.state._replace(key=self.plan.keys()[0]))
+            key = plan.devices.put(np.asarray(plan.keys()[0]), COPIED)
+            start = start._replace(state=start.state._replace(key=key))
         else:
-            weights = load_model(request.init).weights if request.init else None
-            start = Start(self.plan.start(weights), 0, 0.0)
-        run.create(request.origin)
-        run.write_config(self.config)
-        remove(run.snapshot_path(0))
-        if not request.fork:
-            self._model(start.state, 0.0).save(run.snapshot_path(0))
+            weights = load_weights(request.init, plan.network) if request.init else None
+            start = Start(plan.start(weights), 0, 0.0)
+        if self.leads:
+            run.create(request.origin)
+            run.write_config(self.config)
+            remove(run.snapshot_path(0))
+            if not request.fork:
+                self._model(start.state, 0.0).save(run.snapshot_path(0))
         self._save(start.state, start.seconds)
-        run.write_metrics([])
-        if request.fork:
-            run.inherit(RunFolder(request.fork.parent.parent), start.iterations)
+        if self.leads:
+            run.write_metrics([])
+            if request.fork:
+                run.inherit(RunFolder(request.fork.parent.parent), start.iterations)
         return start
 
     def _resume(self) -> Start:
@@ -81,74 +115,101 @@ class Trainer:
             )
         require_same_settings(checkpoint.config, self.config, run.path)
         start = self._load(checkpoint)
-        for path in damaged:
-            self.watcher.note(f"Checkpoint {path} is damaged; falling back to the one before.")
-            run.set_aside(path)
-        run.write_config(self.config)
-        run.rewind(start.iterations)
+        hosts.wait_for_all()
+        if self.leads:
+            for path in damaged:
+                self.watcher.note(f"Checkpoint {path} is damaged; falling back to the one before.")
+                run.set_aside(path)
+            run.write_config(self.config)
+            run.rewind(start.iterations)
         return start
 
     def _load(self, checkpoint: Checkpoint) -> Start:
-        state = checkpoint.load(self.plan.shapes())
+        state = checkpoint.load(self.plan.shapes)
         return Start(state, state.counters.iteration, checkpoint.seconds)
 
     def _iterate(self, state: TrainState, pause: Pause) -> tuple[TrainState, Metrics]:
         champion = state.champion
-        learnt = alphazero.cycle(self.plan, state, pause)
-        state, metrics = alphazero.close_iteration(self.plan, learnt)
-        iteration, every = state.counters.iteration, self.config.rating.every
-        if every and iteration % every == 0:
+        learnt = self.plan.cycle(state, pause)
+        state, metrics = self.plan.close(learnt)
+        every = self.config.rating.every
+        if every and state.counters.iteration % every == 0:
             # A stop here saves the iteration as unfinished, so that it is rated on resuming.
             unrated = learnt._replace(champion=champion)
-            tick = functools.partial(pause, unrated, "rating")
-            metrics |= rate(self.plan, self.run, iteration, state.champion, tick, self.watcher.note)
-        return state, metrics | {"devices": 1}
+            metrics |= self._rate(state, functools.partial(pause, unrated, "rating"))
+        return state, metrics | {"devices": self.plan.devices.count}
+
+    def _rate(self, state: TrainState, pause: Callable[[float], None]) -> Metrics:
+        """The leader plays the games. The others pause whenever it does, so that all can stop."""
+
+        def tick(share: float) -> None:
+            hosts.gather(True)
+            pause(share)
+
+        if not self.leads:
+            while hosts.gather(False).any():
+                pause(0.0)
+            return {}
+        weights, iteration = jax.device_put(hosts.local(state.champion)), state.counters.iteration
+        metrics = rate(self.plan, self.run, iteration, weights, tick, self.watcher.note)
+        hosts.gather(False)
+        return metrics
 
     def _record(self, state: TrainState, metrics: Metrics) -> None:
-        iteration = state.counters.iteration
+        iteration, games, config = state.counters.iteration, state.games, self.config
+        periods = config.checkpoints.snapshot_every, config.rating.every
+        snapshot = any(period and iteration % period == 0 for period in periods)
+        has_samples = snapshot and games and config.game.name == "gomoku"
+        samples = has_samples and hosts.whole((games.last_finished, games.last_return))
+        if not self.leads:
+            return
         self.run.append_metrics(metrics)
-        if "elo" in metrics or iteration % self.config.checkpoints.snapshot_every == 0:
+        self._log(metrics)
+        if snapshot:
             self._model(state, metrics["seconds"]).save(self.run.snapshot_path(iteration))
-            self._write_sample_games(state)
-        if self.callback and self.callback(metrics, self._model(state, metrics['seconds'])):
-            self.stop.minutes = 0
+        if samples:
+            self._write_sample_games(iteration, *samples)
+        if self.callback and self.callback(metrics, self._model(state, metrics["seconds"])):
+            self.stop.asked = True
 
-    def _write_sample_games(self, state: TrainState) -> None:
-        name = f"iteration {state.counters.iteration}"
-        finished = np.asarray(state.games.last_finished)[:SAMPLE_GAMES]
-        results = np.asarray(state.games.last_return)[:SAMPLE_GAMES]
+    def _write_sample_games(self, iteration: int, finished: Any, results: Any) -> None:
+        name = f"iteration {iteration}"
         records = [
             Record(self.config.game, tuple(moves[moves >= 0]), result_of(result), (name, name))
-            for moves, result in zip(finished, results, strict=True)
+            for moves, result in zip(finished[:SAMPLE_GAMES], results, strict=False)
             if moves[0] >= 0
         ]
         if records:
-            path = self.run.games_path(state.counters.iteration)
+            path = self.run.games_path(iteration)
             path.parent.mkdir(exist_ok=True)
             write_text(path, "".join(map(format_sgf, records)))
 
     def _save(self, state: TrainState, seconds: float) -> None:
         path = self.run.checkpoint_path(state.counters.iteration, state.counters.tick)
-        Checkpoint(path, self.config, seconds).save(state, self._model(state, seconds))
-        self.run.thin(self.config.checkpoints.keep)
+        model = self._model(state, seconds) if self.leads else None
+        Checkpoint(path, self.config, seconds).save(state, model)
+        if self.leads:
+            self.run.thin(self.config.checkpoints.keep)
 
     def _model(self, state: TrainState, seconds: float) -> Model:
         config, counters = self.config, state.counters
         ratings = [line for line in self.run.metrics() if "elo" in line]
+        method = "learning from stored games" if config.data.path else "self-play"
         card = {
-            "trained_by": f"self-play, azjax {importlib.metadata.version('azjax')}",
+            "trained_by": f"{method}, azjax {importlib.metadata.version('azjax')}",
             "started_from": STARTS[(self.run.origin() or "").partition(" ")[0]],
             "iterations": counters.iteration,
             "positions": counters.positions,
             "games": counters.games,
             "seconds": round(seconds),
-            "device": jax.devices()[0].device_kind,
+            "device": str(self.plan.devices),
             "elo_over_first_weights": [
                 {key: line[key] for key in ("iteration", "elo", "elo_interval")}
                 for line in ratings[-1:]
             ],
-            "config": config.model_dump(mode="json"),
+            # A model gets shared, and the path is the user's own business.
+            "config": config.model_dump(mode="json", exclude={"data": {"path"}}),
         }
         networks = {MAIN: config.network}
         spec = ModelSpec(game=config.game, networks=networks, search=config.play, card=card)
-        return Model(spec, state.champion)
+        return Model(spec, hosts.local(state.champion), self.request.parts)

@@ -44,7 +44,9 @@ def test_every_win_claimed_is_there_and_few_are_missed(game):
     players = np.arange(len(boards)) % 2
     actions, lengths = solve(game, boards, players)
     missed = 0
-    for board, player, action, plies in zip(boards.tolist(), players, actions, lengths, strict=True):
+    for board, player, action, plies in zip(
+        boards.tolist(), players, actions, lengths, strict=True
+    ):
         stone, left = 1 - 2 * player, game.max_steps - np.count_nonzero(board)
         if action >= 0:
             assert plies <= left

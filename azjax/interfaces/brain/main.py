@@ -16,7 +16,8 @@ def main() -> None:
         default=os.environ.get("AZJAX_MODEL") or DEFAULT_MODEL,
         help=f"a model or a run; by default AZJAX_MODEL, or else {DEFAULT_MODEL}",
     )
-    model = parser.parse_args().model
+    parser.add_argument("--trust", action="store_true", help="import the code that it names")
+    arguments = parser.parse_args()
 
     # Piskvork forfeits a brain for one stray line, and native libraries write past `sys.stderr`.
     replies = os.fdopen(os.dup(1), "w", encoding="ascii", errors="backslashreplace", newline="\n")
@@ -25,7 +26,8 @@ def main() -> None:
 
     # Full collections over JAX's many objects slow the start, and hold up replies meanwhile.
     gc.set_threshold(20_000, 10, 1000)
-    brain = Brain(Mind(model), lambda line: print(line, file=replies, flush=True))
+    mind = Mind(arguments.model, arguments.trust)
+    brain = Brain(mind, lambda line: print(line, file=replies, flush=True))
     try:
         with os.fdopen(0, encoding="utf-8-sig", errors="replace") as commands:
             brain.serve(commands)

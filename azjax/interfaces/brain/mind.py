@@ -12,7 +12,7 @@ import numpy as np
 from azjax.config.settings import GameConfig
 from azjax.games.notation import format_move
 from azjax.games.quick_move import quick_move
-from azjax.storage.catalogue import ModelSpec, find_model, read_spec
+from azjax.storage.catalogue import ModelSpec, trusted_spec
 
 if TYPE_CHECKING:
     from azjax.evaluation.thinker import Thought
@@ -33,15 +33,15 @@ Think = Callable[[Position, int | None, float], "Thought"]
 
 
 class Mind:
-    def __init__(self, model: str) -> None:
-        self.model = model
+    def __init__(self, model: str, trust: bool = False) -> None:
+        self.model, self.trust = model, trust
         self._worker = concurrent.futures.ThreadPoolExecutor(max_workers=1)
         self._wanted: tuple[GameConfig, int] | None = None
         self._ready: concurrent.futures.Future[Think | None] = concurrent.futures.Future()
 
     @functools.cached_property
     def spec(self) -> ModelSpec:
-        return read_spec(find_model(self.model))
+        return trusted_spec(self.model, self.trust)
 
     def prepare(self, game: GameConfig, max_memory: int) -> None:
         """Starts getting ready for this game. Raises `UserError` if the model cannot play it."""
@@ -74,7 +74,7 @@ class Mind:
         from azjax.storage.model import load_model
 
         use_compilation_cache()
-        model = load_model(self.model).for_game(config)
+        model = load_model(self.model, self.trust).for_game(config)
         if (config, capacity) != self._wanted:  # The manager has since asked for something else.
             return None
         thinker, arrange = Thinker(model, capacity), compiled(model.game.arrange)

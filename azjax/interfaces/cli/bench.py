@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from azjax.config.files import load_config
+from azjax.config.settings import Config, NetworkConfig
 from azjax.errors import UserError
 from azjax.evaluation.names import choose_game
 from azjax.interfaces.cli.terminal import (
@@ -35,11 +36,15 @@ def bench(
     """Measure this machine's speed, beside its limits. It takes about two minutes."""
     if preset and model:
         raise UserError("--preset and --model both name a network; give one of them.")
-    config = load_config(preset) if preset else load_config("laptop", {"network.channels": 24})
+    config = load_config(preset) if preset else Config(network=NetworkConfig(channels=24))
     game, network = config.game, config.network
     if model:
         spec = read_spec(find_model(model))
         game, network = spec.game, spec.networks[MAIN]
+    if game.name != "gomoku" or ":" in network.architecture:
+        raise UserError(
+            "the benchmark counts the work of azjax's own networks on Gomoku; name one."
+        )
     game = choose_game([], **game.model_dump() | ({"rule": rule} if rule else {}))
     start_jax()
     from azjax.storage.model import load_model

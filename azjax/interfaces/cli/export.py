@@ -1,11 +1,13 @@
 """`azjax export`."""
 
+import shutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from azjax.storage.catalogue import find_model
+from azjax.storage import folders
+from azjax.storage.catalogue import find_model, read_spec
 
 
 def export(
@@ -14,8 +16,8 @@ def export(
 ) -> None:
     """Write a run's model to a folder of its own."""
     source = find_model(run)
-    from azjax.storage.model import load_model
-
-    model = load_model(source)
-    model.save(folder)
-    print(f"Wrote the model of iteration {model.card['iterations']} to {folder}.")
+    spec = read_spec(source)
+    with folders.sealing(folders.vacant(folder), "model") as draft:
+        litter = shutil.ignore_patterns(folders.MANIFEST, *folders.LITTER)
+        shutil.copytree(source, draft, ignore=litter, dirs_exist_ok=True)
+    print(f"Wrote the model of iteration {spec.card.get('iterations')} to {folder}.")

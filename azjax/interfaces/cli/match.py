@@ -13,6 +13,7 @@ from azjax.interfaces.cli.terminal import (
     RuleOption,
     SaveOption,
     SizeOption,
+    TrustOption,
     print_json,
     showing_progress,
     start_jax,
@@ -40,11 +41,12 @@ def match(
     name: GameOption = None,
     size: SizeOption = None,
     rule: RuleOption = None,
+    trust: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Play a match of two players, or a round robin of more."""
     check_match(len(players), games)
-    specs = [parse_player(player).spec for player in players]
+    specs = [parse_player(player, trust).spec for player in players]
     game = choose_game(specs, name=name, size=size, rule=rule)
     if save:
         check_destination(save, [Record(game, ())], (games or 100) * math.comb(len(players), 2))
@@ -53,7 +55,7 @@ def match(
 
     with showing_progress("playing") as tick:
         result = api.match(
-            *players, games=games, openings=openings, seed=seed, game=game, tick=tick
+            *players, games=games, openings=openings, seed=seed, game=game, trust=trust, tick=tick
         )
     if save:
         write_records(result.records(), save)

@@ -7,19 +7,21 @@ import typer
 
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.errors import UserError
+from azjax.evaluation.levels import LEVELS, LevelName
 from azjax.evaluation.names import choose_game
 from azjax.interfaces.cli.terminal import (
     GameOption,
     RuleOption,
     SaveOption,
     SizeOption,
+    TrustOption,
     start_jax,
     tell,
 )
 from azjax.records.reading import find_records
 from azjax.records.record import COLOURS, Choices, Problem, Record
 from azjax.records.writing import check_destination, write_records
-from azjax.storage.catalogue import DEFAULT_MODEL, find_model, read_spec
+from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
 
 
 def play(
@@ -27,9 +29,10 @@ def play(
     color: Annotated[
         str | None, typer.Option(metavar="black|white", help="Yours; by default the side to move.")
     ] = None,
+    level: Annotated[LevelName, typer.Option(help="The engine's strength.")] = "full",
     sims: Annotated[
         int | None,
-        typer.Option(min=0, max=MAX_SIMULATIONS, help="Simulations a move; the model's own."),
+        typer.Option(min=0, max=MAX_SIMULATIONS, help="Simulations a move, if not the level's."),
     ] = None,
     start: Annotated[
         str | None, typer.Option("--from", metavar="FILE|MOVES", help="Go on from a record.")
@@ -39,14 +42,15 @@ def play(
     name: GameOption = None,
     size: SizeOption = None,
     rule: RuleOption = None,
+    trust: TrustOption = False,
 ) -> None:
     """Play a game in the terminal. Moves are read from standard input."""
     if color and color.lower() not in COLOURS:
         raise UserError(f"--color should be black or white, not {color!r}.")
     if number and not start:
         raise UserError("--number picks a game of a file; name the file with --from.")
-    folder = find_model(model)
-    spec = read_spec(folder)
+    spec = trusted_spec(model, trust)
+    spec.require_gomoku("play")
     record = Record(choose_game([spec], name=name, size=size, rule=rule), ())
     if start:
         record = _one_record(start, number, Choices(size, rule, record.game))
@@ -71,7 +75,8 @@ def play(
     person = to_move if color is None else int(color.lower() == "white")
     players = ("person", model) if person == 0 else (model, "person")
     record = dataclasses.replace(record, players=players)
-    game = TerminalGame(load_model(folder).for_game(record.game), record, person, sims)
+    strength = LEVELS[level] if sims is None else LEVELS[level]._replace(simulations=sims)
+    game = TerminalGame(load_model(model, trust).for_game(record.game), record, person, strength)
     try:
         game.play()
     finally:

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import logging
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,8 +14,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from azjax.drawing.text import printable
+from azjax.errors import UserError
 
-GameOption = Annotated[str | None, typer.Option("--game", help="The game: gomoku.")]
+GameOption = Annotated[
+    str | None, typer.Option("--game", help="gomoku, or your own as module:name.")
+]
 SizeOption = Annotated[int | None, typer.Option(help="The board's side.")]
 RuleOption = Annotated[str | None, typer.Option(help="freestyle, standard or renju.")]
 SaveOption = Annotated[
@@ -21,6 +26,12 @@ SaveOption = Annotated[
     typer.Option(metavar="FILE", help="A new .sgf, .psq, .txt or .zip file for the games."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
+]
+TrustOption = Annotated[
+    bool, typer.Option("--trust", help="Import the code that a stored model or run names.")
+]
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -37,11 +48,33 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, allow_nan=False))
 
 
+@contextlib.contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turns a user's mistake into one line and an exit status, and warnings into notes."""
+    warnings.showwarning = lambda message, *_, **__: tell(f"Note: {message}")
+    try:
+        yield
+    except typer.TyperException as error:
+        reason = error.format_message() if hasattr(error, "format_message") else str(error)
+        tell(f"Error: {reason.rstrip('.')}; see --help.")
+        sys.exit(2)
+    except UserError as error:
+        tell(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        tell(f"Error: cannot use {error.filename or 'a file'}: {error.strerror or error}.")
+        sys.exit(1)
+
+
 def start_jax() -> None:
     """Called by a command once its input has been checked."""
-    from azjax.compiling import use_compilation_cache
+    from azjax.compiling import has_idle_nvidia_gpu, use_compilation_cache
 
     use_compilation_cache()
+    # JAX's own warning about an idle GPU does not say what to install.
+    logging.getLogger("jax._src.xla_bridge").addFilter(lambda r: "NVIDIA GPU" not in str(r.msg))
+    if has_idle_nvidia_gpu():
+        tell('Note: JAX cannot use this NVIDIA GPU; install the extra: pip install "azjax[cuda]".')
 
 
 def progress_bar(output: Console) -> Progress:

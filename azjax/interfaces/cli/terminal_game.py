@@ -9,6 +9,7 @@ import numpy as np
 
 from azjax.drawing.text import draw_board
 from azjax.errors import UserError
+from azjax.evaluation.levels import Level
 from azjax.evaluation.thinker import Thinker, Thought
 from azjax.games.notation import parse_moves
 from azjax.games.replaying import take
@@ -21,9 +22,10 @@ HELP = "Type a move such as {}, or undo, hint, resign or quit."
 
 
 class TerminalGame:
-    def __init__(self, model: Model, start: Record, person: int, simulations: int | None) -> None:
+    def __init__(self, model: Model, start: Record, person: int, level: Level) -> None:
         self.game, self.start, self.person = model.game, start, person
-        self.simulations = model.spec.search.simulations if simulations is None else simulations
+        self.level, self.rng = level, np.random.default_rng()
+        self.full_strength = model.spec.search.simulations
         self.thinker, self.output = Thinker(model), console()
         self.states = [take(start_states([start]), 0)]
         self.moves: list[int] = []
@@ -43,10 +45,12 @@ class TerminalGame:
                 if not self._person_acts():
                     return
             else:
-                thought = self._think()
-                self._make(thought.action)
-                move, chance = game.format_move(thought.action), (1 + thought.value) / 2
-                say(f"The engine plays {move}, and puts its chance of winning at {chance:.0%}.")
+                thought = self._think(self.level.simulations)
+                action = self.level.move(self.rng, game, self.states[-1], thought.action)
+                self._make(action)
+                move, chance = game.format_move(action), (1 + thought.value) / 2
+                outlook = f", and puts its chance of winning at {chance:.0%}"
+                say(f"The engine plays {move}{'' if self.level.slips else outlook}.")
         self._draw()
         if self.result == "draw":
             say("The game is drawn.")
@@ -85,7 +89,7 @@ class TerminalGame:
             self.output.print(self._help)
             return False
         if word == "hint":
-            thought = self._think()
+            thought = self._think(None if self.level.slips else self.level.simulations)
             move, chance = self.game.format_move(thought.action), (1 + thought.value) / 2
             self.output.print(
                 f"Try {move}: the engine puts your chance of winning at {chance:.0%}."
@@ -108,9 +112,10 @@ class TerminalGame:
         self.states.append(jax.device_get(self.game.play(self.states[-1], action)))
         self.moves.append(action)
 
-    def _think(self) -> Thought:
+    def _think(self, simulations: int | None) -> Thought:
+        budget = self.full_strength if simulations is None else simulations
         with self.output.status("Thinking (the first time, compiling too)..."):
-            return self.thinker.think(self.states[-1], self.simulations)
+            return self.thinker.think(self.states[-1], budget)
 
     def _draw(self) -> None:
         state = self.states[-1]

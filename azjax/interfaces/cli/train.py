@@ -1,5 +1,6 @@
 """`azjax train`."""
 
+import functools
 import shlex
 import time
 from pathlib import Path
@@ -9,12 +10,33 @@ import typer
 
 from azjax.config.files import parse_assignments, preset_names
 from azjax.drawing.text import printable
-from azjax.interfaces.cli.terminal import console, progress_bar, start_jax, tell
+from azjax.interfaces.cli.hosts import (
+    CoordinatorOption,
+    DistributedOption,
+    ProcessesOption,
+    ProcessIdOption,
+    launch,
+)
+from azjax.interfaces.cli.terminal import SetOption, TrustOption, console, progress_bar, tell
 from azjax.storage.run import Metrics
+from azjax.training.cluster import choose_cluster
 from azjax.training.driver import Stop, Watcher
 from azjax.training.request import Request, make_request
 
-COLUMNS = "iteration  time     games  positions/s  policy   value  length  black wins  Elo"
+# A column's heading, its metric, and the metric's format.
+LOSS_COLUMNS = {"policy": ("policy_loss", ".3f"), "value": ("value_loss", ".3f")}
+SELFPLAY_COLUMNS = {
+    "   games": ("games", "d"),
+    **LOSS_COLUMNS,
+    "length": ("game_length", ".1f"),
+    "black wins": ("black_win_rate", ".0%"),
+}
+DATA_COLUMNS = {
+    **LOSS_COLUMNS,
+    "held-out policy": ("held_out_policy_loss", ".3f"),
+    "held-out value": ("held_out_value_loss", ".3f"),
+    "accuracy": ("held_out_accuracy", ".1%"),
+}
 # Each phase's place in an iteration, roughly, for the bar alone.
 PHASES = {"self-play": (0.0, 0.6), "learning": (0.6, 0.4), "rating": (1.0, 0.0)}
 
@@ -33,36 +55,53 @@ def train(
     ] = None,
     iterations: Annotated[int | None, typer.Option(help="Stop at this many in all.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
-    ] = None,
+    assignments: SetOption = None,
     init: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Start from a model's weights.")
     ] = None,
     fork: Annotated[
         str | None, typer.Option("--from", metavar="RUN@N", help="Fork a run's checkpoint.")
     ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Learn from a data set or game records.")
+    ] = None,
+    trust: TrustOption = False,
+    distributed: DistributedOption = False,
+    coordinator: CoordinatorOption = None,
+    num_processes: ProcessesOption = None,
+    process_id: ProcessIdOption = None,
 ) -> None:
-    """Train by self-play. The same command resumes."""
+    """Train by self-play or from stored games, on every device. The same command resumes."""
     overrides = parse_assignments(assignments or []) | ({} if seed is None else {"seed": seed})
-    request = make_request(config, run, overrides, minutes, iterations, init, fork)
-    stop = Stop(request.iterations, request.minutes)
+    cluster = choose_cluster(distributed, coordinator, num_processes, process_id)
+    request = make_request(config, run, overrides, minutes, iterations, init, fork, data, trust)
     print("Starting JAX and compiling...", flush=True)
-    start_jax()
+    launch(cluster, functools.partial(_train, request, Stop(request.iterations, request.minutes)))
+
+
+def _train(request: Request, stop: Stop) -> int:
+    from azjax import hosts
     from azjax.training.trainer import Trainer
 
+    if not hosts.is_leader():
+        Trainer(request, stop, Watcher()).train()
+        return stop.status
     display = Display(request)
     with display.bar:
-        Trainer(request, display).train(stop)
+        Trainer(request, stop, display).train()
     if display.done < request.iterations:
         print(f"Saved after iteration {display.done}. The same command resumes.")
     else:
         print(f"Finished {display.done} iterations. A larger --iterations trains on.")
     folder = request.run.path.as_posix()
     # A bare name could be taken for a shipped model's.
-    print(f"Play it: azjax play {shlex.quote(folder if '/' in folder else f'./{folder}')}")
-    if stop.signal_number:
-        raise typer.Exit(128 + stop.signal_number)
+    name = shlex.quote(folder if "/" in folder else f"./{folder}")
+    trust = " --trust" * any(":" in request.config.code[role] for role in ("game", "network"))
+    if request.config.game.name == "gomoku":
+        print(f"Play it: azjax play {name}{trust}")
+    else:
+        print(f"Try it: azjax match {name} random{trust}")
+    return stop.status
 
 
 class Display(Watcher):
@@ -78,6 +117,9 @@ class Display(Watcher):
 
     def note(self, text: str) -> None:
         tell(text)
+
+    def devices(self, text: str) -> None:
+        self.output.print(text)
 
     def begin(self, done: int) -> None:
         self.done = self.first = done
@@ -96,6 +138,8 @@ class Display(Watcher):
             self.phases_seen.add(phase)
             self.output.print(f"Compiling {phase}...")
         offset, weight = PHASES[phase]
+        if self.request.config.data.path and phase == "learning":
+            offset, weight = 0.0, 1.0
         done = self.done - self.first + offset + weight * share
         completed = done / (self.request.iterations - self.first)
         if self.request.minutes:
@@ -103,24 +147,26 @@ class Display(Watcher):
         self.bar.update(self.task, description=description, completed=completed)
 
     def iteration(self, metrics: Metrics) -> None:
-        selfplay = self.request.config.selfplay
-        rate = selfplay.slots * selfplay.moves / max(metrics["seconds"] - self.seconds, 0.01)
+        config = self.request.config
+        positions = config.selfplay.slots * config.selfplay.moves
+        if config.data.path:
+            positions = config.data.steps * config.learning.batch_size
+        speed = positions / max(metrics["seconds"] - self.seconds, 0.01)
+        columns = DATA_COLUMNS if config.data.path else SELFPLAY_COLUMNS
         if self.lines % 30 == 0:
-            self.output.print(COLUMNS, style="bold")
-        self.output.print(format_line(metrics, rate))
+            headings = "".join(f"  {heading}" for heading in columns)
+            self.output.print(f"iteration    time  positions/s{headings}  Elo", style="bold")
+        self.output.print(format_line(metrics, speed, columns))
         self.done, self.seconds = metrics["iteration"], metrics["seconds"]
         self.lines += 1
 
 
-def format_line(metrics: Metrics, rate: float) -> str:
-    def cell(key: str, form: str, width: int) -> str:
-        return ("-" if metrics[key] is None else format(metrics[key], form)).rjust(width)
-
+def format_line(metrics: Metrics, speed: float, columns: dict[str, tuple[str, str]]) -> str:
     minutes, seconds = divmod(round(metrics["seconds"]), 60)
-    line = f"{metrics['iteration']:9}{minutes:>4}:{seconds:02}{metrics['games']:9}"
-    line += f"{rate:13.{0 if rate >= 10 else 2}f}"
-    line += cell("policy_loss", ".3f", 8) + cell("value_loss", ".3f", 8)
-    line += cell("game_length", ".1f", 8) + cell("black_win_rate", ".0%", 12)
+    line = f"{metrics['iteration']:9}{minutes:>5}:{seconds:02}{speed:13.{0 if speed >= 10 else 2}f}"
+    for heading, (key, form) in columns.items():
+        cell = "-" if metrics.get(key) is None else format(metrics[key], form)
+        line += "  " + cell.rjust(len(heading))
     if "elo" in metrics:
         line += f"  {metrics['elo']:+.0f} +/-{metrics['elo_interval'][1] - metrics['elo']:.0f}"
     return line

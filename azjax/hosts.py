@@ -1,0 +1,38 @@
+"""What the processes of one job do together. Every process must make the same calls in turn.
+
+With one process, none of this costs anything.
+"""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+
+def is_leader() -> bool:
+    """The leader alone writes logs and models."""
+    return jax.process_index() == 0
+
+
+def gather(values: Any) -> np.ndarray:
+    """`[processes, ...]`: every process's small array of 32-bit numbers."""
+    if jax.process_count() == 1:
+        return np.asarray(values)[None]
+    return np.asarray(multihost_utils.process_allgather(np.asarray(values)))
+
+
+def wait_for_all() -> None:
+    gather(0)
+
+
+def whole(tree: Any) -> Any:
+    """Arrays that are spread over the devices, as whole NumPy arrays in every process."""
+    if jax.process_count() == 1:
+        return jax.device_get(tree)
+    return multihost_utils.process_allgather(tree, tiled=True)
+
+
+def local(tree: Any) -> Any:
+    """Arrays that every device has a copy of, as this process's first copy."""
+    return jax.tree.map(lambda array: np.asarray(array.addressable_data(0)), tree)

@@ -1,0 +1,81 @@
+"""Running a command as one of several processes."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from azjax.interfaces.cli.terminal import reporting_errors, start_jax, tell
+from azjax.training.cluster import Cluster
+from azjax.training.driver import ending_signals
+
+DistributedOption = Annotated[
+    bool, typer.Option("--distributed", help="Find the other processes, under SLURM or on a pod.")
+]
+CoordinatorOption = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Where process 0 listens for the others.")
+]
+ProcessesOption = Annotated[int | None, typer.Option(min=1, help="How many processes there are.")]
+ProcessIdOption = Annotated[int | None, typer.Option(min=0, help="Which this is, from 0.")]
+PEER_LOST = 75  # EX_TEMPFAIL
+
+
+def launch(cluster: Cluster | None, work: Callable[[], int]) -> None:
+    """Starts JAX, does the work, and exits with its status.
+
+    In a cluster the work runs in a child. When a peer dies JAX aborts, and only a parent is left
+    to say what happened.
+    """
+    if cluster is None:
+        start_jax()
+        raise typer.Exit(work())
+    child = multiprocessing.get_context("spawn").Process(target=_work_with, args=(cluster, work))
+    child.start()
+    for number in [signal.SIGINT, *ending_signals()]:
+        signal.signal(number, lambda *_: child.terminate())
+    child.join()
+    status = child.exitcode or 0
+    if status in (PEER_LOST, -signal.SIGABRT):
+        tell(
+            "Error: another process has died or cannot be reached; start them all again with the "
+            "same commands, and they go on from the last save."
+        )
+        status = PEER_LOST
+    elif status < 0:
+        tell(
+            f"Error: process ended by signal {-status}; the same commands go on from the last save."
+        )
+    raise typer.Exit(128 - status if status < 0 else status)
+
+
+def _work_with(cluster: Cluster, work: Callable[[], int]) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    import jax
+
+    status: Any = 1
+    try:
+        with reporting_errors():
+            cluster.join()
+            start_jax()
+            status = work()
+        jax.distributed.shutdown()
+    except SystemExit as leaving:
+        status = leaving.code
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if not any(word in str(error) for word in ("Gloo", "NCCL", "UNAVAILABLE", "DEADLINE")):
+            raise
+        status = PEER_LOST
+    sys.stdout.flush()
+    os._exit(status)  # A usual exit would wait for the other processes.
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,68 @@
+"""`azjax selfplay`."""
+
+import functools
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from azjax.config.files import parse_assignments
+from azjax.interfaces.cli.hosts import (
+    CoordinatorOption,
+    DistributedOption,
+    ProcessesOption,
+    ProcessIdOption,
+    launch,
+)
+from azjax.interfaces.cli.terminal import SetOption, TrustOption, showing_progress, tell
+from azjax.training.cluster import choose_cluster
+from azjax.training.data_request import DataRequest, make_data_request
+from azjax.training.driver import Stop
+
+# Measured on 15x15 with a trained model.
+BYTES_A_POINT = 0.4
+
+
+def selfplay(
+    model: Annotated[str, typer.Argument(help="A model, a run, or RUN@ITERATION.")],
+    positions: Annotated[int, typer.Option(min=1, max=10**10, help="How many to hold, at least.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The data set's folder.")],
+    sims: Annotated[int | None, typer.Option(help="Simulations a move; as in training.")] = None,
+    slots: Annotated[int | None, typer.Option(help="Games at once; as in training.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
+    assignments: SetOption = None,
+    shard_positions: Annotated[
+        int, typer.Option(min=1, max=10**7, help="A shard's size.")
+    ] = 50_000,
+    trust: TrustOption = False,
+    distributed: DistributedOption = False,
+    coordinator: CoordinatorOption = None,
+    num_processes: ProcessesOption = None,
+    process_id: ProcessIdOption = None,
+) -> None:
+    """Write a data set of self-play games. The same command resumes."""
+    chosen = {"search.simulations": sims, "selfplay.slots": slots, "seed": seed}
+    overrides = parse_assignments(assignments or [])
+    overrides |= {key: value for key, value in chosen.items() if value is not None}
+    cluster = choose_cluster(distributed, coordinator, num_processes, process_id)
+    request = make_data_request(model, out, overrides, trust)
+    launch(cluster, functools.partial(_generate, request, positions, shard_positions))
+
+
+def _generate(request: DataRequest, positions: int, shard_positions: int) -> int:
+    from azjax import hosts
+    from azjax.storage.model import load_model
+    from azjax.training.generating import generate
+    from azjax.training.memory import format_bytes
+
+    model, stop = load_model(request.model, trust=True), Stop(0)
+    say = print if hosts.is_leader() else lambda *_, **__: None
+    size = format_bytes(positions * (10 + BYTES_A_POINT * model.game.num_actions))
+    say(f"{positions:,} positions will take about {size} in {request.folder.path}.", flush=True)
+    with showing_progress("playing") as tick:
+        shards = generate(request, model, positions, shard_positions, stop, tick)
+    held, games = sum(s.positions for s in shards), sum(s.games for s in shards)
+    say(f"The data set holds {held:,} positions from {games:,} games, in {len(shards):,} shards.")
+    if stop.signal_number:
+        tell("Stopped. The same command resumes.")
+    return stop.status

@@ -1,0 +1,101 @@
+"""A self-play data set: shards that NumPy alone can read, and a manifest that lists them.
+
+docs/data.md describes the format.
+"""
+
+import contextlib
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from azjax.config.files import validate
+from azjax.config.settings import GameConfig
+from azjax.errors import UserError
+from azjax.storage import folders
+
+MARKER = "data.json"
+Arrays = dict[str, np.ndarray]
+
+
+class Shard(NamedTuple):
+    file: str
+    positions: int
+    games: int
+    sha256: str
+
+
+def encode_policy(policy: Any) -> Any:
+    """`[..., A]` shares to bytes. The root spends the precision on small shares too."""
+    return (255 * (policy / policy.max(axis=-1, keepdims=True)) ** 0.5).round().astype(np.uint8)
+
+
+def decode_policy(codes: np.ndarray) -> np.ndarray:
+    weights = codes.astype(np.float32) ** 2
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class DataFolder:
+    path: Path
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / MARKER).is_file()
+
+    def manifest(self) -> dict[str, Any]:
+        manifest = folders.read_stamped(self.path / MARKER, "data")
+        with contextlib.suppress(KeyError, TypeError):
+            manifest["shards"] = [Shard(**shard) for shard in manifest["shards"]]
+            if {"game", "made_by", "starts", "next"} <= manifest.keys():
+                return manifest
+        raise folders.DamagedError(f"{self.path / MARKER} is damaged; restore it from a copy.")
+
+    def game(self) -> GameConfig:
+        return validate(GameConfig, self.manifest()["game"], f"{self.path}: ")
+
+    def read(self, shard: Shard) -> Arrays:
+        path = self.path / Path(shard.file).name
+        if not path.is_file() or folders.digest(path) != shard.sha256:
+            raise folders.DamagedError(
+                f"the shard {path} is missing or damaged; restore it from a copy, or delete its "
+                f"entry in {MARKER} to go on without it."
+            )
+        with np.load(path) as arrays:
+            return dict(arrays)
+
+    def write(self, number: int, arrays: Arrays) -> str:
+        """Returns the digest. The shard counts only once the manifest lists it."""
+        path = self.path / shard_name(number)
+        draft = folders.draft_of(path)
+        try:
+            with draft.open("wb") as file:
+                np.savez_compressed(file, allow_pickle=False, **arrays)
+                file.flush()
+                os.fsync(file.fileno())
+            return folders.digest(draft.replace(path))
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            raise UserError(
+                f"cannot write the shard {path}: {error.strerror}; the finished shards are kept, "
+                "and the same command resumes."
+            ) from None
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        shards = [shard._asdict() for shard in manifest["shards"]]
+        stamped = folders.format_stamp("data") | manifest | {"shards": shards}
+        folders.write_json(self.path / MARKER, stamped)
+
+    def drop_unlisted(self, manifest: dict[str, Any]) -> None:
+        """Removes what a killed process wrote after the manifest."""
+        for path in self.path.glob("shard-*"):
+            if (number := path.name[6:].partition(".")[0]).isdigit() and int(number) >= manifest[
+                "next"
+            ]:
+                path.unlink()
+
+
+def shard_name(number: int) -> str:
+    return f"shard-{number:06d}.npz"

@@ -1,0 +1,60 @@
+"""What a call to write a data set asks for, checked before JAX is imported."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from azjax.config.files import override, validate
+from azjax.config.settings import Config
+from azjax.errors import UserError
+from azjax.storage import folders
+from azjax.storage.catalogue import MAIN, find_model, trusted_spec
+from azjax.storage.dataset import MARKER, DataFolder
+
+
+class DataRequest(NamedTuple):
+    model: Path
+    config: Config  # of which the seed, `search` and `selfplay` count
+    folder: DataFolder
+    made_by: dict[str, Any]  # what must stay the same for the set to be of one kind
+
+    def manifest(self) -> dict[str, Any]:
+        """The folder's manifest, or a new one."""
+        if not self.folder.exists:
+            game = self.config.game.model_dump(mode="json")
+            return {"game": game, "made_by": self.made_by, "starts": 0, "next": 0, "shards": []}
+        manifest = self.folder.manifest()
+        if changed := [k for k, v in self.made_by.items() if manifest["made_by"].get(k) != v]:
+            raise UserError(
+                f"{self.folder.path} was made with another {changed[0]} (see its {MARKER}); "
+                "repeat the first command, or name a new folder with --out."
+            )
+        return manifest
+
+
+def make_data_request(
+    model: str, out: Path, overrides: Mapping[str, Any], trust: bool
+) -> DataRequest:
+    """Self-play is as in the model's training, but for `overrides`."""
+    if others := [
+        k for k in overrides if k != "seed" and not k.startswith(("search.", "selfplay."))
+    ]:
+        raise UserError(
+            f"{others[0]} has no effect on self-play; set only search.* and selfplay.*."
+        )
+    source, spec = find_model(model), trusted_spec(model, trust)
+    trained = spec.card.get("config", {})
+    table = {key: trained[key] for key in ("search", "selfplay") if key in trained}
+    table |= {"game": spec.game, "network": spec.networks[MAIN], "play": spec.search}
+    config = validate(Config, table | {"replay": {"capacity": 2**31 - 1}}, f"{model}: ")
+    config = override(config, overrides)
+    made_by = {
+        "model": folders.digest(source / folders.MANIFEST),
+        "seed": config.seed,
+        "search": config.search.model_dump(mode="json"),
+        "selfplay": config.selfplay.model_dump(mode="json", exclude={"slots", "moves", "play_out"}),
+    }
+    request = DataRequest(source, config, DataFolder(folders.local_path(out)), made_by)
+    folders.require_ours(request.folder.path, MARKER, "data set", "--out")
+    request.manifest()
+    return request

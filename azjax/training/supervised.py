@@ -1,0 +1,112 @@
+"""The same learner on stored positions, with the loss on held-out games after each iteration."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+import jax
+import numpy as np
+from jax import Array
+
+from azjax.config.settings import Config
+from azjax.errors import UserError
+from azjax.games.replaying import concatenate, take
+from azjax.nets.network import Weights
+from azjax.parts import Parts
+from azjax.search.evaluators import MASKED
+from azjax.storage.run import HELD_OUT, Metrics
+from azjax.training.devices import AXIS, COPIED, SPLIT, Devices, own_key
+from azjax.training.driver import Pause
+from azjax.training.learner import LearnerState
+from azjax.training.losses import Terms
+from azjax.training.plan import Plan, TrainState, key_at
+from azjax.training.replay import Batch, randomly_turned
+from azjax.training.sources import find_chunks
+
+
+class Supervised(Plan):
+    def __init__(
+        self, config: Config, parts: Parts, devices: Devices, note: Callable[[str], None]
+    ) -> None:
+        super().__init__(config, parts, devices)
+        self.path = Path(config.data.path or "")
+        self.chunks = find_chunks(self.path, config.game, self.game, config.replay.td_lambda, note)
+        self._pool: tuple[list[int], Batch] | None = None
+        inputs = COPIED, COPIED, COPIED, SPLIT, COPIED
+        self._learn = devices.program(self._learn_one_step, inputs, COPIED)
+        self._judge = devices.program(self._judge_one_batch, (COPIED, SPLIT), COPIED)
+
+    def cycle(self, state: TrainState, pause: Pause) -> TrainState:
+        steps = self.config.data.steps
+        for step in range(state.counters.tick, steps):
+            pause(state, "learning", step / steps)
+            batch = self.devices.put(self._batch(state.counters.iteration * steps + step), SPLIT)
+            learner, losses = self._learn(
+                state.learner, state.key, state.moment, batch, self.rate_factor(state)
+            )
+            state = state.ticked(losses, learner=learner)
+        return state._replace(champion=state.learner.average)
+
+    def close(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        steps = self.config.data.steps
+        state, metrics = self.count(state, steps, steps * self.config.learning.batch_size, 0)
+        judged = jax.device_get([self._judge(state.champion, batch) for batch in self._held_out])
+        names = judged[0] if judged else ()
+        return state, metrics | {
+            HELD_OUT + name: float(np.mean([terms[name] for terms in judged])) for name in names
+        }
+
+    def _batch(self, step: int) -> Batch:
+        """A function of the seed and the step alone, so that a resumed run draws the same.
+
+        Each pass over the data visits the chunks in a new order, a pool of them at a time.
+        """
+        config, size = self.config, self.config.learning.batch_size
+        sizes = np.array([chunk.positions for chunk in self.chunks])
+        epoch, offset = divmod(step * size, int(sizes.sum()))
+        order = np.random.default_rng([config.seed, 0, epoch]).permutation(len(sizes))
+        ends = np.cumsum(sizes[order])
+        pools = (ends - 1) // config.data.pool
+        members = sorted(order[pools == pools[np.searchsorted(ends, offset, side="right")]])
+        if self._pool is None or self._pool[0] != members:
+            self._pool = None
+            self._pool = members, concatenate([self._part(index, False) for index in members])
+        pool = self._pool[1]
+        if not len(pool.value):
+            raise UserError(
+                f"too few games in {self.path} are left to learn from; lower data.held_out."
+            )
+        return take(
+            pool, np.random.default_rng([config.seed, 1, step]).integers(len(pool.value), size=size)
+        )
+
+    @functools.cached_property
+    def _held_out(self) -> list[Batch]:
+        """The same positions whatever the seed or the network, in whole batches."""
+        data, size, parts = self.config.data, self.config.learning.batch_size, list[Batch]()
+        for index in range(len(self.chunks) if data.held_out else 1):
+            parts.append(self._part(index, True))
+            if sum(len(part.value) for part in parts) >= data.held_out_positions:
+                break
+        held = concatenate(parts)
+        rows = np.random.default_rng(0).permutation(len(held.value))[: data.held_out_positions]
+        batches = np.resize(rows, (-(-len(rows) // size), size))
+        return [self.devices.put(take(held, batch), SPLIT) for batch in batches]
+
+    def _part(self, index: int, held_out: bool) -> Batch:
+        batch, lot = self.chunks[index].load()
+        return take(batch, (lot < self.config.data.held_out) == held_out)
+
+    def _learn_one_step(
+        self, learner: LearnerState, key: Array, moment: Array, batch: Batch, factor: Array
+    ) -> tuple[LearnerState, Terms]:
+        if self.config.replay.symmetries:
+            batch = randomly_turned(self.game, own_key(key_at(key, moment)), batch)
+        return self.learner.update(learner, batch, factor)
+
+    def _judge_one_batch(self, weights: Weights, batch: Batch) -> Terms:
+        prediction = self.network.apply(weights, self.network.planes(batch.states))
+        legal = jax.vmap(self.game.legal_actions)(batch.states)
+        favourite = jax.numpy.where(legal, prediction.logits, MASKED).argmax(axis=-1)
+        accuracy = (favourite == batch.policy.argmax(axis=-1)).mean()
+        return jax.lax.pmean(self.loss.judge(prediction, batch)[1] | {"accuracy": accuracy}, AXIS)
