@@ -24,7 +24,9 @@ def has_idle_nvidia_gpu() -> bool:
 @functools.cache
 def _compiler_options() -> dict[str, Any]:
     # XLA's default CPU kernels run small convolutions and their gradients at half Eigen's speed.
-    options = {"xla_cpu_experimental_ynn_fusion_type": ""} if on_cpu() else {}
+    # And it uses only half of each AVX-512 register unless it is told otherwise.
+    fastest = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_cpu_prefer_vector_width": 512}
+    options = fastest if on_cpu() else {}
     try:
         jax.jit(lambda: 0, compiler_options=options).lower().compile()
     except jax.errors.JaxRuntimeError:  # The option is experimental: a later JAX may drop it.

@@ -1,8 +1,11 @@
 """Ways to run azjax as a user does."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
+import time
 
 QUICK_RUN = {
     "iterations": 6,
@@ -30,11 +33,28 @@ def as_options(overrides):
     return [word for key, value in overrides.items() for word in ("--set", f"{key}={value}")]
 
 
-def azjax_command(*arguments, stdin="", cwd=None):
+def azjax_command(*arguments, stdin="", **how):
     command = [*AZJAX, *map(str, arguments)]
     return subprocess.run(
-        command, input=stdin, capture_output=True, encoding="utf-8", cwd=cwd, timeout=600
+        command, input=stdin, capture_output=True, encoding="utf-8", timeout=600, **how
     )
+
+
+def with_devices(count):
+    """The environment of a process that has this many CPU devices."""
+    return os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(count)}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_until(condition, *processes):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline and all(p.poll() is None for p in processes)
+        time.sleep(0.01)
 
 
 def metrics_of(run):

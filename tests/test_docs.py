@@ -21,12 +21,15 @@ def test_links_lead_somewhere():
 
 
 @pytest.mark.slow
-def test_the_python_pages_examples_run(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```python" in p.read_text("utf-8")], ids=lambda p: p.name
+)
+def test_a_pages_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    page, names = (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), {}
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    names = {"__name__": "__main__"}
+    for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(example, names)
         promised = re.findall(r"# prints (.*)", example)
         printed = capsys.readouterr().out.splitlines()
         assert all(line in printed for line in promised)
-    assert "model" in names
+    assert "azjax" in names

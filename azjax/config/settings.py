@@ -94,13 +94,13 @@ class NetworkConfig(Settings):
     """`resnet`: AlphaZero's. `lines`, for Gomoku: empty points exchange features along the lines
     that can still be won. Or your own network, as `module:name`."""
     options: Options = _Options()
-    """Keyword arguments for your own network, which `inputs` alone of the settings below affects."""
+    """Keyword arguments for your own network. Of the settings below, it uses only `inputs`."""
     inputs: Annotated[tuple[str, ...], FROM_LIST] = Field(default=("threats",), min_length=1)
     """Groups of input planes. `plain`: the mover's stones, the opponent's, the last move, the
     colour. `threats`: the stones, the last move, and where each side can make a five, four, three
     or two. `fouls`: renju's forbidden points, and the colour."""
     blocks: int = Field(default=3, ge=1, le=100)
-    """Residual blocks: two 3x3 convolutions each, or one exchange along the lines. AlphaZero: 19."""
+    """Residual blocks: two 3x3 convolutions each, or an exchange along lines. AlphaZero: 19."""
     channels: int = Field(default=32, ge=1, le=2048)
     """The width of the blocks. AlphaZero: 256."""
     batch_norm: bool = False

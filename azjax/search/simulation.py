@@ -159,7 +159,7 @@ def _back_up(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
 
 
 def _prove_upwards(tree: Tree, node: Array) -> Tree:
-    """Settles the edge into `node` if its own edges prove its result, and so on towards the root."""
+    """Settles the edge into `node` if its own edges prove its result, and so on to the root."""
 
     def settle(carry: Any) -> Any:
         node, reward, rewards, discounts = carry

@@ -91,9 +91,8 @@ class DataFolder:
     def drop_unlisted(self, manifest: dict[str, Any]) -> None:
         """Removes what a killed process wrote after the manifest."""
         for path in self.path.glob("shard-*"):
-            if (number := path.name[6:].partition(".")[0]).isdigit() and int(number) >= manifest[
-                "next"
-            ]:
+            number = path.name.removeprefix("shard-").partition(".")[0]
+            if number.isdigit() and int(number) >= manifest["next"]:
                 path.unlink()
 
 

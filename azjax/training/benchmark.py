@@ -89,7 +89,7 @@ def benchmark(
 
 
 def multiply_adds(params: Any, points: int) -> int:
-    """Of one position: a kernel is used at every point, or once if it follows pooling or is dense."""
+    """Of one position. A kernel is used at each point; once if it is dense or follows pooling."""
     once = re.compile("hidden|value-kernel|overview")
     kernels = {name: p for name, p in named_leaves(params).items() if p.ndim > 1}
     return sum(

@@ -58,10 +58,8 @@ def generate(
 
 class Generator:
     def __init__(self, model: Model, config: Config, devices: Devices) -> None:
-        self.network, self.slot_share = (
-            model.network,
-            devices.share("selfplay.slots", config.selfplay.slots),
-        )
+        self.network = model.network
+        self.slot_share = devices.share("selfplay.slots", config.selfplay.slots)
         player = SelfPlay.from_config(model.network, config.search, config.selfplay)
         self.player = dataclasses.replace(player, play_out=1.0)
         self.config, self.devices = config, devices

@@ -132,13 +132,8 @@ def _require_data(data: Path, game: GameConfig) -> None:
 
 def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
     fixed: tuple[str, ...] = ("game.", "network.", "selfplay.slots", "selfplay.moves")
-    fixed += (
-        "replay.capacity",
-        "search.reuse_tree",
-        "learning.loss",
-        "learning.optimiser",
-        "data.",
-    )
+    fixed += ("replay.capacity", "search.reuse_tree", "learning.loss", "learning.optimiser")
+    fixed += ("data.",)
     if new.search.reuse_tree:
         fixed += ("search.simulations",)
     changed = {key: pair for key, pair in differences(old, new).items() if key.startswith(fixed)}

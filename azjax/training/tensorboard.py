@@ -10,7 +10,7 @@ from azjax.storage.run import Metrics
 
 @contextlib.contextmanager
 def scalar_log(folder: Path, iterations_done: int) -> Iterator[Callable[[Metrics], None]]:
-    """Yields the function that logs an iteration. TensorBoard hides older entries past the start."""
+    """Yields the function that logs an iteration. Entries past the start are hidden."""
     if not importlib.util.find_spec("tensorboardX"):
         yield lambda metrics: None
         return

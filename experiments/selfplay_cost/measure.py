@@ -10,7 +10,9 @@ import time
 import jax
 
 import azjax
-from azjax.training.plan import Plan
+from azjax.parts import Parts
+from azjax.training.alphazero import AlphaZero
+from azjax.training.devices import Devices
 
 CASES = {
     "laptop": {},
@@ -22,8 +24,10 @@ WARM_UP_MOVES, TIMED_MOVES = 15, 7
 
 
 class SelfPlay:
-    def __init__(self, settings: dict, weights: object) -> None:
-        self.plan, self.weights = Plan(azjax.load_config("laptop", settings)), weights
+    def __init__(self, settings: dict, model: azjax.Model) -> None:
+        settings = {"network": model.spec.networks["main"].model_dump()} | settings
+        self.plan = AlphaZero(azjax.load_config("laptop", settings), Parts(), Devices())
+        self.weights = weights = model.weights
         self.games, self.key = self.plan.start(weights).games, jax.random.key(0)
         self.program = (
             azjax.compiled(self.plan.player).lower(weights, self.key, self.games).compile()
@@ -38,15 +42,15 @@ class SelfPlay:
 
 
 def main() -> None:
-    weights = azjax.load().weights
-    cases = {name: SelfPlay(settings, weights) for name, settings in CASES.items()}
+    model = azjax.load()
+    cases = {name: SelfPlay(settings, model) for name, settings in CASES.items()}
     laptop = cases["laptop"]
     for _ in range(WARM_UP_MOVES):
         jax.block_until_ready([laptop(), cases["renju"]()])
     cases["10x simulations"].games = laptop.games
     planes = azjax.compiled(laptop.plan.network.planes)(laptop.games.states)
     apply = azjax.compiled(laptop.plan.network.apply)
-    jobs = {"network": lambda: [apply(weights, planes) for _ in range(17)], **cases}
+    jobs = {"network": lambda: [apply(model.weights, planes) for _ in range(17)], **cases}
 
     seconds = {name: [] for name in jobs}
     for _ in range(TIMED_MOVES):

@@ -1,12 +1,13 @@
 """Trains variants of a preset over several seeds, and rates them all in one round robin.
 
-    python experiments/sweep/sweep.py SWEEP.toml --out DIR [--jobs N]
+    python experiments/sweep/sweep.py SWEEP.toml --out DIR [--jobs N] [--data PATH]
 
 The same command resumes. docs/extending.md describes the file.
 """
 
 import argparse
 import concurrent.futures
+import functools
 import itertools
 import json
 import multiprocessing
@@ -25,6 +26,7 @@ import azjax
 from azjax.config.files import validate
 from azjax.config.settings import Count, Natural, Positive, Settings
 from azjax.evaluation.ratings import Pairing, Score, fit_ratings
+from azjax.storage.catalogue import find_model, read_spec
 from azjax.storage.folders import write_json
 
 
@@ -76,29 +78,29 @@ class CpuClock:
         return self.spent >= self.limit
 
 
-def train(sweep, config, run):
+def train(sweep, data, config, run):
     if not sweep.cpu_minutes:
-        azjax.train(config, run, iterations=sweep.iterations)
+        azjax.train(config, run, iterations=sweep.iterations, data=data)
         return
     clock = CpuClock(run.with_name(f"{run.name}.seconds"), sweep.cpu_minutes)
     if clock.spent < clock.limit:
-        azjax.train(config, run, iterations=sweep.iterations or 10**9, callback=clock)
+        azjax.train(config, run, iterations=sweep.iterations or 10**9, data=data, callback=clock)
 
 
 def play(sweep, first, second, path):
     """A pair's result is kept for as long as neither model changes."""
     names = [f"{run},{sweep.player}" for run in (first, second)]
-    terms = [
-        sweep.player,
-        sweep.games,
-        *(azjax.load(r).card["iterations"] for r in (first, second)),
-    ]
+    ages = [card_of(run)["iterations"] for run in (first, second)]
+    terms, seed = [sweep.player, sweep.games, *ages], zlib.crc32(path.name.encode())
     if not path.exists() or json.loads(path.read_text())["terms"] != terms:
-        result = azjax.match(*names, games=sweep.games, seed=zlib.crc32(path.name.encode()))
-        write_json(
-            path, result.summary() | {"terms": terms, "pairs": Score.of(result.matches[0].games)}
-        )
+        result = azjax.match(*names, games=sweep.games, seed=seed, trust=True)
+        pairs = Score.of(result.matches[0].games)
+        write_json(path, result.summary() | {"terms": terms, "pairs": pairs})
     return json.loads(path.read_text())
+
+
+def card_of(run):
+    return read_spec(find_model(run)).card
 
 
 def start_worker(cores):
@@ -110,14 +112,14 @@ def start_worker(cores):
     use_compilation_cache()
 
 
-def run_sweep(sweep, out, jobs):
+def run_sweep(sweep, out, jobs, data):
     runs = {
         (name, seed): out / "runs" / f"{''.join(c if c.isalnum() else '-' for c in name)[:60]}"
         f"-{zlib.crc32(name.encode()):08x}-seed{seed}"
         for name in sweep.points()
         for seed in sweep.seeds
     }
-    configs = [azjax.load_config(sweep.config, sweep.points()[n] | {"seed": s}) for n, s in runs]
+    configs = [azjax.load_config(sweep.config, {"seed": s} | sweep.points()[n]) for n, s in runs]
     for folder in ("runs", "matches"):
         (out / folder).mkdir(parents=True, exist_ok=True)
 
@@ -127,7 +129,7 @@ def run_sweep(sweep, out, jobs):
         for core in itertools.islice(itertools.cycle(os.sched_getaffinity(0)), jobs):
             cores.put(core)
     with concurrent.futures.ProcessPoolExecutor(jobs, context, start_worker, (cores,)) as pool:
-        trained = pool.map(train, itertools.repeat(sweep), configs, runs.values())
+        trained = pool.map(functools.partial(train, sweep, data), configs, runs.values())
         for (name, seed), _ in zip(runs, trained, strict=True):
             print(f"Trained {name}, seed {seed}.", file=sys.stderr, flush=True)
         pairs = list(itertools.combinations(runs, 2))
@@ -150,7 +152,7 @@ def rate(runs, pairs, results):
     rows = []
     for (name, seed), run in runs.items():
         elo, low, high = (round(value - zero) for value in fitted[index[name, seed]])
-        positions = azjax.load(run).card["positions"]
+        positions = card_of(run)["positions"]
         row = {"variant": name, "seed": seed, "positions": positions}
         rows.append(row | {"elo": elo, "elo_interval": [low, high]})
     return rows
@@ -181,10 +183,11 @@ def main():
     parser.add_argument("file", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, each on one core")
+    parser.add_argument("--data", type=Path, help="learn from these games, not by self-play")
     arguments = parser.parse_args()
     try:
         sweep = validate(Sweep, tomllib.loads(arguments.file.read_text(encoding="utf-8-sig")))
-        rows = run_sweep(sweep, arguments.out, arguments.jobs)
+        rows = run_sweep(sweep, arguments.out, arguments.jobs, arguments.data)
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
     write_json(arguments.out / "results.json", rows)

@@ -20,6 +20,12 @@ FOUR = "a1 a2 b1 b2 c1 c2 d1"
         (["train", "--minutes", "soon"], "--minutes"),
         (["train", "--init", "nothing"], "there is no model nothing"),
         (["train", "tiny", "--init", "gomoku15"], "has another network"),
+        (["train", "--run", "gs://bucket/run"], "gcsfuse"),
+        (["train", "--coordinator", "127.0.0.1:1"], "give all three"),
+        (
+            ["selfplay", "gomoku15", "--positions", "9", "--out", "d", "--set", "game.size=9"],
+            "no effect",
+        ),
         (["play", "--color", "red"], "black or white"),
         (["play", "--size", "4"], "too small"),
         (["play", "--save", "game.doc"], "names no format"),

@@ -11,7 +11,7 @@ from azjax.config.settings import NetworkConfig, ScheduleConfig
 from azjax.games.replaying import advance, stack, take
 from azjax.nets.network import Network, Weights
 from azjax.training.learner import Learner, rate_factor
-from azjax.training.losses import AlphaZeroLoss, LossReport
+from azjax.training.losses import LossReport, NetworkLoss
 from azjax.training.replay import Batch
 
 TIC_TAC_TOE = {
@@ -65,7 +65,8 @@ def test_loss_of_a_network_that_knows_nothing():
     weights = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape), network.shapes)
     weights.params["heads"]["policy"]["bias"] += 3.0
     batch = Batch(stack([game.position("a1 b2")]), jnp.eye(9)[:1], jnp.array([0.5]))
-    total, report = jax.jit(AlphaZeroLoss(network, value_weight=2.0, l2=0.1))(weights, batch)
+    criterion = functools.partial(azjax.alphazero_loss, value_weight=2.0)
+    total, report = jax.jit(NetworkLoss(network, criterion, l2=0.1))(weights, batch)
     assert report.terms == pytest.approx({"policy_loss": np.log(7), "value_loss": 0.25})
     assert total == pytest.approx(np.log(7) + 0.5 + 0.9)
 

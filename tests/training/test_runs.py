@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import jax
 import numpy as np
@@ -14,6 +13,9 @@ import pytest
 import azjax
 from azjax import UserError
 from azjax.storage.run import RunFolder, least_missed
+from azjax.training.driver import Stop, Watcher
+from azjax.training.request import make_request
+from azjax.training.trainer import Trainer
 from tests.helpers import (
     AZJAX,
     QUICK_RUN,
@@ -22,6 +24,7 @@ from tests.helpers import (
     contents_of,
     flip_a_bit,
     metrics_of,
+    wait_until,
 )
 
 pytestmark = pytest.mark.slow
@@ -47,7 +50,7 @@ def assert_same_run(left, right):
     assert_same_weights(left, right)
 
 
-class Interrupter(azjax.Watcher):
+class Interrupter(Watcher):
     """Presses Ctrl-C at the second pause of a phase, in or after some iteration."""
 
     def __init__(self, phase, after):
@@ -65,6 +68,10 @@ class Interrupter(azjax.Watcher):
             self.seen += 1
             signal.raise_signal(signal.SIGINT)
 
+    def train(self, preset, run, overrides):
+        request = make_request(preset, run, overrides)
+        Trainer(request, Stop(request.iterations), self).train()
+
 
 def test_what_a_run_holds(trained_run):
     lines = RunFolder(trained_run).metrics()
@@ -80,7 +87,7 @@ def test_what_a_run_holds(trained_run):
 
 def test_a_run_stopped_in_every_phase_equals_an_unbroken_one(trained_run, tmp_path):
     for phase, after in (("self-play", 1), ("learning", 1), ("rating", 2)):
-        train(tmp_path, watcher=Interrupter(phase, after))
+        Interrupter(phase, after).train("tiny", tmp_path, QUICK_RUN)
         assert len(metrics_of(tmp_path)) == after
     train(tmp_path, minutes=1e-9)
     train(tmp_path, iterations=4)
@@ -90,8 +97,7 @@ def test_a_run_stopped_in_every_phase_equals_an_unbroken_one(trained_run, tmp_pa
 
 def test_resume_is_exact_with_tree_reuse_and_batch_norm(tmp_path):
     azjax.train("classic", tmp_path / "whole", overrides=CLASSIC_IN_SMALL)
-    watcher = Interrupter("self-play", 1)
-    azjax.train("classic", tmp_path / "broken", overrides=CLASSIC_IN_SMALL, watcher=watcher)
+    Interrupter("self-play", 1).train("classic", tmp_path / "broken", CLASSIC_IN_SMALL)
     assert len(metrics_of(tmp_path / "broken")) == 1
     azjax.train(run=tmp_path / "broken")
     assert_same_run(tmp_path / "whole", tmp_path / "broken")
@@ -102,9 +108,7 @@ def test_resume_after_sigterm_and_sigkill(trained_run, tmp_path):
     command = [*AZJAX, "train", "tiny", "--run", str(tmp_path), *as_options(QUICK_RUN)]
     for lines, ending in ((1, "terminate"), (3, "kill")):
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            while len(RunFolder(tmp_path).metrics()) < lines:
-                assert process.poll() is None
-                time.sleep(0.01)
+            wait_until(lambda lines=lines: len(RunFolder(tmp_path).metrics()) >= lines, process)
             getattr(process, ending)()
             output = process.communicate()[0]
         assert len(metrics_of(tmp_path)) < 6
