@@ -7,6 +7,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from azjax.analysis.findings import Analysis
+    from azjax.analysis.position import Position
+    from azjax.analysis.review import Review
+    from azjax.evaluation.runs import Run, plot_runs
     from azjax.api import load, match, read_records, train
     from azjax.compiling import compiled
     from azjax.config.files import load_config
@@ -25,6 +29,11 @@ if TYPE_CHECKING:
     from azjax.training.sources import record_batches
 
 __all__ = [
+    "Analysis",
+    "Position",
+    "Review",
+    "Run",
+    "plot_runs",
     "Config",
     "Evaluation",
     "Forfeit",
@@ -49,12 +58,16 @@ __all__ = [
 ]
 
 _MODULES = {
+    "analysis.findings": ("Analysis",),
+    "analysis.position": ("Position",),
+    "analysis.review": ("Review",),
     "api": ("load", "match", "read_records", "train"),
     "compiling": ("compiled",),
     "config.files": ("load_config",),
     "config.settings": ("Config", "GameConfig"),
     "errors": ("UserError",),
     "evaluation.players": ("Forfeit", "Player"),
+    "evaluation.runs": ("Run", "plot_runs"),
     "games.gomoku": ("Gomoku",),
     "games.protocol": ("Game",),
     "records.record": ("Record",),

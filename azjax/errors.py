@@ -1,6 +1,7 @@
 """The error that every layer raises for bad input."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -17,3 +18,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     nearest = difflib.get_close_matches(word, choices, n=1)
     return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(choices)}."
+
+
+def require_extra(module: str, extra: str) -> None:
+    if not importlib.util.find_spec(module):
+        raise UserError(f'this needs {module}; install it with: pip install "azjax[{extra}]".')

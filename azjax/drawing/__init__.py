@@ -1,1 +1,1 @@
-"""Boards as text."""
+"""Boards as text and SVG; diagrams; plots."""

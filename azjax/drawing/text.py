@@ -1,5 +1,6 @@
 """Boards, and users' own words, as text for a terminal."""
 
+from collections.abc import Sequence
 from string import ascii_lowercase
 
 import numpy as np
@@ -33,3 +34,26 @@ def draw_board(board: np.ndarray, last_move: int, winning_line: np.ndarray) -> T
             text.append(f"[{mark}]" if is_last else f" {mark} ", f"{colour} {ground}")
         text.append(f" {size - row}\n")
     return text.append(letters)
+
+
+def text_table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def text_graph(shares: Sequence[float], height: int = 4) -> str:
+    """A column for each value from 0 to 1, numbered from 0.
+
+    >>> print(text_graph([0.5, 1.0, 0.0], height=2))
+    100% | *
+     50% |*--
+      0% |  *
+          0
+    """
+    levels, lines = [round(share * height) for share in shares], []
+    for level in range(height, -1, -1):
+        blank = "-" if 2 * level == height else " "
+        marks = "".join("*" if found == level else blank for found in levels)
+        lines.append(f"{level / height:4.0%} |{marks}")
+    lines.append("      " + "".join(f"{n:<10}" for n in range(0, len(shares), 10)))
+    return "\n".join(line.rstrip() for line in lines)

@@ -36,7 +36,7 @@ def judge(records: Sequence[Record]) -> list[Verdict]:
             batch = indices[first : first + size]
             padded = [records[index] for index in batch + batch[:1] * (size - len(batch))]
             states, played = replay_moves(game, start_states(padded), [r.moves for r in padded])
-            fives = np.asarray(_programs(game)[1](states))
+            fives = winning_lines(game, states)
             for row, index in enumerate(batch):
                 end = take(states, row)
                 verdicts[index] = _verdict(
@@ -53,6 +53,11 @@ def start_states(records: Sequence[Record]) -> Any:
         board.flat[list(record.setup[0])], board.flat[list(record.setup[1])] = 1, -1
     players = np.array([record.first_player for record in records], np.int8)
     return jax.device_get(_programs(game)[0](boards, players))
+
+
+def winning_lines(game: Gomoku, states: Any) -> np.ndarray:
+    """`[B, N, N]` bool."""
+    return np.asarray(_programs(game)[1](states))
 
 
 @functools.cache

@@ -38,6 +38,24 @@ def find_records(source: str | Path, choices: Choices) -> Found:
         )
 
 
+def records_in(name: str, data: bytes, choices: Choices) -> Found:
+    """The games in one file's contents. Its name gives the format."""
+    return _guarded(name, _read_text(name, data, choices, named=True))
+
+
+def one_record(source: str, found: Found, number: int | None, choices: Choices) -> Record:
+    """The only game of a source, or the one with this number."""
+    games = list(found)
+    if (number is None and len(games) != 1) or (number or 1) > len(games):
+        raise UserError(f"{source} holds {len(games)} games; choose one of them with --number.")
+    record = games[(number or 1) - 1]
+    if isinstance(record, Problem):
+        raise UserError(str(record))
+    if choices.size not in (None, record.game.size):
+        raise UserError(f"{source} is a game on size {record.game.size}; leave out --size.")
+    return record
+
+
 def _may_hold_records(name: str) -> bool:
     path = PurePosixPath(name)
     # macOS keeps a file's attributes beside it, as `._name`.

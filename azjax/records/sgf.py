@@ -1,8 +1,9 @@
 """SGF: many games a file, the main line of each, and set-up stones."""
 
 import codecs
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 
 from azjax.errors import UserError
@@ -133,7 +134,8 @@ def parse_sgf(properties: Properties, choices: Choices) -> Record:
     )
 
 
-def format_sgf(record: Record) -> str:
+def format_sgf(record: Record, comments: Sequence[str] = ()) -> str:
+    """`comments` go with the moves, in order."""
     size = record.game.size
 
     def point(action: int) -> str:
@@ -143,14 +145,19 @@ def format_sgf(record: Record) -> str:
     text = f"(;FF[4]GM[4]CA[UTF-8]AP[azjax]SZ[{size}]RU[{record.game.rule.title()}]"
     text += "".join(f"{name}[{variant[key]}]" for name, key in _VARIANTS.items() if key in variant)
     for name, player in zip(("PB", "PW"), record.players, strict=True):
-        text += "{}[{}]".format(name, re.sub(r"([]\\])", r"\\\1", player)) if player else ""
+        text += _text_property(name, player)
     text += f"RE[{_RESULTS[record.result]}]" if record.result else ""
     for name, stones in zip(("AB", "AW"), record.setup, strict=True):
         text += name + "".join(map(point, stones)) if stones else ""
     text += f"PL[{'BW'[record.first_player]}]" if record.has_setup else ""
-    for index, action in enumerate(record.moves, start=record.first_player):
-        text += f";{'BW'[index % 2]}{point(action)}"
+    for index, (action, comment) in enumerate(itertools.zip_longest(record.moves, comments)):
+        text += f";{'BW'[(record.first_player + index) % 2]}{point(action)}"
+        text += _text_property("C", comment)
     return text + ")\n"
+
+
+def _text_property(name: str, value: str | None) -> str:
+    return "{}[{}]".format(name, re.sub(r"([]\\])", r"\\\1", value)) if value else ""
 
 
 def _unescape(value: str) -> str:

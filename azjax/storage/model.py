@@ -2,9 +2,22 @@
 
 import dataclasses
 import functools
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import jax
+import numpy as np
+
+from azjax.analysis.analysing import analyse
+from azjax.analysis.findings import Analysis
+from azjax.analysis.position import Position, Source, as_position
+from azjax.analysis.review import Review, positions_to_search
+from azjax.compiling import compiled
+from azjax.errors import UserError
+from azjax.games.replaying import stack
+from azjax.search.thinker import DEFAULT_CAPACITY, Thinker
 from azjax.config.files import override
 from azjax.config.settings import GameConfig
 from azjax.games.building import build_game
@@ -43,6 +56,47 @@ class Model:
         """
         return play_search(self.network, override(self.spec.search, settings))
 
+    def thinker(self, capacity: int = DEFAULT_CAPACITY) -> Thinker:
+        return Thinker(self.search(simulations=0), self.weights, capacity)
+
+    def analyze(
+        self, position: Source, sims: int | None = None, seconds: float | None = None
+    ) -> Analysis:
+        """The best moves after some moves such as `h8 i9`, or in a position or a record."""
+        return self.analyze_many([position], sims, seconds)[0]
+
+    def analyze_many(
+        self,
+        positions: Sequence[Source],
+        sims: int | None = None,
+        seconds: float | None = None,
+        *,
+        tick: Callable[[float], None] = lambda share: None,
+    ) -> list[Analysis]:
+        """Many positions of one game, in batches. `tick` is called with the share done."""
+        model, found = self._facing(positions)
+        sims = self.spec.search.simulations if sims is None and seconds is None else sims
+        return analyse(model.search(simulations=0), self.weights, found, sims, seconds, tick)
+
+    def review(
+        self,
+        game: Source,
+        sims: int | None = None,
+        seconds: float | None = None,
+        *,
+        tick: Callable[[float], None] = lambda share: None,
+    ) -> Review:
+        """What each move of a game cost its player. The budget is for each position."""
+        end = as_position(game, self.spec.game)
+        return Review(end, self.analyze_many(positions_to_search(end), sims, seconds, tick=tick))
+
+    def predict(self, position: Source) -> tuple[Position, np.ndarray, float]:
+        """The position, and the bare network's `[A]` policy and value for the mover there."""
+        model, (found,) = self._facing([position])
+        found.require_unfinished()
+        policy, value = _bare_program(model.network)(self.weights, stack([found.state]))
+        return found, np.asarray(policy[0]), float(value[0])
+
     def with_search(self, **settings: Any) -> "Model":
         """The same model, with any of the `[play]` settings changed."""
         spec = self.spec.model_copy(update={"search": override(self.spec.search, settings)})
@@ -56,6 +110,28 @@ class Model:
         with folders.sealing(folders.vacant(path), "model") as folder:
             folders.write_json(folder / "model.json", self.spec.model_dump(mode="json"))
             save_arrays(folder / MAIN, self.weights)
+
+    def _facing(self, sources: Sequence[Source]) -> tuple["Model", list[Position]]:
+        """The sources as positions, and this model on their board."""
+        self.spec.require_gomoku("analysis")
+        if isinstance(sources, str):
+            raise UserError("analyze_many takes a list of positions; for one, use analyze.")
+        positions = [as_position(source, self.spec.game) for source in sources]
+        game, *others = {position.record.game for position in positions} or {self.spec.game}
+        if others:
+            raise UserError("these positions differ in size or rule; analyse each kind apart.")
+        if caution := self.spec.untrained_for(game):
+            warnings.warn(f"the model {caution}.", stacklevel=4)
+        return self.for_game(game), positions
+
+
+@functools.lru_cache(maxsize=8)
+def _bare_program(network: Network) -> Callable[..., Any]:
+    def predict(weights: Weights, states: Any) -> Any:
+        logits, value, _ = network.apply(weights, network.planes(states))
+        return jax.nn.softmax(logits, where=jax.vmap(network.game.legal_actions)(states)), value
+
+    return compiled(predict)
 
 
 def load_model(name: str | Path, trust: bool = False, parts: Parts = NO_PARTS) -> Model:

@@ -16,7 +16,6 @@ from jax import Array
 from azjax.compiling import compiled, on_cpu
 from azjax.config.files import load_config
 from azjax.config.settings import GameConfig, NetworkConfig
-from azjax.evaluation.thinker import Thinker
 from azjax.games.replaying import take
 from azjax.nets.heads import HEAD_CHANNELS
 from azjax.nets.network import Network, Weights
@@ -185,7 +184,7 @@ class _Bench:
 
     def _one_game(self, states: Any, simulations: int) -> Job:
         """Several positions for the short searches, so that no one position's shape decides."""
-        thinker, count = Thinker(Model(self.spec, self.weights)), math.ceil(1600 / simulations)
+        thinker, count = Model(self.spec, self.weights).thinker(), math.ceil(1600 / simulations)
         chosen = [take(jax.device_get(states), index % self.batch) for index in range(count)]
         empty = jax.device_get(self.network.game.init())
 

@@ -1,5 +1,3 @@
-import time
-
 import jax
 import numpy as np
 import pytest
@@ -8,7 +6,6 @@ import azjax
 from azjax import GameConfig, Gomoku, Player, UserError
 from azjax.evaluation.names import parse_player
 from azjax.evaluation.openings import varied_openings
-from azjax.evaluation.thinker import Thinker
 
 TIC_TAC_TOE = GameConfig(size=3, in_a_row=3)
 
@@ -86,12 +83,13 @@ def test_the_shipped_model_beats_random_with_any_search():
 @pytest.mark.slow
 def test_thinker_reuses_its_tree_and_compiles_once(caplog):
     model = azjax.load()
-    thinker, start = Thinker(model), model.game.position("h8 i9")
+    thinker, start = model.thinker(), model.game.position("h8 i9")
     thought = thinker.think(start, 200)
-    assert (thought.simulations, thought.line[0]) == (200, thought.action)
+    assert thinker.simulations == thought.visits.sum() == 200
     later = model.game.play(model.game.play(start, thought.line[0]), thought.line[1])
     with jax.log_compiles():
-        assert len(thinker.think(later, 0).line) > len(Thinker(model).think(later, 0).line) == 1
-        assert thinker.think(later, 37).simulations == 37
-        assert thinker.think(start, deadline=time.monotonic() + 1).simulations > 0
+        kept = thinker.think(later, 0).visits.sum()
+        assert kept > model.thinker().think(later, 0).visits.sum() == 0
+        assert thinker.think(later, 37).visits.sum() == kept + 37
+        assert thinker.think(start, None, seconds=1).visits.sum() > 0
     assert not [record for record in caplog.records if "Compiling" in record.message]

@@ -15,7 +15,7 @@ from azjax.games.quick_move import quick_move
 from azjax.storage.catalogue import ModelSpec, trusted_spec
 
 if TYPE_CHECKING:
-    from azjax.evaluation.thinker import Thought
+    from azjax.search.thinker import Thought
 
 # What the process takes before it has a tree, and a tree's share while it is being re-rooted.
 BASE_BYTES = 325 * 2**20
@@ -29,7 +29,7 @@ class Position(NamedTuple):
     last_move: int
 
 
-Think = Callable[[Position, int | None, float], "Thought"]
+Think = Callable[[Position, int | None, float], tuple["Thought", int]]
 
 
 class Mind:
@@ -61,28 +61,27 @@ class Mind:
         except TimeoutError:
             return fallback, "still warming up, so this move is from threats alone"
         assert think
-        thought = think(position, nodes, deadline)
+        thought, simulations = think(position, nodes, deadline)
         if position.board.flat[thought.action]:  # Black, with only fouls left
             return fallback, "no legal move is left"
         line = " ".join(format_move(action, game.size) for action in thought.line)
         win = (1 + thought.value) / 2
-        return thought.action, f"win {win:.0%} simulations {thought.simulations} line {line}"
+        return thought.action, f"win {win:.0%} simulations {simulations} line {line}"
 
     def _warm_up(self, config: GameConfig, capacity: int) -> Think | None:
         from azjax.compiling import compiled, use_compilation_cache
-        from azjax.evaluation.thinker import Thinker
         from azjax.storage.model import load_model
 
         use_compilation_cache()
         model = load_model(self.model, self.trust).for_game(config)
         if (config, capacity) != self._wanted:  # The manager has since asked for something else.
             return None
-        thinker, arrange = Thinker(model, capacity), compiled(model.game.arrange)
+        thinker, arrange = model.thinker(capacity), compiled(model.game.arrange)
 
-        def think(position: Position, nodes: int | None, deadline: float) -> "Thought":
+        def think(position: Position, nodes: int | None, deadline: float) -> tuple["Thought", int]:
             state = arrange(position.board, np.int8(position.player))
             state = state._replace(recent=np.array([position.last_move], np.int16))
-            return thinker.think(state, nodes, deadline)
+            return thinker.think(state, nodes, deadline - time.monotonic()), thinker.simulations
 
         # Not a position that a game can reach, so that none starts with a used tree.
         think(Position(np.zeros((config.size, config.size), np.int8), 1, -1), 1, math.inf)

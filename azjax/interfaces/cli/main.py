@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from azjax.interfaces.cli import bench, export, match, play, records, selfplay, train
+from azjax.interfaces.cli import analyze, bench, export, match, play, records, report, selfplay, serve, train
 from azjax.interfaces.cli.terminal import reporting_errors
 from azjax.training.driver import ending_signals
 
@@ -21,6 +21,9 @@ for command in (
     train.train,
     play.play,
     match.match,
+    analyze.analyze,
+    serve.serve,
+    report.report,
     records.records,
     selfplay.selfplay,
     export.export,

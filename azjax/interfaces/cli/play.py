@@ -11,6 +11,7 @@ from azjax.evaluation.levels import LEVELS, LevelName
 from azjax.evaluation.names import choose_game
 from azjax.interfaces.cli.terminal import (
     GameOption,
+    NumberOption,
     RuleOption,
     SaveOption,
     SizeOption,
@@ -18,7 +19,7 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
-from azjax.records.reading import find_records
+from azjax.records.reading import find_records, one_record
 from azjax.records.record import COLOURS, Choices, Problem, Record
 from azjax.records.writing import check_destination, write_records
 from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
@@ -37,7 +38,7 @@ def play(
     start: Annotated[
         str | None, typer.Option("--from", metavar="FILE|MOVES", help="Go on from a record.")
     ] = None,
-    number: Annotated[int | None, typer.Option(min=1, help="Which game of that file.")] = None,
+    number: NumberOption = None,
     save: SaveOption = None,
     name: GameOption = None,
     size: SizeOption = None,
@@ -53,9 +54,8 @@ def play(
     spec.require_gomoku("play")
     record = Record(choose_game([spec], name=name, size=size, rule=rule), ())
     if start:
-        record = _one_record(start, number, Choices(size, rule, record.game))
-        if size not in (None, record.game.size):
-            raise UserError(f"{start} is a game on size {record.game.size}; leave out --size.")
+        choices = Choices(size, rule, record.game)
+        record = one_record(start, find_records(start, choices), number, choices)
     spec.for_game(record.game)
     if save:
         check_destination(save, [record])
@@ -83,13 +83,3 @@ def play(
         if save:
             write_records([game.record()], save)
             print(f"Saved the game to {save}.")
-
-
-def _one_record(source: str, number: int | None, choices: Choices) -> Record:
-    found = list(find_records(source, choices))
-    if (number is None and len(found) != 1) or (number or 1) > len(found):
-        raise UserError(f"{source} holds {len(found)} games; choose one of them with --number.")
-    record = found[(number or 1) - 1]
-    if isinstance(record, Problem):
-        raise UserError(str(record))
-    return record

@@ -25,6 +25,7 @@ SaveOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A new .sgf, .psq, .txt or .zip file for the games."),
 ]
+NumberOption = Annotated[int | None, typer.Option(min=1, help="Which game of the file.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")

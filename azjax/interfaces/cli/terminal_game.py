@@ -10,7 +10,7 @@ import numpy as np
 from azjax.drawing.text import draw_board
 from azjax.errors import UserError
 from azjax.evaluation.levels import Level
-from azjax.evaluation.thinker import Thinker, Thought
+from azjax.search.thinker import Thought
 from azjax.games.notation import parse_moves
 from azjax.games.replaying import take
 from azjax.interfaces.cli.terminal import console
@@ -26,7 +26,7 @@ class TerminalGame:
         self.game, self.start, self.person = model.game, start, person
         self.level, self.rng = level, np.random.default_rng()
         self.full_strength = model.spec.search.simulations
-        self.thinker, self.output = Thinker(model), console()
+        self.thinker, self.output = model.thinker(), console()
         self.states = [take(start_states([start]), 0)]
         self.moves: list[int] = []
         self.resigned = False

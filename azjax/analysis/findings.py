@@ -1,0 +1,135 @@
+"""An analysis of one position."""
+
+import dataclasses
+from string import ascii_uppercase
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from azjax.analysis.position import Position
+from azjax.drawing.board import Mark
+from azjax.drawing.diagrams import Branch, tree_picture
+from azjax.drawing.svg import Picture, caption, table, tiled
+from azjax.drawing.text import text_table
+from azjax.errors import UserError
+from azjax.games.notation import parse_moves
+from azjax.search.thinker import Thought
+
+SHOWN = 8
+
+
+class Candidate(NamedTuple):
+    move: str
+    visits: int
+    prior: float
+    value: float | None  # -1 to 1, for the mover; None if it was never tried
+    proven: bool
+    line: list[str]  # the expected moves, starting with this one
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Analysis:
+    """`moves` holds the candidates, best first; `pandas.DataFrame(analysis.moves)` is a table."""
+
+    position: Position
+    value: float  # -1 to 1, for the mover
+    proven: bool
+    moves: list[Candidate]
+    branches: list[Branch] = dataclasses.field(default_factory=list)
+
+    @classmethod
+    def of(cls, position: Position, thought: Thought) -> "Analysis":
+        def candidate(edge: int) -> Candidate:
+            line = [position.game.format_move(move) for move in thought.lines[edge] if move >= 0]
+            visits, proven = int(thought.visits[edge]), bool(thought.settled[edge])
+            value = _exact(thought.values[edge], proven) if visits else None
+            return Candidate(line[0], visits, float(thought.priors[edge]), value, proven, line)
+
+        def rank(edge: int) -> tuple[Any, ...]:
+            result = thought.values[edge] * thought.settled[edge]
+            return edge == thought.edge, result, thought.visits[edge], thought.priors[edge]
+
+        edges = sorted(np.flatnonzero(thought.playable), key=rank, reverse=True)
+        proven = bool(thought.proven)
+        return cls(position, _exact(thought.value, proven), proven, list(map(candidate, edges)))
+
+    @property
+    def best(self) -> Candidate:
+        return self.moves[0]
+
+    @property
+    def win_rate(self) -> float:
+        """Black's, with a draw as half a win."""
+        return (1 + self.value * (1 if self.position.to_play == "black" else -1)) / 2
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "to_play": self.position.to_play,
+            "value": self.value,
+            "proven": self.proven,
+            "simulations": sum(candidate.visits for candidate in self.moves),
+            "moves": [candidate._asdict() for candidate in self.moves],
+        }
+
+    def picture(self) -> Picture:
+        """The board with the candidates on it, and their table."""
+        marks = {
+            self._action(candidate): Mark(letter, candidate is self.best)
+            for letter, candidate in zip(ascii_uppercase, self._shown, strict=False)
+        }
+        listing = table(self._rows(line_length=8), [24, 50, 54, 54, 60, 240])
+        summary = tiled([[caption(self._verdict, listing.width)], [listing]])
+        return tiled([[self.position.picture(marks), summary]])
+
+    def heatmap(self, of: Literal["prior", "visits"] = "visits") -> Picture:
+        if of not in ("prior", "visits"):
+            raise UserError(f"there is no heat map of {of!r}; choose prior or visits.")
+        heat = np.zeros(self.position.game.num_actions)
+        for candidate in self.moves:
+            heat[self._action(candidate)] = getattr(candidate, of)
+        board = self.position.picture(heat=heat / (heat.sum() or 1))
+        return tiled([[caption(f"{of.title()}, in percent", board.width)], [board]])
+
+    def tree(self) -> Picture:
+        """The most visited moves, three deep."""
+        return tree_picture(self.branches)
+
+    def summary(self) -> str:
+        return f"{self._verdict}\n{text_table(self._rows(line_length=None))}"
+
+    def __repr__(self) -> str:
+        return f"{self.position}\n{self.summary()}"
+
+    def _repr_svg_(self) -> str:
+        return self.picture().svg
+
+    @property
+    def _shown(self) -> list[Candidate]:
+        return ([move for move in self.moves if move.visits] or self.moves)[:SHOWN]
+
+    @property
+    def _verdict(self) -> str:
+        outlook = f"{(1 + self.value) / 2:.0%} to win"
+        outlook = f"a proven {_outcome(self.value)}" if self.proven else outlook
+        return f"{self.position.to_play.title()} to move: {outlook}"
+
+    def _rows(self, line_length: int | None) -> list[list[str]]:
+        rows = [[" ", "move", "visits", "prior", "to win", "line"]]
+        for letter, c in zip(ascii_uppercase, self._shown, strict=False):
+            chance = "-" if c.value is None else f"{(1 + c.value) / 2:.0%}"
+            chance = _outcome(c.value or 0) if c.proven else chance
+            line = " ".join(c.line[:line_length]) + " …" * (c.line[:line_length] != c.line)
+            rows.append([letter, c.move, str(c.visits), f"{c.prior:.0%}", chance, line])
+        return rows
+
+    def _action(self, candidate: Candidate) -> int:
+        return parse_moves(candidate.move, self.position.game.size)[0]
+
+
+def _exact(value: float, proven: bool) -> float:
+    """The search shrinks a proven result with its distance, which is of no use to a reader."""
+    return float(np.sign(value) if proven else value)
+
+
+def _outcome(value: float) -> str:
+    return "win" if value > 0 else "loss" if value < 0 else "draw"

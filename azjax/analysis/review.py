@@ -1,0 +1,128 @@
+"""A review of a game: what each move cost its player."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from azjax.analysis.findings import Analysis
+from azjax.analysis.position import Position
+from azjax.drawing.diagrams import win_graph
+from azjax.drawing.svg import Picture, caption, table, tiled
+from azjax.drawing.text import text_graph, text_table
+from azjax.errors import UserError
+from azjax.records.sgf import format_sgf
+from azjax.records.writing import check_destination
+
+# A smaller drop in the chance of winning is within the noise of a search.
+MISTAKE = 0.1
+SHOWN = 8
+
+
+class ReviewedMove(NamedTuple):
+    number: int
+    player: str
+    move: str
+    win_rate: float  # Black's, after the move
+    loss: float  # how much of the player's chance of winning it gave away
+    best: str
+    line: list[str]  # the expected moves after `best`, starting with it
+    missed_win: bool  # there was a proven win, and after this move none is found
+
+    @property
+    def is_mistake(self) -> bool:
+        return self.loss >= MISTAKE or self.missed_win
+
+    @property
+    def advice(self) -> str:
+        return f"missed a win: {' '.join(self.line)}" if self.missed_win else f"better: {self.best}"
+
+
+def positions_to_search(game: Position) -> list[Position]:
+    """The one after each move is among them, so every move played gets a full search."""
+    if not game.moves:
+        raise UserError("this game has no moves to review; analyse its position instead.")
+    return [game.up_to(move) for move in range(len(game.moves) + (not game.result))]
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Review:
+    """`pandas.DataFrame(review.moves)` is a table. `analyses[n]` is of the position after n moves."""
+
+    game: Position
+    analyses: Sequence[Analysis]
+
+    @property
+    def win_rates(self) -> list[float]:
+        """Black's, after each number of moves from 0."""
+        end = [(1 + int(self.game.state.outcome)) / 2] * bool(self.game.result)
+        return [analysis.win_rate for analysis in self.analyses] + end
+
+    @property
+    def moves(self) -> list[ReviewedMove]:
+        rates, proven = self.win_rates, [*(analysis.proven for analysis in self.analyses), True]
+        moves = []
+        for number, (move, before) in enumerate(zip(self.game.moves, self.analyses, strict=False), 1):
+            player, best = before.position.to_play, before.best
+            kept = rates[number] if player == "black" else 1 - rates[number]
+            differs = move != best.move
+            loss = max((1 + before.value) / 2 - kept, 0.0) * differs
+            missed = differs and before.proven and before.value > 0
+            missed = missed and not (proven[number] and kept == 1)
+            moves.append(
+                ReviewedMove(number, player, move, rates[number], loss, best.move, best.line, missed)
+            )
+        return moves
+
+    @property
+    def mistakes(self) -> list[ReviewedMove]:
+        """Worst first."""
+        return sorted((move for move in self.moves if move.is_mistake), key=lambda m: -m.loss)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "result": self.game.record.result,
+            "win_rates": self.win_rates,
+            "moves": [move._asdict() for move in self.moves],
+            "mistakes": [move._asdict() for move in self.mistakes],
+        }
+
+    def save(self, path: str | Path) -> None:
+        """Writes a new SGF file, with a comment on each move."""
+        require_sgf_destination(Path(path))
+        comments = [
+            f"Black's chance of winning: {move.win_rate:.0%}."
+            + f" This loses {move.loss:.0%}; {move.advice}." * move.is_mistake
+            for move in self.moves
+        ]
+        text = format_sgf(self.game.record, comments)
+        Path(path).expanduser().write_text(text, encoding="utf-8", errors="replace")
+
+    def picture(self) -> Picture:
+        rows = [[cell if len(cell) < 36 else f"{cell[:35].rpartition(' ')[0]} …" for cell in row] for row in self._rows()]
+        listing = table(rows, [66, 56, 50, 50, 230])
+        graph = win_graph(self.win_rates, [move.number for move in self.mistakes[:SHOWN]])
+        below = listing if self.mistakes else caption("No mistakes were found.", graph.width)
+        return tiled([[self.game.picture(), tiled([[graph], [below]])]])
+
+    def summary(self) -> str:
+        listing = text_table(self._rows()) if self.mistakes else "No mistakes were found."
+        return f"Black's chance of winning, after each move:\n{text_graph(self.win_rates)}\n{listing}"
+
+    def __repr__(self) -> str:
+        return f"{self.game}\n{self.summary()}"
+
+    def _repr_svg_(self) -> str:
+        return self.picture().svg
+
+    def _rows(self) -> list[list[str]]:
+        return [["mistake", "by", "move", "loses", " "]] + [
+            [str(move.number), move.player.title(), move.move, f"{move.loss:.0%}", move.advice]
+            for move in self.mistakes[:SHOWN]
+        ]
+
+
+def require_sgf_destination(path: Path) -> None:
+    if path.suffix.lower() != ".sgf":
+        raise UserError(f"only SGF can hold a review's comments; end {path} in .sgf.")
+    check_destination(path)

@@ -1,0 +1,69 @@
+"""Runs' metrics as a figure. It needs the `plots` extra."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from azjax.errors import require_extra
+
+TITLES = {
+    "elo": "Elo over the first weights, 95% interval",
+    "policy_loss": "Policy loss",
+    "value_loss": "Value loss",
+    "game_length": "Moves a game",
+    "black_win_rate": "First player's win rate",
+    "held_out_policy_loss": "Held-out policy loss",
+    "held_out_value_loss": "Held-out value loss",
+    "held_out_accuracy": "Held-out accuracy",
+    "speed": "Positions a second",
+}
+# Okabe and Ito's palette; dashes tell further runs apart.
+COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
+DASHES = "-", "--", ":"
+MOST_POINTS = 100
+
+
+def plot_metrics(runs: Mapping[str, Sequence[Mapping[str, Any]]]) -> Any:
+    """A matplotlib figure with a panel for each metric that any run has."""
+    require_extra("matplotlib", "plots")
+    from matplotlib.figure import Figure
+
+    shown = [key for key in TITLES if any(_series(lines, key) for lines in runs.values())]
+    rows = -(-len(shown) // 3)
+    figure = Figure((11, 0.7 + 2.6 * rows), layout="constrained", facecolor="white")
+    for index, key in enumerate(shown):
+        axes = figure.add_subplot(rows, 3, index + 1)
+        for number, (name, lines) in enumerate(runs.items()):
+            style = {"color": COLOURS[number % 7], "linestyle": DASHES[number // 7 % 3]}
+            minutes, values, *interval = _thinned(_series(lines, key))
+            marker = "o" if key == "elo" or len(minutes) < 10 else ""
+            axes.plot(minutes, values, marker=marker, markersize=3, label=name, **style)
+            if interval:
+                axes.fill_between(minutes, *interval, color=style["color"], alpha=0.15, linewidth=0)
+        axes.set_title(TITLES[key], fontsize=11)
+        axes.set_xlabel("minutes")
+        axes.grid(alpha=0.3)
+    legend = figure.legend(axes.lines, list(runs), loc="outside upper center", ncols=4)
+    for name in legend.get_texts():
+        name.set_parse_math(False)
+    return figure
+
+
+def _series(lines: Sequence[Mapping[str, Any]], key: str) -> list[list[float]]:
+    """Rows of minutes, the value, and the ends of any interval."""
+    if key == "speed":
+        return [
+            [b["seconds"] / 60, (b["positions"] - a["positions"]) / max(b["seconds"] - a["seconds"], 0.01)]
+            for a, b in zip([{"seconds": 0, "positions": 0}, *lines], lines, strict=False)
+        ]
+    known = (line for line in lines if line.get(key) is not None)
+    return [[line["seconds"] / 60, line[key], *line.get(f"{key}_interval", ())] for line in known]
+
+
+def _thinned(rows: list[list[float]]) -> np.ndarray:
+    """Columns. In a long run each point is the mean of several iterations."""
+    if not rows:
+        return np.zeros((2, 0))
+    groups = np.array_split(np.array(rows), min(len(rows), MOST_POINTS))
+    return np.transpose([group.mean(axis=0) for group in groups])

@@ -1,0 +1,79 @@
+"""SVG with no library. Every picture has its own background, so it reads on any theme."""
+
+import dataclasses
+import html
+from pathlib import Path
+
+# Blue and orange from Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, SKY, ORANGE = "#0060a0", "#a8d8f5", "#d55e00"
+INK, PAPER, GREY, WOOD = "#1b1b1b", "#fbfaf7", "#77726a", "#e9c98b"
+
+
+@dataclasses.dataclass(frozen=True)
+class Picture:
+    """It shows itself in a notebook."""
+
+    width: float
+    height: float
+    body: str = dataclasses.field(repr=False)
+
+    @property
+    def svg(self) -> str:
+        size = f'width="{self.width:g}" height="{self.height:g}"'
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self.width:g} '
+            f'{self.height:g}" font-family="sans-serif"><rect {size} fill="{PAPER}"/>'
+            f"{self.body}</svg>"
+        )
+
+    def save(self, path: str | Path) -> None:
+        Path(path).expanduser().write_text(self.svg, encoding="utf-8")
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+def element(name: str, content: str = "", **attributes: float | str) -> str:
+    """
+    >>> element("text", "a<b", font_size=9.04)
+    '<text font-size="9">a&lt;b</text>'
+    """
+    texts = {k: v if isinstance(v, str) else f"{round(v, 1):g}" for k, v in attributes.items()}
+    listed = "".join(f' {key.replace("_", "-")}="{text}"' for key, text in texts.items())
+    return f"<{name}{listed}>{html.escape(content)}</{name}>" if content else f"<{name}{listed}/>"
+
+
+def label(
+    x: float, y: float, words: object, size: float = 12, fill: str = INK, anchor: str = "middle"
+) -> str:
+    """Text whose middle is at height `y`."""
+    place = {"x": x, "y": y + 0.35 * size}
+    return element("text", str(words), **place, font_size=size, fill=fill, text_anchor=anchor)
+
+
+def segment(x1: float, y1: float, x2: float, y2: float, stroke: str, width: float = 1) -> str:
+    return element("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=stroke, stroke_width=width)
+
+
+def caption(words: str, width: float) -> Picture:
+    return Picture(width, 26, label(width / 2, 13, words, 13))
+
+
+def table(rows: list[list[str]], widths: list[float]) -> Picture:
+    """The first row holds the headings."""
+    body = [segment(8, 26, sum(widths), 26, GREY)]
+    for index, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            body.append(label(10 + sum(widths[:column]), 14 + 24 * index, cell, 13, anchor="start"))
+    return Picture(sum(widths) + 10, 24 * len(rows) + 6, "".join(body))
+
+
+def tiled(rows: list[list[Picture]]) -> Picture:
+    body, width, top = [], 0.0, 0.0
+    for row in rows:
+        left = 0.0
+        for picture in row:
+            body.append(f'<g transform="translate({left:g} {top:g})">{picture.body}</g>')
+            left += picture.width
+        width, top = max(width, left), top + max(picture.height for picture in row)
+    return Picture(width, top, "".join(body))

@@ -1,0 +1,100 @@
+"""`azjax analyze`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from azjax.config.settings import MAX_SIMULATIONS
+from azjax.errors import UserError
+from azjax.evaluation.names import choose_game
+from azjax.games.notation import parse_moves
+from azjax.interfaces.cli.terminal import (
+    GameOption,
+    JsonOption,
+    NumberOption,
+    RuleOption,
+    SizeOption,
+    TrustOption,
+    console,
+    print_json,
+    showing_progress,
+    start_jax,
+    tell,
+)
+from azjax.records.move_strings import looks_like_moves
+from azjax.records.reading import find_records, one_record
+from azjax.records.record import Choices, Record
+from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
+
+
+def analyze(
+    source: Annotated[
+        str, typer.Argument(metavar="MOVES|FILE", help="Moves to analyse, or a game to review.")
+    ],
+    model: Annotated[str, typer.Option(help="A model, a run, or RUN@ITERATION.")] = DEFAULT_MODEL,
+    sims: Annotated[
+        int | None, typer.Option(min=0, max=MAX_SIMULATIONS, help="Simulations a position.")
+    ] = None,
+    seconds: Annotated[float | None, typer.Option(help="Or seconds a position.")] = None,
+    number: NumberOption = None,
+    move: Annotated[
+        int | None, typer.Option(min=0, help="Analyse the position after this many moves.")
+    ] = None,
+    review: Annotated[bool, typer.Option("--review", help="Review MOVES as a game.")] = False,
+    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the picture.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a review as a new, commented SGF.")
+    ] = None,
+    name: GameOption = None,
+    size: SizeOption = None,
+    rule: RuleOption = None,
+    trust: TrustOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the best moves in a position, or review a game."""
+    spec = trusted_spec(model, trust)
+    spec.require_gomoku("analyze")
+    game = choose_game([spec], name=name, size=size, rule=rule)
+    typed = not os.path.lexists(source) and (not source.strip() or looks_like_moves(source))
+    if typed:
+        record = Record(game, tuple(parse_moves(source, game.size)))
+    else:
+        choices = Choices(size, rule, game)
+        record = one_record(source, find_records(source, choices), number, choices)
+    spec.for_game(record.game)
+    review = review or (not typed and move is None)
+    if save and not review:
+        raise UserError("--save writes a review; add --review, or leave it out.")
+    if svg and (svg.suffix.lower() != ".svg" or not svg.expanduser().absolute().parent.is_dir()):
+        raise UserError(f"--svg needs a name ending in .svg, in a folder that exists, not {svg}.")
+
+    start_jax()
+    from azjax.analysis.position import Position
+    from azjax.analysis.review import require_sgf_destination
+    from azjax.records.judging import judge
+    from azjax.storage.model import load_model
+
+    if save:
+        require_sgf_destination(save)
+    if not typed:
+        record, _, remark = judge([record])[0]
+        if remark:
+            tell(f"Note: {remark}.")
+    position = Position(record) if move is None else Position(record).up_to(move)
+    loaded = load_model(model, trust)
+    result: Any
+    with showing_progress("searching") as tick:
+        if review:
+            result = loaded.review(position, sims, seconds, tick=tick)
+        else:
+            result = loaded.analyze(position, sims, seconds)
+    if svg:
+        result.picture().save(svg)
+    if save:
+        result.save(save)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        console().print(position, result.summary(), sep="\n")

@@ -1,0 +1,26 @@
+"""`azjax report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from azjax.errors import UserError
+from azjax.evaluation.runs import plot_runs
+
+FORMATS = ".png", ".svg", ".pdf"
+
+
+def report(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Finished, or under way.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="By default report.png: in the run, or here for several."),
+    ] = None,
+) -> None:
+    """Plot runs' Elo, losses, game length, colour balance and speed."""
+    out = (out or (runs[0] if len(runs) == 1 else Path()) / "report.png").expanduser()
+    if out.suffix.lower() not in FORMATS:
+        raise UserError(f"{out} names no picture format; end it in {', '.join(FORMATS)}.")
+    plot_runs(*runs).savefig(out, dpi=100)
+    print(f"Wrote {out}.")

@@ -1,0 +1,45 @@
+"""`azjax serve`."""
+
+import socket
+from typing import Annotated
+
+import typer
+
+from azjax.drawing.text import printable
+from azjax.errors import UserError, require_extra
+from azjax.interfaces.cli.terminal import TrustOption, start_jax
+from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
+
+
+def serve(
+    model: Annotated[str, typer.Option(help="A model, a run, or RUN@ITERATION.")] = DEFAULT_MODEL,
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets anyone on the network in.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8080,
+    trust: TrustOption = False,
+) -> None:
+    """Play and analyse in the browser."""
+    for module in ("fastapi", "uvicorn"):
+        require_extra(module, "web")
+    trusted_spec(model, trust).require_gomoku("serve")
+    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    try:
+        # Bound now, so that a port in use is reported before the wait for compilation.
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise UserError(
+            f"cannot listen on {shown}:{port} ({error.strerror}); choose another --host or --port."
+        ) from None
+    # asyncio does this only for the sockets that it makes; without it each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    print("Loading the model and compiling...", flush=True)
+    start_jax()
+    import uvicorn
+
+    from azjax.interfaces.web.app import create_app
+    from azjax.storage.model import load_model
+
+    address = printable(f"http://{shown}:{listener.getsockname()[1]}")
+    app = create_app(
+        load_model(model, trust), ready=lambda: print(f"Open {address} (Ctrl-C stops).", flush=True)
+    )
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -1,0 +1,33 @@
+// The server's routes, for this tab's game.
+
+export class Refusal extends Error {
+  /** A status of 0 means that the server did not answer. */
+  constructor(status, reason) {
+    super(reason);
+    this.status = status;
+  }
+}
+
+export const returning = sessionStorage.getItem("game") !== null;
+if (!returning) {
+  const words = crypto.getRandomValues(new Uint32Array(4));
+  sessionStorage.setItem("game", Array.from(words, (word) => word.toString(36)).join("-"));
+}
+
+async function request(route, init) {
+  const response = await fetch(route, init).catch(() => {
+    throw new Refusal(0, "The server cannot be reached.");
+  });
+  if (response.ok) return response;
+  const usual = response.status === 413 ? "That record is too large." : "The server failed.";
+  const body = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, body.detail ?? usual);
+}
+
+export function send(route, fields = {}) {
+  const body = JSON.stringify({ client_session_id: sessionStorage.getItem("game"), ...fields });
+  return request(route, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+}
+
+export const post = async (route, fields) => (await send(route, fields)).json();
+export const get = async (route) => (await request(route)).json();
