@@ -10,14 +10,16 @@ if TYPE_CHECKING:
     from azjax.analysis.findings import Analysis
     from azjax.analysis.position import Position
     from azjax.analysis.review import Review
-    from azjax.evaluation.runs import Run, plot_runs
     from azjax.api import load, match, read_records, train
     from azjax.compiling import compiled
     from azjax.config.files import load_config
     from azjax.config.settings import Config, GameConfig
     from azjax.errors import UserError
     from azjax.evaluation.players import Forfeit, Player
+    from azjax.evaluation.runs import Run, plot_runs
+    from azjax.games.amazons import Amazons
     from azjax.games.gomoku import Gomoku
+    from azjax.games.pgx_games import PgxGame
     from azjax.games.protocol import Game
     from azjax.records.record import Record
     from azjax.records.writing import write_records
@@ -29,11 +31,8 @@ if TYPE_CHECKING:
     from azjax.training.sources import record_batches
 
 __all__ = [
+    "Amazons",
     "Analysis",
-    "Position",
-    "Review",
-    "Run",
-    "plot_runs",
     "Config",
     "Evaluation",
     "Forfeit",
@@ -42,15 +41,20 @@ __all__ = [
     "Gomoku",
     "Gumbel",
     "Model",
+    "PgxGame",
     "Player",
+    "Position",
     "Puct",
     "Record",
+    "Review",
+    "Run",
     "UserError",
     "alphazero_loss",
     "compiled",
     "load",
     "load_config",
     "match",
+    "plot_runs",
     "read_records",
     "record_batches",
     "train",
@@ -68,7 +72,9 @@ _MODULES = {
     "errors": ("UserError",),
     "evaluation.players": ("Forfeit", "Player"),
     "evaluation.runs": ("Run", "plot_runs"),
+    "games.amazons": ("Amazons",),
     "games.gomoku": ("Gomoku",),
+    "games.pgx_games": ("PgxGame",),
     "games.protocol": ("Game",),
     "records.record": ("Record",),
     "records.writing": ("write_records",),

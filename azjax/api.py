@@ -1,11 +1,13 @@
 """Training, loading and matches, each as one call."""
 
+import dataclasses
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from azjax.config.settings import Config, GameConfig, SearchConfig
+from azjax.amazons.players import student_player
+from azjax.config.settings import Config, GameConfig, PlayConfig, SearchConfig
 from azjax.drawing.text import printable
 from azjax.evaluation.engine import EnginePlayer
 from azjax.evaluation.levels import LEVELS
@@ -13,6 +15,7 @@ from azjax.evaluation.names import (
     EngineOptions,
     ModelOptions,
     PlayerName,
+    StudentOptions,
     UctOptions,
     check_match,
     choose_game,
@@ -170,13 +173,18 @@ def _named_player(name: PlayerName, config: GameConfig, game: Game) -> Player:
     if options is None:
         return RandomPlayer()
     assert name.folder
+    if isinstance(options, StudentOptions):
+        return student_player(name.folder, options)
     model = load_model(name.folder, trust=True)  # `parse_player` has asked for trust
     return _model_player(_adapted(name.text, model, config), options)
 
 
 def _model_player(model: Model, options: ModelOptions) -> Player:
     level = LEVELS[options.level]
-    settings = options.model_dump(exclude={"search", "sims", "level"}, exclude_none=True)
+    settings = options.model_dump(include=set(PlayConfig.model_fields), exclude_none=True)
+    if options.rollout_weight is not None:
+        spec = model.spec.model_copy(update={"rollout_weight": options.rollout_weight})
+        model = dataclasses.replace(model, spec=spec)
     simulations = level.simulations if options.sims is None else options.sims
     search: Puct | Gumbel = model.search(
         **settings, **({} if simulations is None else {"simulations": simulations})

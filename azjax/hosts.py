@@ -3,11 +3,14 @@
 With one process, none of this costs anything.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+
+T = TypeVar("T")
 
 
 def is_leader() -> bool:
@@ -36,3 +39,19 @@ def whole(tree: Any) -> Any:
 def local(tree: Any) -> Any:
     """Arrays that every device has a copy of, as this process's first copy."""
     return jax.tree.map(lambda array: np.asarray(array.addressable_data(0)), tree)
+
+
+def led(work: Callable[[Callable[[float], None]], T], pause: Callable[[float], None]) -> T | None:
+    """The leader works, and gets the result. The others pause whenever it does, so all can stop."""
+
+    def tick(share: float) -> None:
+        gather(True)
+        pause(share)
+
+    if not is_leader():
+        while gather(False).any():
+            pause(0.0)
+        return None
+    result = work(tick)
+    gather(False)
+    return result

@@ -43,6 +43,10 @@ def _game_settings(game: Any) -> dict[str, Any]:
     name = name_of(type(game))
     if name == "azjax.games.gomoku:Gomoku":
         return dataclasses.asdict(game)
+    if name == "azjax.games.amazons:Amazons":
+        return {"name": "amazons", "size": game.size}
+    if name == "azjax.games.pgx_games:PgxGame":
+        return {"name": game.name}
     if dataclasses.is_dataclass(game):
         options = {f.name: getattr(game, f.name) for f in dataclasses.fields(game) if f.init}
         if json.loads(json.dumps(options, default=repr)) == options:

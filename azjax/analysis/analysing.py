@@ -90,7 +90,9 @@ def _branches(position: Position, tree: mctx.Tree, node: int = 0, depth: int = 0
     if node < 0 or depth == TREE_DEPTH:
         return []
     visits, moves = tree.children_visits[node], tree.embeddings.moves
-    values = tree.children_rewards[node] + tree.children_discounts[node] * tree.children_values[node]
+    values = (
+        tree.children_rewards[node] + tree.children_discounts[node] * tree.children_values[node]
+    )
     return [
         Branch(
             position.game.format_move(edge if moves is None else moves[node, edge]),

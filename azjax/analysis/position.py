@@ -30,7 +30,9 @@ class Position:
     """
 
     def __init__(self, moves: Moves | Record = "", size: int = 15, rule: str = "freestyle") -> None:
-        record = moves if isinstance(moves, Record) else Record(game_config(size=size, rule=rule), ())
+        record = (
+            moves if isinstance(moves, Record) else Record(game_config(size=size, rule=rule), ())
+        )
         self.game = Gomoku.from_config(record.game)
         self.record = dataclasses.replace(record, moves=())
         self.states: tuple[Any, ...] = (take(start_states([record]), 0),)
@@ -115,4 +117,6 @@ def as_position(source: Source, usual: GameConfig) -> Position:
     """Bare moves are taken to be of the `usual` game."""
     if isinstance(source, Position):
         return source
-    return Position(source) if isinstance(source, Record) else Position(Record(usual, ())).play(source)
+    return (
+        Position(source) if isinstance(source, Record) else Position(Record(usual, ())).play(source)
+    )

@@ -62,7 +62,9 @@ class Review:
     def moves(self) -> list[ReviewedMove]:
         rates, proven = self.win_rates, [*(analysis.proven for analysis in self.analyses), True]
         moves = []
-        for number, (move, before) in enumerate(zip(self.game.moves, self.analyses, strict=False), 1):
+        for number, (move, before) in enumerate(
+            zip(self.game.moves, self.analyses, strict=False), 1
+        ):
             player, best = before.position.to_play, before.best
             kept = rates[number] if player == "black" else 1 - rates[number]
             differs = move != best.move
@@ -70,7 +72,9 @@ class Review:
             missed = differs and before.proven and before.value > 0
             missed = missed and not (proven[number] and kept == 1)
             moves.append(
-                ReviewedMove(number, player, move, rates[number], loss, best.move, best.line, missed)
+                ReviewedMove(
+                    number, player, move, rates[number], loss, best.move, best.line, missed
+                )
             )
         return moves
 
@@ -99,7 +103,10 @@ class Review:
         Path(path).expanduser().write_text(text, encoding="utf-8", errors="replace")
 
     def picture(self) -> Picture:
-        rows = [[cell if len(cell) < 36 else f"{cell[:35].rpartition(' ')[0]} …" for cell in row] for row in self._rows()]
+        rows = [
+            [cell if len(cell) < 36 else f"{cell[:35].rpartition(' ')[0]} …" for cell in row]
+            for row in self._rows()
+        ]
         listing = table(rows, [66, 56, 50, 50, 230])
         graph = win_graph(self.win_rates, [move.number for move in self.mistakes[:SHOWN]])
         below = listing if self.mistakes else caption("No mistakes were found.", graph.width)
@@ -107,7 +114,9 @@ class Review:
 
     def summary(self) -> str:
         listing = text_table(self._rows()) if self.mistakes else "No mistakes were found."
-        return f"Black's chance of winning, after each move:\n{text_graph(self.win_rates)}\n{listing}"
+        return (
+            f"Black's chance of winning, after each move:\n{text_graph(self.win_rates)}\n{listing}"
+        )
 
     def __repr__(self) -> str:
         return f"{self.game}\n{self.summary()}"

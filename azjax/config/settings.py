@@ -19,7 +19,21 @@ Share = Annotated[float, Field(ge=0, le=1)]
 FROM_LIST = Strict(False)
 # Stands for the module of an object that was passed in Python, and that cannot be imported.
 UNIMPORTABLE = "<object>"
-GOMOKU_INPUTS = ("plain", "threats", "fouls")
+GOMOKU_INPUTS = ("plain", "threats", "fouls", "ages")
+AMAZONS_SIZES = (6, 8, 10)
+# pgx's two-player deterministic games, and the most steps that each can last.
+PGX_STEPS = {
+    "animal_shogi": 256,
+    "chess": 512,
+    "connect_four": 42,
+    "gardner_chess": 256,
+    "go_9x9": 162,
+    "go_19x19": 722,
+    "hex": 122,
+    "othello": 124,
+    "shogi": 512,
+    "tic_tac_toe": 9,
+}
 
 
 class _Options(dict[str, Any]):
@@ -50,12 +64,12 @@ class Settings(BaseModel):
 class GameConfig(Settings):
     """The rules."""
 
-    name: Annotated[str, _own_or("gomoku")] = "gomoku"
-    """`gomoku`, or your own game as `module:name`."""
+    name: Annotated[str, _own_or("gomoku", "amazons", *PGX_STEPS)] = "gomoku"
+    """`gomoku`, `amazons`, a pgx game such as `go_9x9`, or your own as `module:name`."""
     options: Options = _Options()
     """Keyword arguments for your own game. The settings below are Gomoku's."""
     size: int = Field(default=15, ge=3, le=26)
-    """Points along a side, 3 to 26."""
+    """Points along a side, 3 to 26. Amazons has 10, or else 8 or 6."""
     rule: Rule = "freestyle"
     """`freestyle`: five or more wins. `standard`: exactly five. `renju`: Black has fouls."""
     in_a_row: Count = 5
@@ -65,8 +79,19 @@ class GameConfig(Settings):
     max_stones: int | None = Field(default=None, ge=1, le=10_000)
     """A player with more stones than this loses their oldest. Needs `max_moves`."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_size(cls, table: Any) -> Any:
+        return (
+            {"size": 10} | table
+            if isinstance(table, dict) and table.get("name") == "amazons"
+            else table
+        )
+
     @model_validator(mode="after")
     def _playable(self) -> Self:
+        if self.name == "amazons" and self.size not in AMAZONS_SIZES:
+            raise ValueError(f"Amazons has no board of size {self.size}; choose 6, 8 or 10")
         if self.in_a_row > self.size:
             raise ValueError(
                 f"a board of game.size = {self.size} is too small for game.in_a_row = "
@@ -90,15 +115,17 @@ class GameConfig(Settings):
 class NetworkConfig(Settings):
     """The network."""
 
-    architecture: Annotated[str, _own_or("resnet", "lines")] = "resnet"
+    architecture: Annotated[str, _own_or("resnet", "lines", "convnet", "patterns")] = "resnet"
     """`resnet`: AlphaZero's. `lines`, for Gomoku: empty points exchange features along the lines
-    that can still be won. Or your own network, as `module:name`."""
+    that can still be won. `convnet` and `patterns`: AlphaGo's policy and rollout policy. Or your
+    own network, as `module:name`."""
     options: Options = _Options()
     """Keyword arguments for your own network. Of the settings below, it uses only `inputs`."""
     inputs: Annotated[tuple[str, ...], FROM_LIST] = Field(default=("threats",), min_length=1)
     """Groups of input planes. `plain`: the mover's stones, the opponent's, the last move, the
     colour. `threats`: the stones, the last move, and where each side can make a five, four, three
-    or two. `fouls`: renju's forbidden points, and the colour."""
+    or two. `fouls`: renju's forbidden points, and the colour. `ages`: each of the last eight
+    moves."""
     blocks: int = Field(default=3, ge=1, le=100)
     """Residual blocks: two 3x3 convolutions each, or an exchange along lines. AlphaZero: 19."""
     channels: int = Field(default=32, ge=1, le=2048)
@@ -130,6 +157,8 @@ class PlayConfig(Settings):
     softness: Positive = 1.0
     """Divides the network's logits. Above 1 in self-play, it stops the policy from growing ever
     sharper. AlphaZero: 1."""
+    random_symmetry: bool = False
+    """The network sees each leaf under a random symmetry. AlphaGo Zero: true."""
     c_puct: Positive = 1.5
     """PUCT: the weight of the prior against the value."""
     first_play_penalty: NonNegative | None = None
@@ -159,6 +188,9 @@ class SearchConfig(PlayConfig):
     ] = ((0, 1.0),)
     """PUCT: pairs of iterations done and the temperature from then on. Moves are drawn in
     proportion to visits^(1/temperature)."""
+    sampled_moves: Natural | None = None
+    """PUCT: after this many moves of a game, the most visited is played. Unset: never. AlphaGo
+    Zero: 30."""
     reuse_tree: bool = False
     """PUCT at full width: the subtree below the move played starts the next search. AlphaGo
     Zero: true."""
@@ -191,12 +223,17 @@ class SelfPlayConfig(Settings):
     balance_openings: bool = False
     """Of many random openings, a new game takes the one that the network rates most even."""
     play_out: Share = 1.0
-    """The share of games played to the end. The others stop once the search proves a result."""
+    """The share of games played to the end. The others stop at a proven result, or resign."""
+    false_resignations: float = Field(default=0.0, ge=0, le=0.5)
+    """Above 0, a player resigns below a value that is tuned on the games played out, so that under
+    this share of resignations give up a game that was not lost. AlphaGo Zero: 0.05."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.opening_moves[0] > self.opening_moves[1]:
             raise ValueError("selfplay.opening_moves is [fewest, most]; swap the two numbers")
+        if self.false_resignations and not 0 < self.play_out < 1:
+            raise ValueError("resigning needs some games to play on; set selfplay.play_out = 0.1")
         return self
 
 
@@ -233,9 +270,9 @@ class LearningConfig(Settings):
 
     loss: Annotated[str, _own_or("alphazero")] = "alphazero"
     """`alphazero`, or your own loss as `module:name`."""
-    optimiser: Annotated[str, _own_or("adamw")] = "adamw"
-    """`adamw`; or as `module:name`, an optax optimiser or a function from a learning rate to one,
-    such as `optax:lion`."""
+    optimiser: Annotated[str, _own_or("adamw", "sgd")] = "adamw"
+    """`adamw`; `sgd`, with AlphaZero's momentum of 0.9; or as `module:name`, an optax optimiser or
+    a function from a learning rate to one, such as `optax:lion`."""
     batch_size: Count = 128
     """Positions an optimiser step. AlphaZero: 4,096."""
     reuse: NonNegative = 4.0
@@ -276,8 +313,21 @@ class DataConfig(Settings):
     """About this many positions are in memory at once, and batches are drawn from them."""
     held_out: float = Field(default=0.05, ge=0, lt=1)
     """The share of games that are never learnt from."""
+    opening_moves: Count | None = None
+    """Games that share this many first moves are held out together. Unset: each game alone."""
     held_out_positions: Count = 4096
     """How many of their positions are judged after each iteration."""
+
+
+class GatingConfig(Settings):
+    """Whether new weights must prove themselves before they play. AlphaZero has no gate."""
+
+    every: Natural = 0
+    """Iterations between contests. With 0, the latest weights always play."""
+    games: int = Field(default=400, ge=2, le=100_000, multiple_of=2)
+    """Games a contest. An equal candidate passes 2% of the time at 400, and 21% at 40."""
+    threshold: Share = 0.55
+    """The candidate must score more than this. AlphaGo Zero: 0.55."""
 
 
 class RatingConfig(Settings):
@@ -317,6 +367,7 @@ class Config(Settings):
     replay: ReplayConfig = ReplayConfig()
     learning: LearningConfig = LearningConfig()
     data: DataConfig = DataConfig()
+    gating: GatingConfig = GatingConfig()
     play: PlayConfig = PlayConfig()
     rating: RatingConfig = RatingConfig()
     checkpoints: CheckpointConfig = CheckpointConfig()
@@ -349,12 +400,19 @@ class Config(Settings):
         if self.game.name == "gomoku" and not set(inputs) <= set(GOMOKU_INPUTS):
             raise ValueError(f"network.inputs should be among {', '.join(GOMOKU_INPUTS)}")
         if lines and (
-            self.game.name != "gomoku" or inputs[0] == "fouls" or self.network.batch_norm
+            self.game.name != "gomoku"
+            or inputs[0] not in GOMOKU_INPUTS[:2]
+            or self.network.batch_norm
         ):
             raise ValueError(
                 "the lines network needs Gomoku, inputs that start with plain or threats, and no "
                 'batch_norm; change those, or set network.architecture = "resnet"'
             )
+        if self.network.architecture == "patterns" and (self.game.name, inputs) != (
+            "gomoku",
+            ("plain",),
+        ):
+            raise ValueError('the patterns network needs Gomoku, and network.inputs = ["plain"]')
         least = max(self.replay.min_positions, self.selfplay.slots * self.selfplay.moves)
         if self.replay.capacity < least:
             raise ValueError(

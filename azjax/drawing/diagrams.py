@@ -30,7 +30,9 @@ def tree_picture(branches: Sequence[Branch]) -> Picture:
         for reply, height in zip(branch.replies, heights, strict=True):
             body.append(segment(x + BOX, y, x + COLUMN, height, BLUE, 1 + 8 * reply.visits / total))
         fill, ink = (INK, "white") if branch.black else ("white", INK)
-        body.append(element("rect", x=x, y=y - 10, width=BOX, height=20, rx=10, fill=fill, stroke=INK))
+        body.append(
+            element("rect", x=x, y=y - 10, width=BOX, height=20, rx=10, fill=fill, stroke=INK)
+        )
         words = f"{branch.move} · {branch.visits} · {(1 + branch.value) / 2:.0%}"
         body.append(label(x + BOX / 2, y, words, fill=ink))
         return y
@@ -58,5 +60,7 @@ def win_graph(win_rates: Sequence[float], marked: Sequence[int], width: float = 
     body.append(element("polyline", points=points, fill="none", stroke=BLUE, stroke_width=2))
     for move in marked:
         x, y = point(move, win_rates[move])
-        body.append(element("circle", cx=x, cy=y, r=5, fill="none", stroke=ORANGE, stroke_width=2.5))
+        body.append(
+            element("circle", cx=x, cy=y, r=5, fill="none", stroke=ORANGE, stroke_width=2.5)
+        )
     return Picture(width, bottom + 34, "".join(body))

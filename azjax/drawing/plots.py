@@ -54,7 +54,10 @@ def _series(lines: Sequence[Mapping[str, Any]], key: str) -> list[list[float]]:
     """Rows of minutes, the value, and the ends of any interval."""
     if key == "speed":
         return [
-            [b["seconds"] / 60, (b["positions"] - a["positions"]) / max(b["seconds"] - a["seconds"], 0.01)]
+            [
+                b["seconds"] / 60,
+                (b["positions"] - a["positions"]) / max(b["seconds"] - a["seconds"], 0.01),
+            ]
             for a, b in zip([{"seconds": 0, "positions": 0}, *lines], lines, strict=False)
         ]
     known = (line for line in lines if line.get(key) is not None)

@@ -7,7 +7,12 @@ import numpy as np
 from rich.text import Text
 
 # The letters tell the sides apart where there is no colour.
-POINTS = {1: ("X", "bold black"), -1: ("O", "bold bright_white"), 0: (".", "grey35")}
+POINTS = {
+    1: ("X", "bold black"),
+    -1: ("O", "bold bright_white"),
+    0: (".", "grey35"),
+    2: ("#", "dark_red"),
+}
 WOOD, LAST_MOVE, WINNING = "on dark_goldenrod", "on dodger_blue2", "on red3"
 
 
@@ -20,19 +25,25 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def draw_board(board: np.ndarray, last_move: int, winning_line: np.ndarray) -> Text:
-    """An `[N, N]` board with its coordinates. The last move is in brackets."""
-    size = len(board)
-    letters = "    " + "  ".join(ascii_lowercase[:size])
+def draw_board(
+    board: np.ndarray,
+    last_move: int,
+    winning_line: np.ndarray | None,
+    columns: str = ascii_lowercase,
+) -> Text:
+    """An `[H, W]` board with its coordinates. The last move is in brackets."""
+    height, width = board.shape
+    letters = "    " + "  ".join(columns[:width])
     text = Text(letters + "\n")
-    for row in range(size):
-        text.append(f"{size - row:2} ")
-        for column in range(size):
+    for row in range(height):
+        text.append(f"{height - row:2} ")
+        for column in range(width):
             mark, colour = POINTS[int(board[row, column])]
-            is_last = row * size + column == last_move
-            ground = WINNING if winning_line[row, column] else LAST_MOVE if is_last else WOOD
+            is_last = row * width + column == last_move
+            has_won = winning_line is not None and winning_line[row, column]
+            ground = WINNING if has_won else LAST_MOVE if is_last else WOOD
             text.append(f"[{mark}]" if is_last else f" {mark} ", f"{colour} {ground}")
-        text.append(f" {size - row}\n")
+        text.append(f" {height - row}\n")
     return text.append(letters)
 
 

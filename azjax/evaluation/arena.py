@@ -21,6 +21,11 @@ class PlayedGame(NamedTuple):
     score: float  # for that player: 1, 0.5 or 0
     forfeit: str | None  # what the loser did, if the game was not played out
 
+    @property
+    def first_return(self) -> float:
+        """The result for player 0, from -1 to 1."""
+        return (2 * self.score - 1) * (1 - 2 * self.first_side)
+
 
 @dataclasses.dataclass
 class _Table:

@@ -16,8 +16,10 @@ from azjax.config.settings import (
     Count,
     GameConfig,
     Natural,
+    NonNegative,
     Positive,
     Settings,
+    Share,
 )
 from azjax.errors import UserError
 from azjax.evaluation.levels import LevelName
@@ -43,6 +45,18 @@ class ModelOptions(Settings):
     softness: Positive | None = None
     c_puct: Positive | None = None
     first_play_penalty: float | None = Field(default=None, ge=0)
+    rollout_weight: Share | None = None
+
+
+class StudentOptions(Settings):
+    """An Amazons student's. docs/amazons.md explains them."""
+
+    variant: Literal["hybrid", "uct-ae", "sgga", "gat", "teacher", "greedy"] = "hybrid"
+    nodes: int = Field(default=50, ge=1, le=1000)
+    autoencoders: bool = True
+    backup: Literal["depth", "negamax", "none"] = "depth"
+    temperature: Positive = 0.01
+    exploration: NonNegative = 0.02
 
 
 class EngineOptions(Settings):
@@ -53,7 +67,7 @@ class EngineOptions(Settings):
 
 class PlayerName(NamedTuple):
     text: str
-    options: UctOptions | ModelOptions | EngineOptions | None  # None for `random`
+    options: UctOptions | ModelOptions | StudentOptions | EngineOptions | None  # None for `random`
     command: tuple[str, ...] = ()
     folder: Path | None = None
     spec: ModelSpec | None = None
@@ -76,11 +90,17 @@ def parse_player(text: str, trust: bool = False) -> PlayerName:
         return PlayerName(text, validate(EngineOptions, options, context), command)
     if name.partition(",")[0] in ("random", "uct"):
         raise UserError(f"{context}write options as key=value, as in uct,sims=1000.")
-    model_options = validate(ModelOptions, options, context)
-    if model_options.search == "gumbel" and not 0 < (model_options.sims or 0) <= 10_000:
+    folder, spec = find_model(name), trusted_spec(name, trust)
+    if spec.kind == "amazons":
+        return PlayerName(
+            text, validate(StudentOptions, options, context), folder=folder, spec=spec
+        )
+    chosen = validate(ModelOptions, options, context)
+    if chosen.search == "gumbel" and not 0 < (chosen.sims or 0) <= 10_000:
         raise UserError(f"{context}search=gumbel needs sims from 1 to 10000; add it.")
-    folder = find_model(name)
-    return PlayerName(text, model_options, folder=folder, spec=trusted_spec(name, trust))
+    if chosen.rollout_weight is not None and spec.kind != "alphago":
+        raise UserError(f"{context}only an AlphaGo model has rollouts; leave out rollout_weight.")
+    return PlayerName(text, chosen, folder=folder, spec=spec)
 
 
 def check_match(players: int, games: int | None) -> None:
@@ -96,9 +116,12 @@ def check_match(players: int, games: int | None) -> None:
 def choose_game(specs: list[ModelSpec | None], **choices: str | int | None) -> GameConfig:
     """The first model's game, or else freestyle Gomoku, with whatever the user chose instead."""
     default = next((spec.game for spec in specs if spec), GameConfig())
+    if choices.get("name") not in (None, default.name):
+        default = validate(GameConfig, {"name": choices["name"]})
     game = override(default, {key: value for key, value in choices.items() if value is not None})
-    if game.name != "gomoku" and (choices.get("size") or choices.get("rule")):
-        raise UserError(f"--size and --rule are Gomoku's, not {game.name}'s; leave them out.")
+    for option, games in (("size", ("gomoku", "amazons")), ("rule", ("gomoku",))):
+        if choices.get(option) and game.name not in games:
+            raise UserError(f"{game.name} has no --{option} to choose; leave it out.")
     for spec in filter(None, specs):
         spec.for_game(game)
     return game

@@ -50,15 +50,21 @@ class Run:
 
         if iterations is None:
             kept = self.iterations
-            iterations = sorted({kept[round(i)] for i in np.linspace(0, len(kept) - 1, POLICIES_SHOWN)})
+            iterations = sorted(
+                {kept[round(i)] for i in np.linspace(0, len(kept) - 1, POLICIES_SHOWN)}
+            )
         panels = []
         for iteration in iterations:
             model = load_model(f"{self.path}@{iteration}", trust)
             shown, policy, value = model.predict(position)
             board = shown.picture(heat=policy)
-            words = f"Iteration {iteration}: {shown.to_play.title()} is {(1 + value) / 2:.0%} to win"
+            words = (
+                f"Iteration {iteration}: {shown.to_play.title()} is {(1 + value) / 2:.0%} to win"
+            )
             panels.append(tiled([[caption(words, board.width + 8)], [board]]))
-        return tiled([panels[i : i + POLICIES_A_ROW] for i in range(0, len(panels), POLICIES_A_ROW)])
+        return tiled(
+            [panels[i : i + POLICIES_A_ROW] for i in range(0, len(panels), POLICIES_A_ROW)]
+        )
 
 
 def plot_runs(*runs: Run | str | Path) -> Any:

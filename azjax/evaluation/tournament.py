@@ -74,7 +74,7 @@ class Tournament(NamedTuple):
             Record(
                 self.game,
                 game.moves,
-                result_of((game.score - 0.5) * (1 - 2 * game.first_side)),
+                result_of(game.first_return),
                 (match.players[game.first_side], match.players[1 - game.first_side]),
             )
             for match in self.matches

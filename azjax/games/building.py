@@ -6,9 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from azjax.config.settings import GameConfig
+from azjax.config.settings import PGX_STEPS, GameConfig
 from azjax.errors import UserError
+from azjax.games.amazons import Amazons
 from azjax.games.gomoku import Gomoku
+from azjax.games.pgx_games import PgxGame
 from azjax.games.protocol import Game
 from azjax.parts import find_part, require_shape
 
@@ -19,6 +21,10 @@ def build_game(config: GameConfig, given: Any = None) -> Game:
     """`given` is the user's object, if they passed one."""
     if config.name == "gomoku":
         return Gomoku.from_config(config)
+    if config.name == "amazons":
+        return Amazons(config.size)
+    if config.name in PGX_STEPS:
+        return PgxGame(config.name)
     game = _named_game(config) if given is None else given
     part = f"the game {type(game).__name__}"
     if isinstance(game, type):

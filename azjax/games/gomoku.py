@@ -19,6 +19,8 @@ from azjax.games.symmetries import square_symmetries
 from azjax.games.tactics import find_tactics
 from azjax.games.threats import Side, Threats, find_threats, threat_masks, winning_stones
 
+AGES = 8
+
 
 class GomokuState(NamedTuple):
     board: Array  # [N, N] int8: 1 Black, -1 White, 0 empty; row 0 at the top
@@ -71,7 +73,7 @@ class Gomoku:
             board=board,
             player=jnp.int8(0),
             moves=jnp.int16(0),
-            recent=jnp.full(2 * self.max_stones if self.max_stones else 1, -1, jnp.int16),
+            recent=jnp.full(2 * self.max_stones if self.max_stones else AGES, -1, jnp.int16),
             over=jnp.bool(False),
             outcome=jnp.int8(0),
             fouls=board != 0 if self.rule == "renju" else None,
@@ -99,8 +101,8 @@ class Gomoku:
 
         Where stones get lifted, the third plane marks them all, fading with age.
         """
-        stone, memory = 1 - 2 * state.player, len(state.recent)
-        recency = (self._points[..., None] == state.recent) * (1 - np.arange(memory) / memory)
+        stone, marked = 1 - 2 * state.player, state.recent[: None if self.max_stones else 1]
+        recency = (self._points[..., None] == marked) * (1 - np.arange(len(marked)) / len(marked))
         black = jnp.full(state.board.shape, state.player == 0)
         planes = [state.board == stone, state.board == -stone, recency.sum(axis=-1), black]
         return jnp.stack(planes, axis=-1, dtype=jnp.float32)
@@ -120,8 +122,10 @@ class Gomoku:
     # What self-play and search can use beyond the Game protocol.
 
     def planes(self, state: GomokuState, name: str) -> Array:
-        """`[N, N, 24]` for `threats`, and `[N, N, 2]` for `fouls`."""
-        if name == "fouls":
+        """`[N, N, 24]` for `threats`, `[N, N, 2]` for `fouls`, and `[N, N, 8]` for `ages`."""
+        if name == "ages":
+            planes = [self._points == move for move in state.recent[:AGES]]
+        elif name == "fouls":
             fouls = (state.board == 0) & ~self._open_to(state, 0)
             planes = [fouls, jnp.full(fouls.shape, state.player == 0)]
         elif name == "threats":
@@ -133,7 +137,7 @@ class Gomoku:
                 masks = threat_masks(_threats(self, state, player))
                 planes.extend(mask & self._open_to(state, player) for mask in masks)
         else:
-            raise UserError(f"Gomoku has no planes {name!r}; choose plain, threats or fouls.")
+            raise UserError(f"Gomoku has no planes {name!r}; choose plain, threats, fouls or ages.")
         # Several times faster on a CPU than stacking last and casting.
         return jnp.moveaxis(jnp.where(jnp.stack(planes), 1.0, 0.0), 0, -1)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from azjax.errors import UserError
@@ -88,6 +89,13 @@ class HasSymmetries(Protocol):
 
     def transform(self, state: Any, policy: Array, symmetry: Array) -> tuple[Any, Array]:
         """A state and an `[A]` array under one symmetry. Symmetry 0 is the identity."""
+
+
+@runtime_checkable
+class HasActionPoints(Protocol):
+    @property
+    def action_points(self) -> np.ndarray | None:
+        """`[A]`: the point of the planes, `row * W + column`, that each action belongs to."""
 
 
 @runtime_checkable

@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array
 
 from azjax.config.settings import NetworkConfig
+from azjax.games.protocol import Game, HasActionPoints
 from azjax.nets.layers import Layers, pool
 
 HEAD_CHANNELS = 16
@@ -21,13 +23,27 @@ class Prediction(NamedTuple):
 
 
 class PooledHeads(nnx.Module):
-    def __init__(self, channels: int, actions_a_point: int, layers: Layers) -> None:
-        self.policy = layers.linear(channels, actions_a_point, gain=0.01)
+    """Each point gives the logits of its own actions. Those left over, such as a pass, come from
+    the pooled board. `action_points` says which point has which action, if they are not in turn."""
+
+    def __init__(
+        self, channels: int, points: int, actions: int, action_points: Any, layers: Layers
+    ) -> None:
+        each, left = divmod(actions, points)
+        self.policy = layers.linear(channels, each, gain=0.01) if each else None
         self.hidden = layers.linear(2 * channels, VALUE_UNITS)
         self.value = layers.linear(VALUE_UNITS, 1, gain=0.01)
+        self.others = layers.linear(VALUE_UNITS, left, gain=0.01) if left else None
+        order = () if action_points is None else np.argsort(action_points, kind="stable").argsort()
+        self.order = nnx.static(tuple(map(int, order)))
 
     def __call__(self, x: Array) -> Prediction:
-        return _predict(self.policy(x), self.value(jax.nn.relu(self.hidden(pool(x)))))
+        hidden = jax.nn.relu(self.hidden(pool(x)))
+        parts = ((self.policy, x), (self.others, hidden))
+        logits = jnp.hstack([head(y).reshape(len(x), -1) for head, y in parts if head is not None])
+        return _predict(
+            logits[:, np.array(self.order)] if self.order else logits, self.value(hidden)
+        )
 
 
 class DenseHeads(nnx.Module):
@@ -44,10 +60,11 @@ class DenseHeads(nnx.Module):
         return _predict(self.policy(policy), self.value(jax.nn.relu(self.hidden(value))))
 
 
-def build_heads(config: NetworkConfig, points: int, actions: int, layers: Layers) -> Any:
-    if config.heads == "pooled":
-        return PooledHeads(config.channels, actions // points, layers)
-    return DenseHeads(config.channels, points, actions, layers)
+def build_heads(config: NetworkConfig, game: Game, points: int, layers: Layers) -> Any:
+    if config.heads == "dense":
+        return DenseHeads(config.channels, points, game.num_actions, layers)
+    action_points = game.action_points if isinstance(game, HasActionPoints) else None
+    return PooledHeads(config.channels, points, game.num_actions, action_points, layers)
 
 
 def _predict(logits: Array, value: Array) -> Prediction:

@@ -10,7 +10,7 @@ Features are `[P, C]`, with the points of all boards in one list, so that a dire
 import functools
 import itertools
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,7 @@ from flax import nnx
 from jax import Array
 
 from azjax.config.settings import NetworkConfig
-from azjax.nets.heads import Prediction, build_heads
+from azjax.nets.heads import Prediction
 from azjax.nets.layers import Layers, pool
 
 STEPS = (0, 1), (1, 0), (1, 1), (1, -1)
@@ -113,7 +113,7 @@ class LineNet(nnx.Module):
     `Prediction` in float32. `length` is that of a winning line."""
 
     def __init__(
-        self, config: NetworkConfig, shape: tuple[int, ...], length: int, layers: Layers
+        self, config: NetworkConfig, shape: tuple[int, ...], length: int, heads: Any, layers: Layers
     ) -> None:
         height, width, planes = shape
         self.windows, self.dtype = nnx.static(Windows(height, width, length)), layers.dtype
@@ -123,7 +123,7 @@ class LineNet(nnx.Module):
             Block(config.channels, config.blocks, index % 2 == 1, layers)
             for index in range(config.blocks)
         )
-        self.heads = build_heads(config, height * width, height * width, layers)
+        self.heads = heads
 
     def __call__(self, planes: Array) -> Prediction:
         points = planes.reshape(-1, planes.shape[-1]).astype(self.dtype)

@@ -14,7 +14,8 @@ from azjax.compiling import on_cpu
 from azjax.config.settings import NetworkConfig
 from azjax.errors import UserError
 from azjax.games.protocol import Game, input_planes
-from azjax.nets.heads import Prediction
+from azjax.nets.alphago import ConvNet, Patterns
+from azjax.nets.heads import Prediction, build_heads
 from azjax.nets.layers import Layers
 from azjax.nets.linenet import LineNet
 from azjax.nets.resnet import ResNet
@@ -85,12 +86,16 @@ class Network:
         automatic = "float32" if on_cpu() else "bfloat16"
         dtype = jnp.dtype(automatic if config.precision == "auto" else config.precision)
         layers = Layers(config.batch_norm, dtype, nnx.Rngs(key))
-        if config.architecture == "resnet":
-            return ResNet(config, shape, actions, layers)
+        if ":" in config.architecture:
+            build = self.given or find_part("network", config.architecture)
+            return _build_own(build, config, shape, actions, layers.rngs)
+        if config.architecture == "patterns":
+            return Patterns()
+        heads = build_heads(config, self.game, shape[0] * shape[1], layers)
         if config.architecture == "lines":
-            return LineNet(config, shape, self.game.in_a_row, layers)  # type: ignore[attr-defined]
-        build = self.given or find_part("network", config.architecture)
-        return _build_own(build, config, shape, actions, layers.rngs)
+            return LineNet(config, shape, self.game.in_a_row, heads, layers)  # type: ignore[attr-defined]
+        trunk = ResNet if config.architecture == "resnet" else ConvNet
+        return trunk(config, shape[2], heads, layers)
 
     def _bind(self, weights: Weights) -> Any:
         graph = nnx.graphdef(_abstract_module(self))

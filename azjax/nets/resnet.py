@@ -7,7 +7,7 @@ from flax import nnx
 from jax import Array
 
 from azjax.config.settings import NetworkConfig
-from azjax.nets.heads import Prediction, build_heads
+from azjax.nets.heads import Prediction
 from azjax.nets.layers import Layers, pool
 
 
@@ -28,17 +28,14 @@ class Block(nnx.Module):
 class ResNet(nnx.Module):
     """Planes `[B, H, W, C]` to a `Prediction` in float32."""
 
-    def __init__(
-        self, config: NetworkConfig, shape: tuple[int, ...], actions: int, layers: Layers
-    ) -> None:
-        height, width, planes = shape
+    def __init__(self, config: NetworkConfig, planes: int, heads: Any, layers: Layers) -> None:
         channels, pooled = config.channels, config.heads == "pooled"
         self.stem: Any = layers.conv(planes, channels, 3)
         self.blocks = nnx.List(
             Block(channels, config.blocks, pooled and index % 2 == 1, layers)
             for index in range(config.blocks)
         )
-        self.heads = build_heads(config, height * width, actions, layers)
+        self.heads = heads
 
     def __call__(self, planes: Array) -> Prediction:
         x = jax.nn.relu(self.stem(planes))

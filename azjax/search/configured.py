@@ -3,17 +3,18 @@
 import dataclasses
 
 from azjax.config.settings import PlayConfig, SearchConfig
+from azjax.games.protocol import HasSymmetries
 from azjax.nets.network import Network
-from azjax.search.evaluators import Evaluator, NetworkEvaluator, with_knowledge
+from azjax.search.evaluators import Evaluator, InRandomSymmetry, NetworkEvaluator, with_knowledge
 from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
 
 
-def play_search(network: Network, config: PlayConfig) -> Puct:
-    """PUCT without noise."""
+def play_search(network: Network, config: PlayConfig, evaluator: Evaluator | None = None) -> Puct:
+    """PUCT without noise, over the network alone unless an `evaluator` is given."""
     return Puct(
         network.game,
-        _evaluator(network, config),
+        _evaluator(network, config, evaluator),
         config.simulations,
         config.width,
         config.proofs,
@@ -42,6 +43,8 @@ def selfplay_search(network: Network, config: SearchConfig) -> Gumbel | Puct:
     )
 
 
-def _evaluator(network: Network, config: PlayConfig) -> Evaluator:
-    evaluator = NetworkEvaluator(network, config.softness)
-    return with_knowledge(network.game, evaluator, config.tactics, config.solver)
+def _evaluator(network: Network, config: PlayConfig, given: Evaluator | None = None) -> Evaluator:
+    game, evaluator = network.game, given or NetworkEvaluator(network, config.softness)
+    if config.random_symmetry and isinstance(game, HasSymmetries):
+        evaluator = InRandomSymmetry(game, evaluator, game.num_actions)
+    return with_knowledge(game, evaluator, config.tactics, config.solver)

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from azjax.errors import UserError
-from azjax.games.protocol import Game, HasSolver, HasTactics, select
+from azjax.games.protocol import Game, HasSolver, HasSymmetries, HasTactics, select
 from azjax.nets.network import Network, Weights
 
 # The logit of a move that must not be played. -inf would give NaN in a softmax.
@@ -74,29 +74,85 @@ class WithSolver:
 
 
 @dataclasses.dataclass(frozen=True)
+class InRandomSymmetry:
+    """Another evaluator, which sees each state turned or mirrored."""
+
+    game: HasSymmetries
+    evaluator: Evaluator
+    actions: int
+
+    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+        key, turn_key = jax.random.split(key)
+        count, game = len(jax.tree.leaves(states)[0]), self.game
+        symmetry = jax.random.randint(turn_key, (count,), 0, game.num_symmetries)
+        turned, sources = jax.vmap(game.transform, (0, None, 0))(
+            states, jnp.arange(self.actions), symmetry
+        )
+        seen = self.evaluator(params, key, turned)
+        return seen._replace(
+            logits=jnp.put_along_axis(seen.logits, sources, seen.logits, 1, inplace=False)
+        )
+
+
+@dataclasses.dataclass(frozen=True)
 class RolloutEvaluator:
-    """No preference among moves, and the result of one uniformly random game as the value."""
+    """No preference among moves, and the result of one game as the value.
+
+    Its moves are drawn from `policy`, or else uniformly.
+    """
 
     game: Game
+    policy: Network | None = None
 
-    def __call__(self, params: None, key: Array, states: Any) -> Evaluation:
+    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
         movers = jax.vmap(self.game.to_play)(states)
-        returns = jax.vmap(self._roll_out)(jax.random.split(key, len(movers)), states)
+        keys = jax.random.split(key, len(movers))
+        returns = jax.vmap(self._roll_out, (None, 0, 0))(params, keys, states)
         value = returns[jnp.arange(len(movers)), movers]
         logits = jnp.zeros((len(movers), self.game.num_actions))
         return Evaluation(logits, value, jnp.zeros(value.shape, bool))
 
-    def _roll_out(self, key: Array, state: Any) -> Array:
+    def _roll_out(self, params: Any, key: Array, state: Any) -> Array:
         game = self.game
         draws = jax.random.uniform(key, (game.max_steps,))
 
         def move(carry: tuple[Any, Array]) -> tuple[Any, Array]:
             state, ply = carry
-            rank = jnp.cumsum(game.legal_actions(state))
+            weights = game.legal_actions(state)
+            if self.policy:
+                planes = self.policy.planes(jax.tree.map(lambda leaf: leaf[None], state))
+                shares = jax.nn.softmax(self.policy.apply(params, planes).logits[0], where=weights)
+                # Whole numbers, so that rounding in the sum can never pick an illegal move.
+                weights = jnp.int32(shares * 2**20)
+            rank = jnp.cumsum(weights)
             return game.step(state, jnp.argmax(rank > draws[ply] * rank[-1])), ply + 1
 
         end, _ = jax.lax.while_loop(lambda c: ~game.is_terminal(c[0]), move, (state, jnp.int32(0)))
         return game.returns(end)
+
+
+@dataclasses.dataclass(frozen=True)
+class MixedEvaluator:
+    """AlphaGo's: one evaluator's moves, and a value of (1 - λ) · a second's + λ · a third's.
+
+    `params` holds theirs, under their `names`.
+    """
+
+    prior: Evaluator
+    value: Evaluator
+    rollout: Evaluator
+    names: tuple[str, str, str]
+    rollout_weight: float
+
+    def __call__(self, params: dict[str, Any], key: Array, states: Any) -> Evaluation:
+        prior = self.prior(params[self.names[0]], key, states)
+        shares = (self.value, 1 - self.rollout_weight), (self.rollout, self.rollout_weight)
+        values = [
+            share * evaluator(params[name], key, states).value
+            for name, (evaluator, share) in zip(self.names[1:], shares, strict=True)
+            if share
+        ]
+        return prior._replace(value=sum(values[1:], values[0]))
 
 
 def with_knowledge(game: Game, evaluator: Evaluator, tactics: bool, solver: int) -> Evaluator:

@@ -96,7 +96,8 @@ class Puct(TreeSearch):
         summary, moves = tree.summary(), root_moves(tree)
         prior = jax.nn.softmax(tree.children_prior_logits[:, ROOT])
         shares = select(summary.visit_counts.any(axis=-1), summary.visit_probs, prior)
-        drawn = jax.random.categorical(key, jnp.log(shares) / jnp.maximum(temperature, 1e-6))
+        spread = jnp.maximum(temperature, 1e-6).reshape(-1, 1)  # a scalar, or one a game
+        drawn = jax.random.categorical(key, jnp.log(shares) / spread)
         best, value, proven = self.best_edge(tree)
         policy = on_moves(shares, moves, jnp.zeros((len(best), self.game.num_actions)))
         action = move_on(moves, jnp.where(temperature > 0, drawn, best))

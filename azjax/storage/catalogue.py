@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from azjax.config.files import override, validate
-from azjax.config.settings import GameConfig, NetworkConfig, PlayConfig, Settings
+from azjax.config.settings import GameConfig, NetworkConfig, PlayConfig, Settings, Share
 from azjax.errors import UserError
 from azjax.parts import NO_PARTS, Parts, require_trust
 from azjax.storage import folders
@@ -13,26 +13,31 @@ from azjax.storage.run import RunFolder
 
 SHIPPED = Path(__file__).with_name("shipped")
 DEFAULT_MODEL = "gomoku15"
-MAIN = "main"
+MAIN, VALUE, ROLLOUT = "main", "value", "rollout"
+NETWORKS = {"alphazero": {MAIN}, "alphago": {MAIN, VALUE, ROLLOUT}, "amazons": set()}
 
 
 class ModelSpec(Settings):
     """The contents of `model.json`."""
 
-    kind: Literal["alphazero"] = "alphazero"
+    kind: Literal["alphazero", "alphago", "amazons"] = "alphazero"
     game: GameConfig = GameConfig()
     networks: dict[str, NetworkConfig] = {}  # noqa: RUF012 (pydantic copies defaults)
     search: PlayConfig = PlayConfig()
+    rollout_weight: Share = 0.0  # AlphaGo's λ
     card: dict[str, Any] = {}  # noqa: RUF012
 
     @property
     def code(self) -> dict[str, str]:
         """The settings that may name a user's code, by role."""
-        return {"game": self.game.name, "network": self.networks[MAIN].architecture}
+        main = self.networks.get(MAIN, NetworkConfig())
+        return {"game": self.game.name, "network": main.architecture}
 
     def for_game(self, game: GameConfig) -> "ModelSpec":
         """The same model on another board or under another rule, if it can play there."""
-        if game != self.game and {game.name, self.game.name} != {"gomoku"}:
+        if game == self.game:
+            return self
+        if {game.name, self.game.name} != {"gomoku"}:
             raise UserError(
                 f"this model plays {self.game.name} as it was trained, and nothing else."
             )
@@ -49,6 +54,10 @@ class ModelSpec(Settings):
     def require_gomoku(self, command: str) -> None:
         if self.game.name != "gomoku":
             raise UserError(f"{command} is for Gomoku, not {self.game.name}; try match instead.")
+
+    def require_one_network(self, purpose: str) -> None:
+        if self.kind != "alphazero":
+            raise UserError(f"{purpose} needs a model of one network, not an {self.kind} model.")
 
     def untrained_for(self, game: GameConfig) -> str | None:
         """What to tell a user who asks this model to play by other rules than it learnt."""
@@ -70,6 +79,8 @@ def find_model(name: str | Path) -> Path:
     if name in shipped:
         return SHIPPED / name
     path, iteration = split_iteration(name)
+    if (path / "model" / folders.MANIFEST).is_file():  # a pipeline's result, or a checkpoint's
+        path /= "model"
     if RunFolder(path).exists:
         return pick_iteration(RunFolder(path).models(), iteration, path, "model")
     if iteration is None and any((path / f).is_file() for f in (folders.MANIFEST, "model.json")):
@@ -97,8 +108,9 @@ def read_spec(folder: Path) -> ModelSpec:
     """What a model folder holds. A damaged one is refused."""
     folders.verify(folder, "model")
     spec = validate(ModelSpec, folders.read_json(folder / "model.json"), f"{folder}: ")
-    if MAIN not in spec.networks:
-        raise folders.DamagedError(f"{folder} lists no network {MAIN}; restore it from a copy.")
+    own = [name for name, network in spec.networks.items() if ":" in network.architecture]
+    if spec.networks.keys() != NETWORKS[spec.kind] or (own and spec.kind != "alphazero"):
+        raise folders.DamagedError(f"{folder} lists the wrong networks; restore it from a copy.")
     return spec
 
 

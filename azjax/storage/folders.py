@@ -59,6 +59,17 @@ def require_ours(path: Path, marker: str, kind: str, option: str) -> None:
         )
 
 
+def require_unchanged(
+    path: Path, stored: dict[str, Any], wanted: dict[str, Any], option: str
+) -> None:
+    """Refuses to go on with a folder that was begun in another way."""
+    if changed := [key for key, value in wanted.items() if stored.get(key) != value]:
+        raise UserError(
+            f"{path} was begun with a different choice of {changed[0]}; repeat the first command, "
+            f"or name a new folder with {option}."
+        )
+
+
 @contextlib.contextmanager
 def locked(path: Path, option: str) -> Iterator[None]:
     """Makes the folder. The system releases the lock when its process ends, however it ends."""
@@ -88,8 +99,8 @@ def write_text(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-def write_json(path: Path, data: Any) -> None:
-    write_text(path, json.dumps(data, indent=2) + "\n")
+def write_json(path: Path, data: Any, indent: int | None = 2) -> None:
+    write_text(path, json.dumps(data, indent=indent) + "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:

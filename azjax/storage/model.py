@@ -15,25 +15,26 @@ from azjax.analysis.findings import Analysis
 from azjax.analysis.position import Position, Source, as_position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.compiling import compiled
-from azjax.errors import UserError
-from azjax.games.replaying import stack
-from azjax.search.thinker import DEFAULT_CAPACITY, Thinker
 from azjax.config.files import override
 from azjax.config.settings import GameConfig
+from azjax.errors import UserError
 from azjax.games.building import build_game
+from azjax.games.replaying import stack
 from azjax.nets.network import Network, Weights
 from azjax.parts import NO_PARTS, Parts
 from azjax.search.configured import play_search
+from azjax.search.evaluators import MixedEvaluator, NetworkEvaluator, RolloutEvaluator
 from azjax.search.puct import Puct
+from azjax.search.thinker import DEFAULT_CAPACITY, Thinker
 from azjax.storage import folders
 from azjax.storage.arrays import load_arrays, save_arrays
-from azjax.storage.catalogue import MAIN, ModelSpec, find_model, trusted_spec
+from azjax.storage.catalogue import MAIN, ROLLOUT, VALUE, ModelSpec, find_model, trusted_spec
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Model:
     spec: ModelSpec
-    weights: Weights = dataclasses.field(repr=False)
+    weights: Any = dataclasses.field(repr=False)  # `Weights`; by name, if it has several networks
     parts: Parts = dataclasses.field(default=NO_PARTS, repr=False)
 
     @functools.cached_property
@@ -42,7 +43,7 @@ class Model:
 
     @property
     def network(self) -> Network:
-        return Network(self.game, self.spec.networks[MAIN], self.parts.network)
+        return self._networks[MAIN]
 
     @property
     def card(self) -> dict[str, Any]:
@@ -54,7 +55,16 @@ class Model:
 
         It is a pure function of `(model.weights, key, states)`.
         """
-        return play_search(self.network, override(self.spec.search, settings))
+        config, networks, mixed = override(self.spec.search, settings), self._networks, None
+        if self.spec.kind == "alphago":
+            mixed = MixedEvaluator(
+                NetworkEvaluator(networks[MAIN], config.softness),
+                NetworkEvaluator(networks[VALUE]),
+                RolloutEvaluator(self.game, networks[ROLLOUT]),
+                (MAIN, VALUE, ROLLOUT),
+                self.spec.rollout_weight,
+            )
+        return play_search(self.network, config, mixed)
 
     def thinker(self, capacity: int = DEFAULT_CAPACITY) -> Thinker:
         return Thinker(self.search(simulations=0), self.weights, capacity)
@@ -94,7 +104,9 @@ class Model:
         """The position, and the bare network's `[A]` policy and value for the mover there."""
         model, (found,) = self._facing([position])
         found.require_unfinished()
-        policy, value = _bare_program(model.network)(self.weights, stack([found.state]))
+        policy, value = _bare_program(model.network)(
+            self._weights_by_name[MAIN], stack([found.state])
+        )
         return found, np.asarray(policy[0]), float(value[0])
 
     def with_search(self, **settings: Any) -> "Model":
@@ -109,7 +121,17 @@ class Model:
         """Writes a model folder, at a path that is new or empty."""
         with folders.sealing(folders.vacant(path), "model") as folder:
             folders.write_json(folder / "model.json", self.spec.model_dump(mode="json"))
-            save_arrays(folder / MAIN, self.weights)
+            for name, weights in self._weights_by_name.items():
+                save_arrays(folder / name, weights)
+
+    @property
+    def _networks(self) -> dict[str, Network]:
+        configs = self.spec.networks.items()
+        return {name: Network(self.game, config, self.parts.network) for name, config in configs}
+
+    @property
+    def _weights_by_name(self) -> dict[str, Weights]:
+        return self.weights if isinstance(self.weights, dict) else {MAIN: self.weights}
 
     def _facing(self, sources: Sequence[Source]) -> tuple["Model", list[Position]]:
         """The sources as positions, and this model on their board."""
@@ -136,8 +158,11 @@ def _bare_program(network: Network) -> Callable[..., Any]:
 
 def load_model(name: str | Path, trust: bool = False, parts: Parts = NO_PARTS) -> Model:
     folder, spec = find_model(name), trusted_spec(name, trust, parts)
-    blank = Model(spec, Weights({}, {}), parts)
-    return dataclasses.replace(blank, weights=load_arrays(folder / MAIN, blank.network.shapes))
+    if spec.kind == "amazons":
+        raise UserError(f"{name} is an Amazons student, which is a player for `match` alone.")
+    networks = Model(spec, None, parts)._networks
+    weights = {name: load_arrays(folder / name, net.shapes) for name, net in networks.items()}
+    return Model(spec, weights if len(weights) > 1 else weights[MAIN], parts)
 
 
 def load_weights(folder: Path, network: Network) -> Weights:

@@ -17,25 +17,10 @@ from azjax.storage import folders
 Metrics = dict[str, Any]
 MARKER, HELD_OUT = "run.json", "held_out_"
 # The keys of a line of metrics that a loss may not use for its terms.
-RESERVED_METRICS = frozenset(
-    [
-        "iteration",
-        "positions",
-        "games",
-        "steps",
-        "seconds",
-        "devices",
-        "gradient_norm",
-        "game_length",
-        "black_win_rate",
-        "draw_rate",
-        "replay_size",
-        "accuracy",
-        "elo",
-        "elo_interval",
-        "matches",
-    ]
-)
+_RESERVED = """iteration positions games steps seconds devices gradient_norm game_length draw_rate
+    black_win_rate replay_size accuracy elo elo_interval matches gate_score promoted
+    resign_threshold"""
+RESERVED_METRICS = frozenset(_RESERVED.split())
 
 
 @dataclasses.dataclass(frozen=True)

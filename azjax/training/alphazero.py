@@ -1,5 +1,6 @@
 """The AlphaZero cycle."""
 
+import functools
 import math
 from typing import Any
 
@@ -14,15 +15,17 @@ from azjax.parts import Parts
 from azjax.storage.run import Metrics
 from azjax.training.devices import COPIED, SPLIT, Devices, own_key
 from azjax.training.driver import Pause
+from azjax.training.gating import candidates_score
 from azjax.training.learner import LearnerState
 from azjax.training.memory import Need, search_need, size_of
 from azjax.training.plan import Plan, TrainState, key_at, mean
 from azjax.training.replay import Replay, ReplayBuffer
+from azjax.training.resigning import NEVER, safe_threshold
 from azjax.training.selfplay import Games, Samples, SelfPlay
 
 
 class AlphaZero(Plan):
-    def cycle(self, state: TrainState, pause: Pause) -> TrainState:
+    def cycle(self, state: TrainState, pause: Pause) -> tuple[TrainState, Metrics]:
         """One turn of the cycle: play, remember, learn, promote.
 
         The run may be saved or stopped at any `pause`, so the loops start where the state stands.
@@ -40,7 +43,8 @@ class AlphaZero(Plan):
             learner, losses = self.learn(state)
             state = state.ticked(losses, learner=learner)
 
-        return state._replace(champion=state.learner.average)
+        champion, contest = self.promote(state, pause)
+        return state._replace(champion=champion), contest
 
     def __init__(self, config: Config, parts: Parts, devices: Devices) -> None:
         self.slot_share = devices.share("selfplay.slots", config.selfplay.slots)
@@ -68,6 +72,21 @@ class AlphaZero(Plan):
         factor = self.rate_factor(state)
         return self.learn_program(state.learner, state.key, state.moment, state.replay, factor)
 
+    def promote(self, state: TrainState, pause: Pause) -> tuple[Weights, Metrics]:
+        """The weights that play next: the latest, or behind a gate the last to have passed it."""
+        gating, iteration = self.config.gating, state.counters.iteration + 1
+        if not gating.every:
+            return state.learner.average, {}
+        if iteration % gating.every:
+            return state.champion, {}
+        contenders, tick = (
+            (state.learner.average, state.champion),
+            functools.partial(pause, state, "gating"),
+        )
+        score = candidates_score(self.config, self.network, contenders, iteration, tick)
+        passes = score > gating.threshold
+        return contenders[not passes], {"gate_score": score, "promoted": passes}
+
     def steps(self, replay: Replay) -> int:
         """Optimiser steps for an iteration that ends with this replay."""
         config, sizes = self.config, self._replay_sizes(replay)
@@ -84,7 +103,14 @@ class AlphaZero(Plan):
         steps = state.counters.tick - selfplay.moves
         state, metrics = self.count(state, steps, selfplay.slots * selfplay.moves, games)
         cleared = self.devices.put(jax.tree.map(np.zeros_like, tally), SPLIT)
-        return state._replace(games=state.games._replace(tally=cleared)), metrics | {
+        resigning = state.games.resigning
+        if resigning:
+            threshold = safe_threshold(hosts.whole(resigning.evidence), selfplay.false_resignations)
+            everywhere = self.devices.put(np.full(selfplay.slots, threshold, np.float32), SPLIT)
+            resigning = resigning._replace(threshold=everywhere)
+            metrics["resign_threshold"] = None if threshold == NEVER else round(threshold, 2)
+        state = state._replace(games=state.games._replace(tally=cleared, resigning=resigning))
+        return state, metrics | {
             "game_length": mean(moves, games),
             "black_win_rate": mean(wins, games),
             "draw_rate": mean(draws, games),

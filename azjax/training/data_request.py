@@ -24,11 +24,7 @@ class DataRequest(NamedTuple):
             game = self.config.game.model_dump(mode="json")
             return {"game": game, "made_by": self.made_by, "starts": 0, "next": 0, "shards": []}
         manifest = self.folder.manifest()
-        if changed := [k for k, v in self.made_by.items() if manifest["made_by"].get(k) != v]:
-            raise UserError(
-                f"{self.folder.path} was made with another {changed[0]} (see its {MARKER}); "
-                "repeat the first command, or name a new folder with --out."
-            )
+        folders.require_unchanged(self.folder.path, manifest["made_by"], self.made_by, "--out")
         return manifest
 
 
@@ -43,6 +39,7 @@ def make_data_request(
             f"{others[0]} has no effect on self-play; set only search.* and selfplay.*."
         )
     source, spec = find_model(model), trusted_spec(model, trust)
+    spec.require_one_network("self-play")
     trained = spec.card.get("config", {})
     table = {key: trained[key] for key in ("search", "selfplay") if key in trained}
     table |= {"game": spec.game, "network": spec.networks[MAIN], "play": spec.search}

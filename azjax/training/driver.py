@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import signal
 import threading
 import time
@@ -9,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from azjax.errors import UserError
 from azjax.storage.run import Metrics
 
 # Called between compiled calls with a state that can be resumed, the phase, and its share done.
@@ -20,6 +22,12 @@ def ending_signals() -> list[signal.Signals]:
     """SIGTERM, and a closed terminal's SIGHUP unless `nohup` has asked for it to be ignored."""
     found = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     return [number for number in found if signal.getsignal(number) != signal.SIG_IGN]
+
+
+def check_minutes(minutes: float | None) -> float | None:
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise UserError(f"--minutes must be above 0, not {minutes}.")
+    return minutes
 
 
 class Watcher:

@@ -61,7 +61,7 @@ class Generator:
         self.network = model.network
         self.slot_share = devices.share("selfplay.slots", config.selfplay.slots)
         player = SelfPlay.from_config(model.network, config.search, config.selfplay)
-        self.player = dataclasses.replace(player, play_out=1.0)
+        self.player = dataclasses.replace(player, play_out=1.0, resigns=False)
         self.config, self.devices = config, devices
         self.weights = devices.put(jax.device_get(model.weights), COPIED)
         self._move = devices.program(self._play_one_move, (COPIED, COPIED, COPIED, SPLIT), SPLIT)

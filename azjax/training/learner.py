@@ -63,7 +63,9 @@ def build_optimiser(config: LearningConfig, given: Any = None) -> optax.Gradient
         return jax.tree.map(lambda param: param.ndim > 1, params)
 
     optimiser = optax.adamw(rate, weight_decay=config.weight_decay, mask=kernels)
-    if config.optimiser != "adamw":
+    if config.optimiser == "sgd":
+        optimiser = optax.sgd(rate, momentum=0.9)
+    elif ":" in config.optimiser:
         own = given or find_part("optimiser", config.optimiser)
         optimiser = own(rate) if callable(own) else own
     if not isinstance(optimiser, optax.GradientTransformation):

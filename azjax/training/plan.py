@@ -81,8 +81,8 @@ class Plan:
         self.learner = Learner(self.loss, optimiser, learning.average, AXIS)
         self._first_counters = Counters(dict.fromkeys([*self._terms(), "gradient_norm"], 0.0))
 
-    def cycle(self, state: TrainState, pause: Pause) -> TrainState:
-        """One iteration's work, from wherever in it the state stands."""
+    def cycle(self, state: TrainState, pause: Pause) -> tuple[TrainState, Metrics]:
+        """One iteration's work, from wherever in it the state stands; and any matches' results."""
         raise NotImplementedError
 
     def close(self, state: TrainState) -> tuple[TrainState, Metrics]:

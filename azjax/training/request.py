@@ -1,7 +1,6 @@
 """What a call to train asks for, checked before JAX is imported or anything is written."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from azjax.storage.catalogue import MAIN, find_model, pick_iteration, read_spec,
 from azjax.storage.dataset import DataFolder
 from azjax.storage.folders import local_path
 from azjax.storage.run import RunFolder
+from azjax.training.driver import check_minutes
 
 DEFAULT_PRESET = "laptop"
 GENERAL_PRESET = "tiny"  # it needs nothing of a game beyond the protocol
@@ -48,8 +48,7 @@ def make_request(
     parts: Parts = NO_PARTS,
 ) -> Request:
     """The arguments are those of `azjax.train`."""
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise UserError(f"--minutes must be above 0, not {minutes}.")
+    check_minutes(minutes)
     if iterations is not None and iterations < 0:
         raise UserError(f"--iterations must be 0 or more, not {iterations}.")
     if init and fork:
@@ -117,7 +116,7 @@ def _game_of(data: Path, usual: GameConfig) -> GameConfig:
     """A data set's game, or that of the first record. Code that a data set names is not taken."""
     if DataFolder(data).exists:
         game = DataFolder(data).game()
-        return game if game.name == "gomoku" else usual
+        return usual if ":" in game.name else game
     _require_data(data, usual)
     records = (r for r in find_records(data, Choices(usual=usual)) if isinstance(r, Record))
     return next((record.game for record in records), usual)
@@ -133,7 +132,7 @@ def _require_data(data: Path, game: GameConfig) -> None:
 def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
     fixed: tuple[str, ...] = ("game.", "network.", "selfplay.slots", "selfplay.moves")
     fixed += ("replay.capacity", "search.reuse_tree", "learning.loss", "learning.optimiser")
-    fixed += ("data.",)
+    fixed += ("selfplay.false_resignations", "data.")
     if new.search.reuse_tree:
         fixed += ("search.simulations",)
     changed = {key: pair for key, pair in differences(old, new).items() if key.startswith(fixed)}
@@ -146,7 +145,8 @@ def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
 
 def _weights_for(config: Config, init: str | Path) -> Path:
     folder = find_model(init)
-    changed = differences(read_spec(folder).for_game(config.game).networks[MAIN], config.network)
+    (spec := read_spec(folder)).require_one_network("--init")
+    changed = differences(spec.for_game(config.game).networks[MAIN], config.network)
     changed = {f"network.{key}": pair for key, pair in changed.items() if key != "precision"}
     if changed:
         raise UserError(f"{init} has another network ({_describe(changed)}); --set these to match.")

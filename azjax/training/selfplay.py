@@ -16,6 +16,8 @@ from azjax.nets.network import Network
 from azjax.search.configured import selfplay_search
 from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
+from azjax.search.tree import ROOT
+from azjax.training.resigning import Resigning
 
 
 class Tally(NamedTuple):
@@ -32,11 +34,12 @@ class Games(NamedTuple):
 
     states: Any
     history: Array  # [B, max_steps] the moves so far, padded with -1
-    plays_out: Array  # [B] bool: the game goes on even after its result is proven
+    plays_out: Array  # [B] bool: the game goes on even when it is proven or hopeless
     last_finished: Array  # [B, max_steps] the moves of the slot's previous game
     last_return: Array  # [B] its result, for player 0
     trees: mctx.Tree | None  # the latest searches, if they are reused
     tally: Tally
+    resigning: Resigning | None
 
 
 class Samples(NamedTuple):
@@ -56,6 +59,8 @@ class SelfPlay:
     reuse_tree: bool = False
     balance_openings: bool = False
     play_out: float = 1.0
+    resigns: bool = False
+    sampled_moves: int | None = None
 
     @classmethod
     def from_config(
@@ -67,6 +72,8 @@ class SelfPlay:
             search.reuse_tree,
             games.balance_openings,
             games.play_out,
+            games.false_resignations > 0,
+            search.sampled_moves,
         )
 
     def init(self, params: Any, key: Array, slots: int) -> Games:
@@ -76,7 +83,8 @@ class SelfPlay:
             trees = self.search.blank(params, states, 2 * self.search.simulations)
         tally = Tally(*jnp.zeros((4, slots), jnp.int32))
         last = jnp.full_like(history, -1), jnp.zeros(slots)
-        return Games(states, history, plays_out, *last, trees, tally)
+        resigning = Resigning.start(slots) if self.resigns else None
+        return Games(states, history, plays_out, *last, trees, tally, resigning)
 
     def __call__(
         self, params: Any, key: Array, games: Games, temperature: Array | float = 1.0
@@ -84,6 +92,9 @@ class SelfPlay:
         """Searches and moves in every slot. A finished game's slot starts a new one at once."""
         game, slots = self.search.game, len(games.history)
         search_key, opening_key = jax.random.split(key)
+        length = (games.history >= 0).sum(axis=1)
+        if self.sampled_moves is not None:
+            temperature = jnp.where(length < self.sampled_moves, temperature, 0.0)
         if isinstance(self.search, Puct):
             result = self.search(params, search_key, games.states, temperature, games.trees)
         else:
@@ -91,13 +102,16 @@ class SelfPlay:
 
         states = jax.vmap(game.step)(games.states, result.action)
         ended, returns = jax.vmap(game.is_terminal)(states), jax.vmap(game.returns)(states)
-        conceded = result.proven & ~games.plays_out & ~ended
-        movers = jax.nn.one_hot(jax.vmap(game.to_play)(games.states), 2)
-        returns = select(conceded, jnp.sign(result.value)[:, None] * (2 * movers - 1), returns)
-        ended |= conceded
+        mover, resigning = jax.vmap(game.to_play)(games.states), games.resigning
+        outlook = jnp.maximum(result.value, result.tree.node_values[:, ROOT])
+        hopeless = outlook < resigning.threshold if resigning else False
+        conceded = (result.proven | hopeless) & ~games.plays_out & ~ended
+        verdict = jnp.sign(result.value)[:, None] * (2 * jax.nn.one_hot(mover, 2) - 1)
+        ended, returns = ended | conceded, select(conceded, verdict, returns)
         samples = Samples(games.states, result.policy, result.value, ended, returns)
+        if resigning:
+            resigning = resigning.after_move(mover, outlook, ended, returns, games.plays_out)
 
-        length = (games.history >= 0).sum(axis=1)
         history = games.history.at[jnp.arange(slots), length].set(result.action)
         counts = ended, length + 1, returns[:, 0] > 0, returns[:, 0] == 0
         tally = Tally(*(old + ended * new for old, new in zip(games.tally, counts, strict=True)))
@@ -109,7 +123,7 @@ class SelfPlay:
             new = take(new, jnp.argsort(jnp.abs(value))[jnp.cumsum(ended) - 1])
         playing = select(ended, new, (states, history, games.plays_out))
         trees = result.tree if self.reuse_tree else None
-        return Games(*playing, *last, trees, tally), samples
+        return Games(*playing, *last, trees, tally, resigning), samples
 
     def _new_games(self, key: Array, slots: int) -> tuple[Any, Array, Array]:
         moves_key, play_out_key = jax.random.split(key)

@@ -4,16 +4,16 @@ import functools
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from azjax.config.settings import GameConfig
+from azjax.config.settings import Config
 from azjax.errors import UserError
 from azjax.games.gomoku import Gomoku
 from azjax.games.protocol import Game
-from azjax.games.replaying import PASS_OVER, advance, concatenate, take
+from azjax.games.replaying import PASS_OVER, advance, concatenate, stack, take
 from azjax.records.judging import judge, start_states
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record
@@ -34,23 +34,34 @@ class Chunk(NamedTuple):
     load: Callable[[], Examples]
 
 
-def find_chunks(
-    path: Path, config: GameConfig, game: Game, td_lambda: float, note: Callable[[str], None]
-) -> list[Chunk]:
+class Played(NamedTuple):
+    """Positions of some games. The policy is the move played, and the value is the result."""
+
+    batch: Batch
+    game: np.ndarray  # [B] which one
+    ply: np.ndarray  # [B] its moves so far
+    mover: np.ndarray  # [B]
+
+
+def find_chunks(config: Config, game: Game, note: Callable[[str], None]) -> list[Chunk]:
+    path, rules, opening = Path(config.data.path or ""), config.game, config.data.opening_moves
     if (folder := DataFolder(path)).exists:
-        load = functools.partial(_shard_examples, folder, game, td_lambda)
+        load = functools.partial(_shard_examples, folder, game, config.replay.td_lambda, opening)
         shards = folder.manifest()["shards"]
         chunks = [Chunk(shard.positions, functools.partial(load, shard)) for shard in shards]
     else:
-        found = list(find_records(path, Choices(usual=config)))
-        records = [r for r in found if isinstance(r, Record) and r.game == config and r.moves]
+        found = list(find_records(path, Choices(usual=rules)))
+        records = [r for r in found if isinstance(r, Record) and r.game == rules and r.moves]
         if len(records) < len(found):
             note(
                 f"{len(found) - len(records)} of the {len(found)} games are left out: they are "
-                f"unreadable, empty, or not {config.rule} on size {config.size}."
+                f"unreadable, empty, or not {rules.rule} on size {rules.size}."
             )
+        # A tournament's files are in order of opening, and a pool should have many.
+        records.sort(key=lambda record: lot_of(record.moves))
+        load = functools.partial(_judged_examples, opening)
         chunks = [
-            Chunk(sum(len(r.moves) for r in group), functools.partial(_judged_examples, group))
+            Chunk(sum(len(r.moves) for r in group), functools.partial(load, group))
             for group in _groups(records)
         ]
     if not chunks:
@@ -68,7 +79,7 @@ def record_batches(records: Sequence[Record], batch_size: int, seed: int = 0) ->
         raise UserError("these records differ in size or rule; pass those of one game at a time.")
     rng, left = np.random.default_rng(seed), list[Batch]()
     for group in _groups([records[index] for index in rng.permutation(len(records))]):
-        pool = concatenate([*left, _record_examples(group).batch])
+        pool = concatenate([*left, _record_positions(group).batch])
         order = rng.permutation(len(pool.value))
         whole = len(order) - len(order) % batch_size
         for start in range(0, whole, batch_size):
@@ -83,24 +94,42 @@ def _groups(records: Sequence[Record]) -> list[Sequence[Record]]:
     ]
 
 
-def _judged_examples(records: Sequence[Record]) -> Examples:
-    return _record_examples([verdict.record for verdict in judge(records)])
-
-
-def _record_examples(records: Sequence[Record]) -> Examples:
-    game, states, plies = Gomoku.from_config(records[0].game), start_states(records), []
-    for_black = np.array([{"black": 1, "white": -1}.get(r.result or "", 0) for r in records])
-    lots = np.array([_lot(np.array(record.moves)) for record in records])
-    for ply in range(max(len(record.moves) for record in records) + 1):
-        actions = np.array([r.moves[ply] if ply < len(r.moves) else PASS_OVER for r in records])
-        policy = np.float32(actions[:, None] == np.arange(game.num_actions))
-        value = np.float32(for_black * (1 - 2 * states.player))
-        plies.append(take(Examples(Batch(states, policy, value), lots), actions != PASS_OVER))  # type: ignore[arg-type]
-        states, _ = advance(game, states, actions)
+def played_positions(
+    game: Game, games: Sequence[Sequence[int]], returns: Sequence[float], starts: Any = None
+) -> Played:
+    """Every position before a move. `returns` are player 0's."""
+    states = stack([jax.device_get(game.init())] * len(games)) if starts is None else starts
+    actions, plies = np.full(len(games), PASS_OVER), []
+    for ply in range(max(map(len, games)) + 1):
+        states, status = advance(game, states, actions)
+        actions = np.array([moves[ply] if ply < len(moves) else PASS_OVER for moves in games])
+        policy = (actions[:, None] == np.arange(game.num_actions)).astype(np.float32)
+        value = (np.array(returns) * (1 - 2 * status.to_play)).astype(np.float32)
+        places = np.arange(len(games)), np.full(len(games), ply), status.to_play
+        plies.append(take(Played(Batch(states, policy, value), *places), actions != PASS_OVER))  # type: ignore[arg-type]
     return concatenate(plies)
 
 
-def _shard_examples(folder: DataFolder, game: Game, td_lambda: float, shard: Shard) -> Examples:
+def lot_of(moves: Sequence[int] | np.ndarray) -> float:
+    return zlib.crc32(np.asarray(moves, "<i4").tobytes()) / 2**32
+
+
+def _judged_examples(opening: int | None, records: Sequence[Record]) -> Examples:
+    played = _record_positions([verdict.record for verdict in judge(records)])
+    return Examples(
+        played.batch, np.array([lot_of(r.moves[:opening]) for r in records])[played.game]
+    )
+
+
+def _record_positions(records: Sequence[Record]) -> Played:
+    returns = [{"black": 1, "white": -1}.get(record.result or "", 0) for record in records]
+    game, moves = Gomoku.from_config(records[0].game), [record.moves for record in records]
+    return played_positions(game, moves, returns, start_states(records))
+
+
+def _shard_examples(
+    folder: DataFolder, game: Game, td_lambda: float, opening: int | None, shard: Shard
+) -> Examples:
     """The value targets are those that the replay would hold."""
     arrays, like = folder.read(shard), {"state": jax.eval_shape(game.init)}
     states = jax.tree.unflatten(jax.tree.structure(like), [arrays[n] for n in named_leaves(like)])
@@ -112,8 +141,5 @@ def _shard_examples(folder: DataFolder, game: Game, td_lambda: float, shard: Sha
         later = target[rows + 1] if before_end else target[rows]
         target[rows] = (1 - td_lambda) * searched[rows] + td_lambda * later
     batch = Batch(states["state"], decode_policy(arrays["policy"]), sign * target)  # type: ignore[arg-type]
-    return Examples(batch, np.repeat([_lot(moves) for moves in arrays["moves"]], lengths))
-
-
-def _lot(moves: np.ndarray) -> float:
-    return zlib.crc32(moves.astype("<i4").tobytes()) / 2**32
+    lots = [lot_of(moves[:opening]) for moves in arrays["moves"]]
+    return Examples(batch, np.repeat(lots, lengths))

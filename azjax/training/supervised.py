@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -21,31 +20,55 @@ from azjax.training.learner import LearnerState
 from azjax.training.losses import Terms
 from azjax.training.plan import Plan, TrainState, key_at
 from azjax.training.replay import Batch, randomly_turned
-from azjax.training.sources import find_chunks
+from azjax.training.sources import Chunk, find_chunks
 
 
-class Supervised(Plan):
-    def __init__(
-        self, config: Config, parts: Parts, devices: Devices, note: Callable[[str], None]
-    ) -> None:
+class FromBatches(Plan):
+    """A plan whose batches are made outside the devices."""
+
+    def __init__(self, config: Config, parts: Parts, devices: Devices) -> None:
         super().__init__(config, parts, devices)
-        self.path = Path(config.data.path or "")
-        self.chunks = find_chunks(self.path, config.game, self.game, config.replay.td_lambda, note)
-        self._pool: tuple[list[int], Batch] | None = None
         inputs = COPIED, COPIED, COPIED, SPLIT, COPIED
         self._learn = devices.program(self._learn_one_step, inputs, COPIED)
-        self._judge = devices.program(self._judge_one_batch, (COPIED, SPLIT), COPIED)
 
-    def cycle(self, state: TrainState, pause: Pause) -> TrainState:
-        steps = self.config.data.steps
+    def learn_from(
+        self, state: TrainState, steps: int, batch_at: Callable[[int], Batch], pause: Pause
+    ) -> TrainState:
         for step in range(state.counters.tick, steps):
             pause(state, "learning", step / steps)
-            batch = self.devices.put(self._batch(state.counters.iteration * steps + step), SPLIT)
-            learner, losses = self._learn(
-                state.learner, state.key, state.moment, batch, self.rate_factor(state)
-            )
+            batch, factor = self.devices.put(batch_at(step), SPLIT), self.rate_factor(state)
+            learner, losses = self._learn(state.learner, state.key, state.moment, batch, factor)
             state = state.ticked(losses, learner=learner)
         return state._replace(champion=state.learner.average)
+
+    def _learn_one_step(
+        self, learner: LearnerState, key: Array, moment: Array, batch: Batch, factor: Array
+    ) -> tuple[LearnerState, Terms]:
+        if self.config.replay.symmetries:
+            batch = randomly_turned(self.game, own_key(key_at(key, moment)), batch)
+        return self.learner.update(learner, batch, factor)
+
+
+class Supervised(FromBatches):
+    """It learns from `chunks`, or else from whatever is at `data.path`."""
+
+    def __init__(
+        self,
+        config: Config,
+        parts: Parts,
+        devices: Devices,
+        note: Callable[[str], None] = print,
+        chunks: list[Chunk] | None = None,
+    ) -> None:
+        super().__init__(config, parts, devices)
+        self.path, self.chunks = config.data.path, chunks or find_chunks(config, self.game, note)
+        self._pool: tuple[list[int], Batch] | None = None
+        self._judge = devices.program(self._judge_one_batch, (COPIED, SPLIT), COPIED)
+
+    def cycle(self, state: TrainState, pause: Pause) -> tuple[TrainState, Metrics]:
+        steps = self.config.data.steps
+        first = state.counters.iteration * steps
+        return self.learn_from(state, steps, lambda step: self._batch(first + step), pause), {}
 
     def close(self, state: TrainState) -> tuple[TrainState, Metrics]:
         steps = self.config.data.steps
@@ -96,13 +119,6 @@ class Supervised(Plan):
     def _part(self, index: int, held_out: bool) -> Batch:
         batch, lot = self.chunks[index].load()
         return take(batch, (lot < self.config.data.held_out) == held_out)
-
-    def _learn_one_step(
-        self, learner: LearnerState, key: Array, moment: Array, batch: Batch, factor: Array
-    ) -> tuple[LearnerState, Terms]:
-        if self.config.replay.symmetries:
-            batch = randomly_turned(self.game, own_key(key_at(key, moment)), batch)
-        return self.learner.update(learner, batch, factor)
 
     def _judge_one_batch(self, weights: Weights, batch: Batch) -> Terms:
         prediction = self.network.apply(weights, self.network.planes(batch.states))

@@ -6,12 +6,13 @@ import importlib.metadata
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import numpy as np
 
 from azjax import hosts
 from azjax.config.files import to_toml
+from azjax.config.settings import Config
 from azjax.errors import UserError
+from azjax.parts import Parts
 from azjax.records.record import Record, result_of
 from azjax.records.sgf import format_sgf
 from azjax.storage.catalogue import MAIN, ModelSpec
@@ -45,13 +46,13 @@ class Trainer:
         watcher: Watcher,
         callback: Callback | None = None,
         devices: Devices | None = None,
+        plan: Callable[[Config, Parts, Devices], Plan] | None = None,
     ) -> None:
         self.request, self.stop, self.watcher, self.callback = request, stop, watcher, callback
         self.config, self.run, self.leads = request.config, request.run, hosts.is_leader()
-        built = request.config, request.parts, devices or Devices()
-        self.plan: Plan = (
-            Supervised(*built, watcher.note) if self.config.data.path else AlphaZero(*built)
-        )
+        stored = functools.partial(Supervised, note=watcher.note)
+        build = plan or (stored if self.config.data.path else AlphaZero)
+        self.plan = build(request.config, request.parts, devices or Devices())
 
     def train(self) -> None:
         run, needs = self.run, self.plan.memory()
@@ -130,30 +131,21 @@ class Trainer:
 
     def _iterate(self, state: TrainState, pause: Pause) -> tuple[TrainState, Metrics]:
         champion = state.champion
-        learnt = self.plan.cycle(state, pause)
+        learnt, events = self.plan.cycle(state, pause)
         state, metrics = self.plan.close(learnt)
         every = self.config.rating.every
         if every and state.counters.iteration % every == 0:
             # A stop here saves the iteration as unfinished, so that it is rated on resuming.
             unrated = learnt._replace(champion=champion)
             metrics |= self._rate(state, functools.partial(pause, unrated, "rating"))
-        return state, metrics | {"devices": self.plan.devices.count}
+        return state, metrics | events | {"devices": self.plan.devices.count}
 
     def _rate(self, state: TrainState, pause: Callable[[float], None]) -> Metrics:
-        """The leader plays the games. The others pause whenever it does, so that all can stop."""
+        def play(tick: Callable[[float], None]) -> Metrics:
+            weights, iteration = hosts.local(state.champion), state.counters.iteration
+            return rate(self.plan, self.run, iteration, weights, tick, self.watcher.note)
 
-        def tick(share: float) -> None:
-            hosts.gather(True)
-            pause(share)
-
-        if not self.leads:
-            while hosts.gather(False).any():
-                pause(0.0)
-            return {}
-        weights, iteration = jax.device_put(hosts.local(state.champion)), state.counters.iteration
-        metrics = rate(self.plan, self.run, iteration, weights, tick, self.watcher.note)
-        hosts.gather(False)
-        return metrics
+        return hosts.led(play, pause) or {}
 
     def _record(self, state: TrainState, metrics: Metrics) -> None:
         iteration, games, config = state.counters.iteration, state.games, self.config

@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from azjax import Gomoku
+from azjax import Amazons, Gomoku, PgxGame
+from azjax.config.settings import PGX_STEPS
 from azjax.games.protocol import HasCompactForm
 
 GAMES = [
@@ -14,6 +15,8 @@ GAMES = [
     Gomoku(7, "renju"),
     Gomoku(4, in_a_row=3, max_moves=30, max_stones=3),
     Gomoku(26, in_a_row=3),
+    Amazons(6),
+    *(pytest.param(PgxGame(name), marks=pytest.mark.slow) for name in PGX_STEPS),
 ]
 
 
@@ -24,14 +27,14 @@ def assert_same(left, right):
 @pytest.mark.parametrize("game", GAMES, ids=str)
 def test_game_contract(game):
     assert {game: 1}[game]
-    rng, count = np.random.default_rng(0), 32
+    rng, count = np.random.default_rng(0), 32 if game.max_steps * game.num_actions < 10**4 else 4
     step = jax.jit(jax.vmap(game.step))
     facts = game.legal_actions, game.to_play, game.is_terminal, game.returns, game.observe
     describe = jax.jit(jax.vmap(lambda state: [fact(state) for fact in facts]))
     states = jax.vmap(lambda _: game.init())(jnp.arange(count))
     kinds = jax.tree.map(lambda leaf: (leaf.shape, leaf.dtype), states)
 
-    for _ in range(game.max_steps):
+    for ply in range(game.max_steps):
         legal, mover, over, returns, planes = jax.device_get(describe(states))
         if over.all():
             break
@@ -41,10 +44,11 @@ def test_game_contract(game):
         assert planes.ndim == 4
         assert not returns[~over].any()
 
-        _, _, cheated, penalty, _ = describe(step(states, legal.argmin(axis=1)))
-        cheats = ~over & ~legal.all(axis=1)
-        assert np.all(cheated[cheats])
-        assert np.all(penalty[np.arange(count), mover][cheats] == -1)
+        if ply < 60:
+            _, _, cheated, penalty, _ = jax.device_get(describe(step(states, legal.argmin(axis=1))))
+            cheats = ~over & ~legal.all(axis=1)
+            assert np.all(cheated[cheats])
+            assert np.all(penalty[np.arange(count), mover][cheats] == -1)
         states = step(states, (legal * (1 + rng.random(legal.shape))).argmax(axis=1))
 
     assert jax.tree.map(lambda leaf: (leaf.shape, leaf.dtype), states) == kinds

@@ -71,9 +71,10 @@ def test_games_replay_to_their_outcomes_and_none_comes_twice(data):
 
 @pytest.mark.slow
 def test_value_targets_run_from_the_search_value_to_the_outcome(data):
-    config, shard = DataFolder(data).game(), shards_of(data)[0]
+    shard = shards_of(data)[0]
     for td_lambda, key in ((0.0, "value"), (1.0, "outcome")):
-        chunk = find_chunks(data, config, azjax.Gomoku(4, in_a_row=3), td_lambda, print)[0]
+        config = azjax.load_config("tiny", {"data.path": str(data), "replay.td_lambda": td_lambda})
+        chunk = find_chunks(config, azjax.Gomoku(4, in_a_row=3), print)[0]
         np.testing.assert_allclose(chunk.load().batch.value, shard[key])
 
 
@@ -85,7 +86,7 @@ def test_a_full_disk_or_other_settings_lose_nothing(data, trained_run, tmp_path,
 
     copy = shutil.copytree(data, tmp_path / "copy")
     before = contents_of(copy)
-    with pytest.raises(UserError, match="made with another search"):
+    with pytest.raises(UserError, match="different choice of search"):
         write(trained_run, copy, 10**6, **{"search.simulations": 5})
     monkeypatch.setattr(np, "savez_compressed", fill_up)
     with pytest.raises(UserError, match=r"shard-\d+\.npz: No space left"):

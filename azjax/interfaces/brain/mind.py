@@ -26,7 +26,7 @@ FEWEST_NODES, MOST_NODES = 2**10, 2**15
 class Position(NamedTuple):
     board: np.ndarray  # [N, N] int8: 1 Black, -1 White
     player: int
-    last_move: int
+    moves: list[int]
 
 
 Think = Callable[[Position, int | None, float], tuple["Thought", int]]
@@ -80,11 +80,12 @@ class Mind:
 
         def think(position: Position, nodes: int | None, deadline: float) -> tuple["Thought", int]:
             state = arrange(position.board, np.int8(position.player))
-            state = state._replace(recent=np.array([position.last_move], np.int16))
+            recent = np.array([*position.moves[::-1], *np.asarray(state.recent)], np.int16)
+            state = state._replace(recent=recent[: len(state.recent)])
             return thinker.think(state, nodes, deadline - time.monotonic()), thinker.simulations
 
         # Not a position that a game can reach, so that none starts with a used tree.
-        think(Position(np.zeros((config.size, config.size), np.int8), 1, -1), 1, math.inf)
+        think(Position(np.zeros((config.size, config.size), np.int8), 1, []), 1, math.inf)
         return think
 
 

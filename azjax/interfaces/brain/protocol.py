@@ -115,7 +115,7 @@ class Brain:
         if not self.stones and (caution := self.mind.spec.untrained_for(game)):
             self.say(f"MESSAGE this model {caution}")
 
-        position = Position(board, player, next(reversed(stones), -1))
+        position = Position(board, player, list(stones))
         nodes = limits.max_node if limits.max_node > 0 else None
         action, remark = self.mind.move(position, nodes, limits.seconds())
         self.stones = stones | {action: OURS}

@@ -40,11 +40,10 @@ def bench(
     game, network = config.game, config.network
     if model:
         spec = read_spec(find_model(model))
+        spec.require_one_network("the benchmark")
         game, network = spec.game, spec.networks[MAIN]
-    if game.name != "gomoku" or ":" in network.architecture:
-        raise UserError(
-            "the benchmark counts the work of azjax's own networks on Gomoku; name one."
-        )
+    if game.name != "gomoku" or network.architecture not in ("resnet", "lines"):
+        raise UserError("the benchmark counts the work of resnet and lines on Gomoku; name one.")
     game = choose_game([], **game.model_dump() | ({"rule": rule} if rule else {}))
     start_jax()
     from azjax.storage.model import load_model

@@ -6,7 +6,20 @@ import sys
 
 import typer
 
-from azjax.interfaces.cli import analyze, bench, export, match, play, records, report, selfplay, serve, train
+from azjax.interfaces.cli import (
+    alphago,
+    amazons,
+    analyze,
+    bench,
+    export,
+    match,
+    play,
+    records,
+    report,
+    selfplay,
+    serve,
+    train,
+)
 from azjax.interfaces.cli.terminal import reporting_errors
 from azjax.training.driver import ending_signals
 
@@ -28,6 +41,8 @@ for command in (
     selfplay.selfplay,
     export.export,
     bench.bench,
+    alphago.alphago,
+    amazons.amazons,
 ):
     app.command()(command)
 

@@ -20,9 +20,11 @@ from azjax.interfaces.cli.terminal import (
     tell,
 )
 from azjax.records.reading import find_records, one_record
-from azjax.records.record import COLOURS, Choices, Problem, Record
+from azjax.records.record import COLOURS, Choices, Record, result_of
 from azjax.records.writing import check_destination, write_records
 from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
+
+PLAYABLE = "gomoku", "amazons", "connect_four", "go_9x9", "go_19x19"
 
 
 def play(
@@ -51,7 +53,10 @@ def play(
     if number and not start:
         raise UserError("--number picks a game of a file; name the file with --from.")
     spec = trusted_spec(model, trust)
-    spec.require_gomoku("play")
+    if spec.game.name not in PLAYABLE:
+        raise UserError(f"{spec.game.name} cannot be played in the terminal; try `azjax match`.")
+    if start or LEVELS[level].slips:
+        spec.require_gomoku("--from" if start else f"--level {level}")
     record = Record(choose_game([spec], name=name, size=size, rule=rule), ())
     if start:
         choices = Choices(size, rule, record.game)
@@ -63,23 +68,29 @@ def play(
         tell(f"Note: {model} {caution}.")
 
     start_jax()
+    from azjax.games.replaying import take
     from azjax.interfaces.cli.terminal_game import TerminalGame
-    from azjax.records.judging import judge
+    from azjax.records.judging import judge, start_states
     from azjax.storage.model import load_model
 
+    loaded = load_model(model, trust).for_game(record.game)
     if start:
         record, _, remark = judge([record])[0]
         if remark:
             tell(f"Note: {remark}.")
-    to_move = (record.first_player + len(record.moves)) % 2
-    person = to_move if color is None else int(color.lower() == "white")
-    players = ("person", model) if person == 0 else (model, "person")
-    record = dataclasses.replace(record, players=players)
+    first = take(start_states([record]), 0) if start else loaded.game.init()
     strength = LEVELS[level] if sims is None else LEVELS[level]._replace(simulations=sims)
-    game = TerminalGame(load_model(model, trust).for_game(record.game), record, person, strength)
+    game = TerminalGame(loaded, first, record.moves, color and color.lower(), strength)
     try:
         game.play()
     finally:
         if save:
-            write_records([game.record()], save)
+            ending = game.first_players_result
+            played = dataclasses.replace(
+                record,
+                moves=game.moves,
+                result=None if ending is None else result_of(ending),
+                players=(model, "person") if game.person else ("person", model),
+            )
+            write_records([played], save)
             print(f"Saved the game to {save}.")

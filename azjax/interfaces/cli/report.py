@@ -15,7 +15,9 @@ def report(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Finished, or under way.")],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="By default report.png: in the run, or here for several."),
+        typer.Option(
+            metavar="FILE", help="By default report.png: in the run, or here for several."
+        ),
     ] = None,
 ) -> None:
     """Plot runs' Elo, losses, game length, colour balance and speed."""

@@ -17,7 +17,7 @@ from azjax.drawing.text import printable
 from azjax.errors import UserError
 
 GameOption = Annotated[
-    str | None, typer.Option("--game", help="gomoku, or your own as module:name.")
+    str | None, typer.Option("--game", help="gomoku, amazons, a pgx game, or module:name.")
 ]
 SizeOption = Annotated[int | None, typer.Option(help="The board's side.")]
 RuleOption = Annotated[str | None, typer.Option(help="freestyle, standard or renju.")]
@@ -26,6 +26,7 @@ SaveOption = Annotated[
     typer.Option(metavar="FILE", help="A new .sgf, .psq, .txt or .zip file for the games."),
 ]
 NumberOption = Annotated[int | None, typer.Option(min=1, help="Which game of the file.")]
+MinutesOption = Annotated[float | None, typer.Option(help="Stop after this long in this call.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")

@@ -15,9 +15,9 @@ from azjax.config.settings import GameConfig, Rule
 from azjax.errors import UserError
 from azjax.evaluation.levels import LEVELS, Level
 from azjax.games.notation import parse_moves
+from azjax.games.replaying import stack
 from azjax.interfaces.web import schema
 from azjax.interfaces.web.game import WebGame
-from azjax.games.replaying import stack
 from azjax.records.judging import winning_lines
 from azjax.records.record import Record
 from azjax.search.pool import SearchPool
@@ -48,7 +48,10 @@ class Engine:
         self._compiling = asyncio.Lock()
 
     def rules(self, size: int | None = None, rule: str | None = None) -> GameConfig:
-        chosen = {"size": self.options.size if size is None else size, "rule": rule or self.options.rule}
+        chosen = {
+            "size": self.options.size if size is None else size,
+            "rule": rule or self.options.rule,
+        }
         for name, offered in (("size", self.options.sizes), ("rule", self.options.rules)):
             if chosen[name] not in offered:
                 choices = ", ".join(map(str, offered))
@@ -64,7 +67,9 @@ class Engine:
             self._searches[game] = asyncio.create_task(self._compile(game))
         return await asyncio.shield(self._searches[game])
 
-    async def analyse(self, position: Position, simulations: int, owner: Hashable = None) -> Analysis:
+    async def analyse(
+        self, position: Position, simulations: int, owner: Hashable = None
+    ) -> Analysis:
         position.require_unfinished()
         search = await self.search_for(position.record.game)
         future = self.pool.submit(search, position.state, simulations, owner)
@@ -79,7 +84,9 @@ class Engine:
         action = level.move(self.rng, position.game, position.state, best)
         after = game.after(action)
         if action == best:
-            after = after.rated(dataclasses.replace(analysis, position=after.position, value=-analysis.value))
+            after = after.rated(
+                dataclasses.replace(analysis, position=after.position, value=-analysis.value)
+            )
         return after.rated(analysis)
 
     async def review(self, game: Position, simulations: int) -> Review:
@@ -92,7 +99,10 @@ class Engine:
 
     async def _compile(self, game: GameConfig) -> Puct:
         def prepare() -> Puct:
-            search, start = self.model.for_game(game).search(simulations=0), Position(Record(game, ()))
+            search, start = (
+                self.model.for_game(game).search(simulations=0),
+                Position(Record(game, ())),
+            )
             self.pool.prepare(search, start.state)
             start.play([0])
             winning_lines(start.game, stack([start.state]))

@@ -34,7 +34,9 @@ class WebGame:
     @property
     def engine_is_due(self) -> bool:
         position = self.position
-        return self.mode == "human_vs_ai" and not position.result and position.to_play != self.person
+        return (
+            self.mode == "human_vs_ai" and not position.result and position.to_play != self.person
+        )
 
     def after(self, action: int) -> "WebGame":
         """In analysis, a move off the main line is a try, and one at its end extends it."""

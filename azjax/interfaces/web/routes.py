@@ -34,7 +34,9 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 def api_routes(engine: Engine, tables: Tables) -> APIRouter:
     router = APIRouter(responses=REFUSALS)
 
-    async def seated(position: Position, request: schema.Players, note: str | None = None) -> WebGame:
+    async def seated(
+        position: Position, request: schema.Players, note: str | None = None
+    ) -> WebGame:
         """The game with these players, after the engine's move if that is due."""
         first = engine.level(request.level, request.n_simulations)
         second = first
@@ -43,7 +45,9 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
         names = {
             "ai_vs_ai": ("azjax", "azjax"),
             "analysis": position.record.players,
-            "human_vs_ai": ("person", "azjax") if request.human_color == "black" else ("azjax", "person"),
+            "human_vs_ai": ("person", "azjax")
+            if request.human_color == "black"
+            else ("azjax", "person"),
         }[request.game_mode]
         if caution := engine.model.spec.untrained_for(position.record.game):
             note = f"{note or ''} The model {caution}.".strip()
@@ -168,7 +172,11 @@ def _read_position(request: schema.Load, engine: Engine) -> tuple[Position, str 
         raise UserError("base64 is not valid base64.") from None
     data = data or (request.text or "").encode(errors="replace")
     name = "the record" + (
-        ".sgf" if re.search(rb"\(\s*;", data) else ".psq" if b"piskvor" in data[:99].lower() else ".txt"
+        ".sgf"
+        if re.search(rb"\(\s*;", data)
+        else ".psq"
+        if b"piskvor" in data[:99].lower()
+        else ".txt"
     )
     choices = Choices(usual=engine.rules(request.size, request.rule))
     try:

@@ -38,7 +38,9 @@ class NewGame(Players):
 class Move(InGame):
     x: int = Field(description="The row, from 0 at the top.")
     y: int = Field(description="The column, from 0 at the left.")
-    move_count: int | None = Field(None, description="If given, the move is for this position only.")
+    move_count: int | None = Field(
+        None, description="If given, the move is for this position only."
+    )
 
 
 class Search(InGame):

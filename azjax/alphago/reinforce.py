@@ -1,0 +1,99 @@
+"""Stage 3: REINFORCE, against a pool of earlier selves."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from azjax import hosts
+from azjax.config.settings import Config, PlayConfig
+from azjax.evaluation.arena import play_match
+from azjax.evaluation.openings import varied_openings
+from azjax.evaluation.players import SearchPlayer
+from azjax.games.protocol import Game
+from azjax.games.replaying import take
+from azjax.nets.heads import Prediction
+from azjax.nets.network import Network, Weights
+from azjax.parts import Parts
+from azjax.search.configured import play_search
+from azjax.search.evaluators import MASKED
+from azjax.search.puct import Puct
+from azjax.search.tree import SearchResult
+from azjax.storage.model import load_weights
+from azjax.storage.run import Metrics, RunFolder
+from azjax.training.devices import Devices
+from azjax.training.driver import Pause
+from azjax.training.losses import Terms
+from azjax.training.plan import TrainState
+from azjax.training.replay import Batch
+from azjax.training.sources import played_positions
+from azjax.training.supervised import FromBatches
+
+
+def reinforce_loss(prediction: Prediction, batch: Batch, game: Game) -> tuple[Array, Terms]:
+    """-(z - b) log p(a), for the move played. The baseline b is the batch's mean result."""
+    legal = jax.vmap(game.legal_actions)(batch.states)
+    log_policy = jax.nn.log_softmax(jnp.where(legal, prediction.logits, MASKED))
+    played = jnp.where(batch.policy > 0, log_policy, 0.0).sum(axis=-1)
+    return -((batch.value - batch.value.mean()) * played).mean(), {}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Sampling:
+    search: Puct
+
+    def __call__(self, params: Weights, key: Array, states: Any) -> SearchResult:
+        return self.search(params, key, states, temperature=1.0)
+
+
+def sampling_player(network: Network, weights: Weights) -> SearchPlayer:
+    """It draws its moves from the bare policy."""
+    bare = PlayConfig(simulations=0, width=0, tactics=False)
+    return SearchPlayer(_Sampling(play_search(network, bare)), weights)
+
+
+class Reinforce(FromBatches):
+    """An iteration plays `selfplay.slots` games, and learns once from each of its own moves."""
+
+    def __init__(self, config: Config, parts: Parts, devices: Devices, run: RunFolder) -> None:
+        super().__init__(config, parts, devices)
+        self.run = run
+
+    def cycle(self, state: TrainState, pause: Pause) -> tuple[TrainState, Metrics]:
+        # The champion stands still within an iteration, so a resumed one plays the same games.
+        rng = np.random.default_rng([self.config.seed, state.counters.iteration])
+        moves, score = self._play(state, rng, functools.partial(pause, state, "self-play"))
+        size, count = self.config.learning.batch_size, len(moves.value)
+        rows = np.resize(rng.permutation(count), (math.ceil(count / size), size))
+        state = self.learn_from(state, len(rows), lambda step: take(moves, rows[step]), pause)
+        return state, {"pool_score": score}
+
+    def close(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        steps, config = state.counters.tick, self.config
+        return self.count(state, steps, steps * config.learning.batch_size, config.selfplay.slots)
+
+    def _play(
+        self, state: TrainState, rng: np.random.Generator, tick: Callable[[float], None]
+    ) -> tuple[Batch, float]:
+        pool = self.run.snapshots()
+        rival = load_weights(pool[rng.integers(len(pool))][1], self.network)
+        learner, opponent = (
+            sampling_player(self.network, w) for w in (hosts.local(state.champion), rival)
+        )
+        seed = int(rng.integers(2**31))
+        openings = varied_openings(self.game, math.ceil(self.config.selfplay.slots / 2), seed)
+        games = play_match(self.game, (learner, opponent), openings, seed, tick=tick)
+        played = played_positions(
+            self.game, [g.moves for g in games], [g.first_return for g in games]
+        )
+        sides, chosen_from = np.array(
+            [(g.first_side, len(openings[n // 2])) for n, g in enumerate(games)]
+        ).T
+        own = (played.mover == sides[played.game]) & (played.ply >= chosen_from[played.game])
+        return take(played.batch, own), float(np.mean([game.score for game in games]))

@@ -1,0 +1,96 @@
+"""Stage 4: games for the value network, of which it sees one position each."""
+
+import dataclasses
+import functools
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import optax
+from jax import Array
+
+from azjax.alphago.request import FIRST_RANDOM_MOVE
+from azjax.evaluation.arena import play_match
+from azjax.evaluation.openings import varied_openings
+from azjax.evaluation.players import Forfeit, Player, RandomPlayer, Turn
+from azjax.games.protocol import Game
+from azjax.games.replaying import take
+from azjax.nets.heads import Prediction
+from azjax.storage import folders
+from azjax.training.losses import Terms
+from azjax.training.replay import Batch
+from azjax.training.sources import Chunk, Examples, lot_of, played_positions
+
+GAMES_A_FILE = 256
+
+
+def value_loss(prediction: Prediction, batch: Batch, game: Game) -> tuple[Array, Terms]:
+    return optax.squared_error(prediction.value, batch.value).mean(), {}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Relay(Player):
+    """The supervised policy plays up to one random move, and the reinforced one after it."""
+
+    supervised: Player
+    reinforced: Player
+    last_random_move: int
+    seed: int
+
+    def random_move(self, moves: Sequence[int]) -> int:
+        """Its number. The moves before the earliest one decide it, so no memory is needed."""
+        lot = zlib.crc32(repr((self.seed, tuple(moves[: FIRST_RANDOM_MOVE - 1]))).encode())
+        return FIRST_RANDOM_MOVE + lot % (self.last_random_move - FIRST_RANDOM_MOVE + 1)
+
+    def choose(
+        self, rng: np.random.Generator, turns: Sequence[Turn], seats: int
+    ) -> list[int | Forfeit]:
+        legs = [np.sign(len(turn.moves) + 1 - self.random_move(turn.moves)) for turn in turns]
+        chosen: dict[int, int | Forfeit] = {}
+        for leg, player in ((-1, self.supervised), (0, RandomPlayer()), (1, self.reinforced)):
+            if own := [turn for turn, its in zip(turns, legs, strict=True) if its == leg]:
+                chosen.update(
+                    zip((t.seat for t in own), player.choose(rng, own, seats), strict=True)
+                )
+        return [chosen[turn.seat] for turn in turns]
+
+
+def write_value_games(
+    game: Game, relay: Relay, folder: Path, count: int, tick: Callable[[float], bool]
+) -> bool:
+    """Adds the files that are missing. It stops, with False, when `tick` returns False."""
+    folder.mkdir(exist_ok=True)
+    for first in range(0, count, GAMES_A_FILE):
+        path, seed = folder / f"{first:08d}.json", (relay.seed, first)
+        if not tick(first / count):
+            return False
+        if not path.exists():
+            openings = varied_openings(game, -(-min(GAMES_A_FILE, count - first) // 2), seed)
+            rows = [
+                {"moves": g.moves, "return": g.first_return, "ply": relay.random_move(g.moves)}
+                for g in play_match(game, (relay, relay), openings, seed)
+            ]
+            folders.write_json(path, {"games": rows}, indent=None)
+    return True
+
+
+def value_chunks(game: Game, folder: Path, whole_games: bool = False) -> list[Chunk]:
+    """The position after each random move; or, to show overfitting, all from there on."""
+
+    def load(games: list[dict]) -> Examples:
+        played = played_positions(game, [g["moves"] for g in games], [g["return"] for g in games])
+        first = np.array([g["ply"] for g in games])[played.game]
+        lots = np.array([lot_of(g["moves"]) for g in games])[played.game]
+        return take(
+            Examples(played.batch, lots),
+            played.ply >= first if whole_games else played.ply == first,
+        )
+
+    chunks = []
+    for path in sorted(folder.glob("*.json")):
+        games = folders.read_json(path)["games"]
+        left = np.array([len(g["moves"]) - g["ply"] for g in games])
+        count = int(left.clip(0, None if whole_games else 1).sum())
+        chunks += [Chunk(count, functools.partial(load, games))] * (count > 0)
+    return chunks

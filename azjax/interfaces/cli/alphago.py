@@ -1,0 +1,50 @@
+"""`azjax alphago`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from azjax.alphago.request import make_alphago_request
+from azjax.config.files import parse_assignments
+from azjax.evaluation.names import choose_game
+from azjax.interfaces.cli.display import displaying
+from azjax.interfaces.cli.terminal import (
+    MinutesOption,
+    RuleOption,
+    SetOption,
+    showing_progress,
+    start_jax,
+    tell,
+)
+from azjax.records.record import Choices
+from azjax.training.driver import Stop, check_minutes
+
+
+def alphago(
+    records: Annotated[
+        list[str], typer.Argument(metavar="RECORDS...", help="Files, folders or zips of games.")
+    ],
+    run: Annotated[Path, typer.Option(help="The folder for all stages.")] = Path("runs/alphago"),
+    minutes: MinutesOption = None,
+    assignments: SetOption = None,
+    size: Annotated[int | None, typer.Option(help="Use the games of this size.")] = None,
+    rule: RuleOption = None,
+) -> None:
+    """Train AlphaGo's four networks from game records. The same command resumes."""
+    choose_game([], size=size, rule=rule)
+    overrides, stop = parse_assignments(assignments or []), Stop(0, check_minutes(minutes))
+    request = make_alphago_request(records, run, Choices(size, rule), overrides, tell)
+    start_jax()
+    from azjax.alphago.pipeline import Pipeline
+
+    results = Pipeline(request, stop, displaying, showing_progress).run()
+    if results is None:
+        print("Saved. The same command resumes.")
+        raise typer.Exit(stop.status)
+    for stage, figures in results.items():
+        shown = (f"{key} {value:.5g}" for key, value in figures.items() if value is not None)
+        print(f"{stage}: {', '.join(shown)}")
+    players = (shlex.quote(str(request.folder / name)) for name in ("policy", "reinforce", "model"))
+    print(f"Try them: azjax match {' '.join(players)} --games 20")

@@ -1,0 +1,73 @@
+"""`azjax amazons`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from azjax.amazons.settings import DEFAULT_LLM, HEURISTIC, MARKER, AmazonsSettings
+from azjax.config.files import override, parse_assignments, validate
+from azjax.drawing.text import printable
+from azjax.errors import UserError
+from azjax.evaluation.names import check_match
+from azjax.interfaces.cli.terminal import SetOption, showing_progress, start_jax
+from azjax.storage import folders
+
+
+def amazons(
+    run: Annotated[Path, typer.Option(help="The folder for it all.")] = Path(
+        "runs/amazons-student"
+    ),
+    teacher: Annotated[
+        str | None,
+        typer.Option(help=f"{HEURISTIC} (the default), llm ({DEFAULT_LLM}), or a model's name."),
+    ] = None,
+    noise: Annotated[float | None, typer.Option(help="The heuristic's; 0.15.")] = None,
+    base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="An OpenAI-compatible endpoint.")
+    ] = None,
+    max_requests: Annotated[
+        int, typer.Option(min=0, help="To the endpoint, in this call.")
+    ] = 12_000,
+    labels: Annotated[
+        int | None, typer.Option(help="How many turns to have rated; 10,000.")
+    ] = None,
+    games: Annotated[int, typer.Option(min=0, help="In each match; 0 plays none.")] = 40,
+    size: Annotated[int | None, typer.Option(help="10, 8 or 6.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
+    assignments: SetOption = None,
+) -> None:
+    """Teach an Amazons student from a weak teacher, and test it. The same command resumes."""
+    check_match(2, games or None)
+    folder = folders.local_path(run)
+    folders.require_ours(folder, MARKER, "Amazons run", "--run")
+    stored = folders.read_stamped(folder / MARKER, "amazons") if (folder / MARKER).exists() else {}
+    settings = validate(AmazonsSettings, stored.get("settings", {}), f"{folder}: ")
+    name = DEFAULT_LLM if teacher == "llm" else teacher
+    chosen = {
+        "teacher.name": name,
+        "teacher.noise": noise,
+        "labels": labels,
+        "size": size,
+        "seed": seed,
+    }
+    changes = {key: value for key, value in chosen.items() if value is not None}
+    settings = override(settings, parse_assignments(assignments or []) | changes)
+    # Until there is a student, nothing depends on the settings: labels name their own teacher.
+    if (folder / "model").exists():
+        folders.require_unchanged(folder, stored["settings"], settings.model_dump(), "--run")
+    if base_url and settings.teacher.name == HEURISTIC:
+        raise UserError("--base-url is for a language model; name one with --teacher.")
+
+    start_jax()
+    from azjax.amazons.pipeline import Pipeline
+    from azjax.amazons.teachers import Teacher
+
+    def say(words: str) -> None:
+        print(printable(words), flush=True)
+
+    with folders.locked(folder, "--run"):
+        rater = Teacher(settings.teacher, folder / "labels.jsonl", base_url, max_requests)
+        Pipeline(folder, settings, rater, say, showing_progress).run(games)
+    say(f"Try it: azjax match {shlex.quote(f'{folder},nodes=50')} random --games 10")

@@ -1,0 +1,122 @@
+import json
+import xml.etree.ElementTree as ET
+
+import pytest
+from sgfmill import sgf_grammar
+
+import azjax
+from azjax import Position, UserError
+from tests.helpers import azjax_command
+
+# Black wins by fours alone, in seven moves.
+LONG_WIN = "b2 a2 c2 e1 d2 o15 e3 m15 e4 k15 f6 o12 g7 o9"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return azjax.load()
+
+
+def words_in(svg):
+    return [text.text for text in ET.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def test_a_position_draws_itself():
+    position = Position("a1 a2 b1 b2 c1 c2 d1 d2 e1", size=6)
+    assert " 1  X  X  X  X [X] .  1" in repr(position)
+    assert words_in(position._repr_svg_())[12:] == ["2", "4", "6", "8", "1", "3", "5", "7", "9"]
+    assert (position.result, position.winning_line[5].tolist()) == ("black", [True] * 5 + [False])
+    assert (position.up_to(3).result, position.up_to(3).to_play) == (None, "white")
+
+
+@pytest.mark.parametrize(
+    ("moves", "message"),
+    [
+        ("h8 i9 h8", "move 3, h8, is already taken"),
+        ("h8 p1", "p1 is off the board"),
+        ("a1 a2 b1 b2 c1 c2 d1 d2 e1", "won by Black after move 9"),
+        ("a1 a2 b1 b2 c1 c2 d1 d2 e1 e2", "move 10, e2, comes after the end"),
+    ],
+)
+def test_a_bad_position_is_named(model, moves, message):
+    with pytest.raises(UserError, match=message):
+        model.analyze(moves)
+
+
+@pytest.mark.slow
+def test_an_analysis_adds_up_and_a_batch_gives_the_same(model):
+    analysis = model.analyze("h8 i9 g7", sims=60)
+    assert sum(move.visits for move in analysis.moves) == 60
+    assert sum(move.prior for move in analysis.moves) == pytest.approx(1)
+    assert analysis.best.visits == max(move.visits for move in analysis.moves)
+    assert analysis.value == analysis.best.value
+    for move in analysis.moves:
+        assert analysis.position.play(" ".join(move.line)).moves[3] == move.move
+    assert json.loads(json.dumps(analysis.to_dict()))["moves"][0]["move"] == analysis.best.move
+    assert analysis.best.move in words_in(analysis._repr_svg_())
+    assert f"{100 * analysis.best.visits / 60:.0f}" in words_in(analysis.heatmap("visits").svg)[30:]
+    assert f"{analysis.best.move} · {analysis.best.visits} ·" in analysis.tree().svg
+
+    batched = model.analyze_many(["h8", "h8 i9 g7", LONG_WIN], sims=60)
+    assert batched[1].value == pytest.approx(analysis.value, abs=0.05)
+    assert [found.proven for found in batched] == [False, False, True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sims", [0, 50])
+def test_a_proven_win_shows_every_move(model, sims):
+    analysis = model.analyze(LONG_WIN, sims=sims)
+    assert (analysis.proven, analysis.value) == (True, 1)
+    assert analysis.position.play(" ".join(analysis.best.line)).result == "black"
+    assert len(analysis.best.line) >= 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("culprit", ["black", "white"])
+def test_a_review_finds_a_planted_blunder(model, culprit, tmp_path):
+    game = Position("b2 c3 d2")  # near a corner, where neither side is far ahead
+    while True:
+        analysis = model.analyze(game, sims=30)
+        if game.to_play == culprit and len(game.moves) >= 6:
+            punished = model.analyze(game.play("o15"), sims=30)
+            if analysis.value > -0.5 and punished.value > 0.9:
+                break
+        game = game.play(analysis.best.move)
+    game, number = game.play("o15").play(" ".join(punished.best.line[:3])), len(game.moves) + 1
+    review = model.review(game, sims=30)
+    worst = max((m for m in review.moves if m.number > 3), key=lambda move: move.loss)
+    assert (worst.number, worst.player, worst.move) == (number, culprit, "o15")
+    assert worst in review.mistakes and worst.best != "o15"
+
+    review.save(tmp_path / "review.sgf")
+    nodes = sgf_grammar.parse_sgf_game((tmp_path / "review.sgf").read_bytes()).sequence
+    assert worst.best.encode() in nodes[number]["C"][0]
+    assert azjax.read_records(tmp_path / "review.sgf")[0].moves == game.record.moves
+
+
+@pytest.mark.slow
+def test_the_command_reviews_a_game_of_a_file_and_analyses_a_move_of_it(tmp_path):
+    (tmp_path / "games.txt").write_text(f"h8 i9\n{LONG_WIN} o1 e2\n")
+    command = "analyze", "games.txt", "--number", 2, "--sims", 8
+    review = json.loads(azjax_command(*command, "--json", "--svg", "a.svg", cwd=tmp_path).stdout)
+    assert len(review["win_rates"]) == 17
+    assert review["moves"][14]["missed_win"] and review["moves"][14]["move"] == "o1"
+    assert any(
+        "missed a win" in words for words in words_in((tmp_path / "a.svg").read_text("utf-8"))
+    )
+    shown = azjax_command(*command, "--move", 14, cwd=tmp_path)
+    assert "Black to move: a proven win" in shown.stdout and not shown.stderr
+
+
+@pytest.mark.slow
+def test_runs_are_plotted_and_their_policies_shown(trained_run, run_copy):
+    with (run_copy / "metrics.jsonl").open("a") as metrics:
+        metrics.write('{"iteration": ')
+    figure = azjax.plot_runs(trained_run, run_copy)
+    elo = [line["elo"] for line in azjax.Run(trained_run).metrics if "elo" in line]
+    assert [list(line.get_ydata()) for line in figure.axes[0].lines] == [elo, elo]
+    assert len(figure.axes) == 6
+    assert azjax_command("report", run_copy).returncode == 0
+    assert (run_copy / "report.png").read_bytes().startswith(b"\x89PNG")
+    captions = [w[:11] for w in words_in(azjax.Run(run_copy).policies("b2").svg) if "Iter" in w]
+    assert captions == ["Iteration 0", "Iteration 2", "Iteration 4", "Iteration 6"]
