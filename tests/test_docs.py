@@ -2,6 +2,8 @@ import pathlib
 import re
 import runpy
 
+import nbclient
+import nbformat
 import pytest
 
 ROOT = pathlib.Path(__file__).parents[1]
@@ -33,3 +35,15 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch, capsys):
         printed = capsys.readouterr().out.splitlines()
         assert all(line in printed for line in promised)
     assert "azjax" in names
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_is_saved_with_its_pictures_and_runs(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert any("image/" in kind for c in code for o in c.outputs for kind in o.get("data", ()))
+    # Each line of the first cell gives a small budget in its comment.
+    code[0].source, changed = re.subn(r"= .*# .*a quick check: (.*)", r"= \1", code[0].source)
+    assert changed
+    nbclient.execute(notebook, cwd=tmp_path, timeout=600)

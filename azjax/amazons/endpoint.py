@@ -57,8 +57,8 @@ class Endpoint:
         with self._counting:
             if self.requests == self.max_requests:
                 raise UserError(
-                    f"the limit of {self.max_requests:,} requests is reached; the labels so far are "
-                    "kept, and the same command asks for as many again."
+                    f"the limit of {self.max_requests:,} requests is reached; the labels so far "
+                    "are kept, and the same command asks for as many again."
                 )
             self.requests += 1
         try:

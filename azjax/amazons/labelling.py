@@ -62,7 +62,8 @@ def label_games(
         asked += len(tree)
         if asked >= min(PATIENCE, settings.labels) and all(np.isnan(r).all() for r in ratings):
             raise UserError(
-                f"none of the teacher's first {asked} replies was two ratings; choose another --teacher."
+                f"none of the teacher's first {asked} replies was two ratings; "
+                "choose another --teacher."
             )
         # A turn with no rating is not steered towards; it gets no label from this.
         values = np.nan_to_num(rated @ [MOVE_SHARE, 1 - MOVE_SHARE]).tolist()

@@ -48,8 +48,8 @@ class Pipeline:
             self._teach()
         card = read_spec(self._model).card
         self.say(
-            f"{card['labels']:,} labels ({card['teacher']}); {card['unusable']:,} replies were of no "
-            f"use. Correlation with the heuristic: {card['correlation_with_heuristic']}."
+            f"{card['labels']:,} labels ({card['teacher']}); {card['unusable']:,} replies were of "
+            f"no use. Correlation with the heuristic: {card['correlation_with_heuristic']}."
         )
         if card["distinct"] <= ALIKE:
             self.say(

@@ -49,7 +49,7 @@ class Analysis:
             result = thought.values[edge] * thought.settled[edge]
             return edge == thought.edge, result, thought.visits[edge], thought.priors[edge]
 
-        edges = sorted(np.flatnonzero(thought.playable), key=rank, reverse=True)
+        edges = sorted(np.flatnonzero(thought.playable).tolist(), key=rank, reverse=True)
         proven = bool(thought.proven)
         return cls(position, _exact(thought.value, proven), proven, list(map(candidate, edges)))
 

@@ -47,7 +47,7 @@ def positions_to_search(game: Position) -> list[Position]:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Review:
-    """`pandas.DataFrame(review.moves)` is a table. `analyses[n]` is of the position after n moves."""
+    """`pandas.DataFrame(review.moves)` is a table. `analyses[n]` is of the board after n moves."""
 
     game: Position
     analyses: Sequence[Analysis]

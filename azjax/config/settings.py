@@ -242,6 +242,9 @@ class ReplayConfig(Settings):
 
     capacity: Count = 40_000
     """Positions to learn from: the newest of finished games, an equal share from each slot."""
+    newest_share: float = Field(default=1.0, gt=0, le=1)
+    """Within that, only about this share of all positions so far, so that the window grows with
+    the run and the first, poor games leave it early. AlphaZero: 1."""
     min_positions: Count = 1_000
     """Learning waits until the replay holds this many."""
     td_lambda: Share = 0.8

@@ -42,16 +42,15 @@ def board_picture(
         body += [segment(near, at, far, at, "#8a6d3b"), segment(at, near, at, far, "#8a6d3b")]
         body += [label(at, side - 10, ascii_lowercase[index]), label(11, at, size - index)]
     if heat is not None:
-        for action in np.flatnonzero(heat >= 0.005):
+        for action in np.flatnonzero(heat >= 0.005).tolist():
             strength = (heat[action] / heat.max()) ** 0.5
             body.append(disc(action, 0.47, fill="white"))
             body.append(disc(action, 0.47, fill=BLUE, opacity=f"{strength:.2f}"))
             ink = "white" if strength > 0.6 else INK
             body.append(label(*centre(action), f"{100 * heat[action]:.0f}", fill=ink))
-    if len(ends := np.flatnonzero(winning_line)):
-        body += [disc(action, 0.6, fill=ORANGE) for action in ends]
+    body += [disc(action, 0.6, fill=ORANGE) for action in np.flatnonzero(winning_line).tolist()]
     numbers = {action: number for number, action in enumerate(moves, 1)}
-    for action in np.flatnonzero(board):
+    for action in np.flatnonzero(board).tolist():
         stone, ink = (INK, "white") if board.flat[action] == 1 else ("white", INK)
         body.append(disc(action, 0.46, fill=stone, stroke=INK))
         body.append(label(*centre(action), numbers.get(action, " "), 11.5, ink))

@@ -34,19 +34,19 @@ def plot_metrics(runs: Mapping[str, Sequence[Mapping[str, Any]]]) -> Any:
     figure = Figure((11, 0.7 + 2.6 * rows), layout="constrained", facecolor="white")
     for index, key in enumerate(shown):
         axes = figure.add_subplot(rows, 3, index + 1)
-        for number, (name, lines) in enumerate(runs.items()):
-            style = {"color": COLOURS[number % 7], "linestyle": DASHES[number // 7 % 3]}
+        for number, lines in enumerate(runs.values()):
+            colour, dashes = COLOURS[number % 7], DASHES[number // 7 % 3]
             minutes, values, *interval = _thinned(_series(lines, key))
             marker = "o" if key == "elo" or len(minutes) < 10 else ""
-            axes.plot(minutes, values, marker=marker, markersize=3, label=name, **style)
+            axes.plot(minutes, values, marker + dashes, markersize=3, color=colour)
             if interval:
-                axes.fill_between(minutes, *interval, color=style["color"], alpha=0.15, linewidth=0)
+                axes.fill_between(minutes, *interval, color=colour, alpha=0.15, linewidth=0)
         axes.set_title(TITLES[key], fontsize=11)
         axes.set_xlabel("minutes")
         axes.grid(alpha=0.3)
     legend = figure.legend(axes.lines, list(runs), loc="outside upper center", ncols=4)
-    for name in legend.get_texts():
-        name.set_parse_math(False)
+    for entry in legend.get_texts():
+        entry.set_parse_math(False)
     return figure
 
 

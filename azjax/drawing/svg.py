@@ -33,7 +33,7 @@ class Picture:
         return self.svg
 
 
-def element(name: str, content: str = "", **attributes: float | str) -> str:
+def element(name: str, content: str = "", /, **attributes: float | str) -> str:
     """
     >>> element("text", "a<b", font_size=9.04)
     '<text font-size="9">a&lt;b</text>'

@@ -38,7 +38,8 @@ class Patterns(nnx.Module):
     """The rollout policy: a linear softmax, with no value.
 
     A point's logit sums a weight for the stones along each of its eight rays, and one for where it
-    lies from the last move. The planes start with the mover's stones, the opponent's, and that move.
+    lies from the last move. The planes start with the mover's stones, the opponent's, and that
+    last move.
     """
 
     def __init__(self) -> None:

@@ -28,7 +28,7 @@ STEPS = (0, 1), (1, 0), (1, 1), (1, -1)
 KINDS = np.array([0, 1, 2, 3, -1, -2, -3, 2, 1, -2, -1, 2, -2, 1, 3, -3])
 DEAD = 4
 # A point lies in more windows of the emptier kinds, so their sums are scaled down further.
-SCALES = np.array([0.06, 0.12, 0.3, 0.5], np.float32)
+SCALES = np.array([0.06, 0.12, 0.3, 0.5], np.float32)[np.abs(KINDS)]
 COUNTED = 8
 
 
@@ -75,13 +75,13 @@ def exchange(windows: Windows, kinds: list[Array], x: Array) -> Array:
     padded, wanted, heard = windows.pad(x), np.resize(KINDS, x.shape[1]), []
     for kind, step in zip(kinds, STEPS, strict=True):
         behind, ahead = (
-            [0, *itertools.accumulate(windows.along(padded, step, sign)[1:])] for sign in (-1, 1)
+            [jnp.zeros((), x.dtype), *itertools.accumulate(windows.along(padded, step, sign)[1:])] for sign in (-1, 1)
         )
         for its, back, forth in zip(
             windows.along(kind, step, -1), behind, ahead[::-1], strict=True
         ):
             heard.append(jnp.where(its == wanted, back + forth, 0))
-    return _total(heard) * SCALES[abs(wanted)].astype(x.dtype)
+    return _total(heard) * np.resize(SCALES, x.shape[1]).astype(x.dtype)
 
 
 # The map is its own transpose. The gradient that JAX derives makes training three times slower.
@@ -129,7 +129,7 @@ class LineNet(nnx.Module):
         points = planes.reshape(-1, planes.shape[-1]).astype(self.dtype)
         empty, kinds = 1 - points[:, :1] - points[:, 1:2], self.windows.kinds(points[:, :2])
         counts = _total(
-            jnp.where(its == KINDS[:COUNTED], 1.5 * SCALES[abs(KINDS[:COUNTED])], 0)
+            jnp.where(its == KINDS[:COUNTED], 1.5 * SCALES[:COUNTED], 0)
             for kind, step in zip(kinds, STEPS, strict=True)
             for its in self.windows.along(kind, step, -1)
         )

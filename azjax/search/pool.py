@@ -110,7 +110,7 @@ class SearchPool:
             trees = [grow(self.weights, jobs[0].tree, np.int32(budgets[0]))]
         else:
             rows = np.resize(np.arange(len(jobs)), self.batch)
-            padded = [jobs[row].tree for row in rows], np.int32(budgets)[rows]  # type: ignore[index]
+            padded = [jobs[row].tree for row in rows], np.array(budgets, np.int32)[rows]
             trees = _grow_together(search)(self.weights, *padded)
         for job, tree, budget in zip(jobs, jax.block_until_ready(trees), budgets, strict=False):
             job.tree, job.left = tree, job.left - budget

@@ -55,6 +55,7 @@ class AlphaZero(Plan):
             math.ceil(config.replay.capacity / config.selfplay.slots),
             config.replay.td_lambda,
             config.replay.symmetries,
+            config.replay.newest_share,
         )
         inputs = COPIED, COPIED, COPIED, SPLIT, COPIED
         self.play_program = devices.program(self._play_one_move, inputs, SPLIT)

@@ -22,7 +22,7 @@ class Cluster(NamedTuple):
 
     coordinator: str | None = None
     processes: int | None = None
-    index: int | None = None
+    process: int | None = None
 
     def join(self) -> None:
         import jax

@@ -104,7 +104,7 @@ class Plan:
     def start(self, weights: Weights | None = None) -> TrainState:
         """A new run's state, from random weights unless some are given."""
         first = compiled(self._first_arrays, out_shardings=self.devices.shardings(LAYOUT))
-        return TrainState(*first(jax.device_get(weights)), self._first_counters)
+        return TrainState._make((*first(jax.device_get(weights)), self._first_counters))
 
     @functools.cached_property
     def shapes(self) -> TrainState:
@@ -116,7 +116,7 @@ class Plan:
             self.devices.shardings(LAYOUT),
             jax.eval_shape(self._first_arrays, None),
         )
-        return TrainState(*arrays, self._first_counters)
+        return TrainState._make((*arrays, self._first_counters))
 
     def keys(self) -> Array:
         """The seed's keys: for the whole run, for the first weights, and for the first games."""

@@ -10,6 +10,8 @@ from jax import Array
 from azjax.games.protocol import Game, HasCompactForm, HasSymmetries
 from azjax.training.selfplay import Samples
 
+SMALLEST_WINDOW = 40  # a slot
+
 
 class Batch(NamedTuple):
     """Positions to learn from."""
@@ -35,6 +37,7 @@ class ReplayBuffer:
     window: int
     td_lambda: float = 1.0
     symmetries: bool = True
+    newest_share: float = 1.0
 
     def init(self, slots: int) -> Replay:
         ring = (slots, self.window + self.game.max_steps)
@@ -71,7 +74,8 @@ class ReplayBuffer:
 
     def sizes(self, replay: Replay) -> Array:
         """`[slots]`: the positions that can be sampled."""
-        return replay.finished.clip(max=self.window)
+        growing = SMALLEST_WINDOW + (self.newest_share * replay.finished).astype("int32")
+        return replay.finished.clip(max=growing.clip(max=self.window))
 
     def sample(self, replay: Replay, key: Array, batch_size: int) -> Batch:
         """Positions drawn uniformly, with replacement."""

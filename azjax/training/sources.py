@@ -106,7 +106,7 @@ def played_positions(
         policy = (actions[:, None] == np.arange(game.num_actions)).astype(np.float32)
         value = (np.array(returns) * (1 - 2 * status.to_play)).astype(np.float32)
         places = np.arange(len(games)), np.full(len(games), ply), status.to_play
-        plies.append(take(Played(Batch(states, policy, value), *places), actions != PASS_OVER))  # type: ignore[arg-type]
+        plies.append(take(Played(Batch(states, policy, value), *places), actions != PASS_OVER))
     return concatenate(plies)
 
 

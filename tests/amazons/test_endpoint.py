@@ -30,7 +30,8 @@ class Scripted(http.server.BaseHTTPRequestHandler):
         heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         line = script.pop(0) if len(script) > 1 else script[0]
         if isinstance(line, float):
-            return time.sleep(line)
+            time.sleep(line)
+            return
         body = {"choices": [{"message": {"content": line}}]}
         if isinstance(line, int):
             body = {"error": {"message": f"no: {self.headers['Authorization']}"}}

@@ -105,3 +105,9 @@ def test_symmetries_turn_board_and_policy_together(played):
     )
     assert not batch.policy[batch.states.board.reshape(4000, -1) != 0].any()
     assert len({board.tobytes() for board in batch.states.board}) > 5 * SLOTS * WINDOW
+
+
+def test_the_window_grows_with_the_run():
+    buffer = ReplayBuffer(GAME, 200, newest_share=0.25)
+    replay = buffer.init(3)._replace(finished=np.array([30, 400, 4000]))
+    assert buffer.sizes(replay).tolist() == [30, 140, 200]

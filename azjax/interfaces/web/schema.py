@@ -24,9 +24,13 @@ class InGame(BaseModel):
 class Players(InGame):
     game_mode: Mode = "human_vs_ai"
     human_color: Colour = "black"
-    level: LevelName = Field("full", description="The engine's; Black's, between two engines.")
-    n_simulations: Simulations | None = Field(None, description="Instead of the level's own.")
-    ai2_level: LevelName | None = Field(None, description="White's, between two engines.")
+    level: LevelName = Field(
+        default="full", description="The engine's; Black's, between two engines."
+    )
+    n_simulations: Simulations | None = Field(
+        default=None, description="Instead of the level's own."
+    )
+    ai2_level: LevelName | None = Field(default=None, description="White's, between two engines.")
     ai2_simulations: Simulations | None = None
 
 
@@ -39,7 +43,7 @@ class Move(InGame):
     x: int = Field(description="The row, from 0 at the top.")
     y: int = Field(description="The column, from 0 at the left.")
     move_count: int | None = Field(
-        None, description="If given, the move is for this position only."
+        default=None, description="If given, the move is for this position only."
     )
 
 
@@ -52,11 +56,13 @@ class GoTo(InGame):
 
 
 class Load(InGame):
-    text: str | None = Field(None, description="Moves, or the text of an SGF or .psq record.")
-    base64: str | None = Field(None, description="Or such a file's bytes.")
-    number: int | None = Field(None, ge=1, description="Which game, if there are several.")
-    size: int | None = Field(None, description="For a record that states none.")
-    rule: Rule | None = Field(None, description="For a record that states none.")
+    text: str | None = Field(
+        default=None, description="Moves, or the text of an SGF or .psq record."
+    )
+    base64: str | None = Field(default=None, description="Or such a file's bytes.")
+    number: int | None = Field(default=None, ge=1, description="Which game, if there are several.")
+    size: int | None = Field(default=None, description="For a record that states none.")
+    rule: Rule | None = Field(default=None, description="For a record that states none.")
 
 
 class Point(BaseModel):
