@@ -29,7 +29,7 @@ def split_games(text: str) -> list[str]:
 
 
 def parse_move_string(line: str, choices: Choices) -> Record:
-    usual = (choices.usual or GameConfig()).model_dump(exclude_none=True)
+    usual = (choices.usual or GameConfig()).model_dump(exclude_none=True, exclude={"options"})
     size, rule = choices.size or usual["size"], choices.rule or usual["rule"]
     moves = tuple(action_at(row, column, size) for row, column in parse_points(line, size))
     if OFF_BOARD in moves and choices.size is None:

@@ -95,9 +95,9 @@ class Generator:
             games, coming = self._move(self.weights, seed, np.uint32(move), games)
             collector.add(*rows)
             late = time.monotonic() - flushed > SHARD_SECONDS
-            waiting, stops, lates, busy = hosts.gather(
-                [collector.positions, stop.is_due, late, writer.is_busy]
-            ).T
+            own = [collector.positions, stop.is_due, stop.signal_number or 0, late, writer.is_busy]
+            waiting, stops, signals, lates, busy = hosts.gather(own).T
+            stop.signal_number = stop.signal_number or int(signals.max()) or None
             reached = total + int(waiting.sum())
             tick(reached / positions)
             last = stops.any() or reached >= positions

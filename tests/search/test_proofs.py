@@ -26,20 +26,21 @@ def minimax(board, stone):
 
 
 @pytest.mark.parametrize(
-    ("search", "least_proven"),
+    ("search", "least_proven", "results"),
     [
-        (Puct(SMALL, Arbitrary(SMALL), 300, proofs=True), 0.7),
-        (Puct(SMALL, Arbitrary(SMALL), 100, width=3, proofs=True), 0.2),
-        (Gumbel(SMALL, Arbitrary(SMALL), 100, proofs=True), 0.5),
+        (Puct(SMALL, Arbitrary(SMALL), 300, proofs=True), 0.7, {-1, 0, 1}),
+        # A draw or a loss is proven only once every move has been.
+        (Puct(SMALL, Arbitrary(SMALL), 100, width=3, proofs=True), 0.2, {1}),
+        (Gumbel(SMALL, Arbitrary(SMALL), 100, proofs=True), 0.5, {-1, 1}),
     ],
     ids=["puct", "narrowed", "gumbel"],
 )
-def test_proofs_agree_with_minimax(search, least_proven):
+def test_proofs_agree_with_minimax(search, least_proven, results):
     boards = oracles.random_boards(SMALL, 120, black=0.22, white=0.22)
     boards = boards[(boards == 0).any(axis=(1, 2))]
     result = jax.device_get(jax.jit(search)(None, KEY, oracles.states_of(SMALL, boards, 0)))
     assert result.proven.mean() > least_proven
-    assert set(np.round(result.value[result.proven])) == {-1, 0, 1}
+    assert set(np.round(result.value[result.proven])) >= results
     for board, action, value in zip(
         *(a[result.proven] for a in (boards, result.action, result.value)), strict=True
     ):

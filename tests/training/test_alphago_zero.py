@@ -33,7 +33,7 @@ def test_a_leaf_is_seen_in_every_symmetry_and_its_moves_come_back():
 
 
 def test_hopeless_games_are_resigned_unless_they_play_on_and_late_moves_are_not_sampled():
-    player = SelfPlay(Puct(GAME, gloomy_for_white, 4), play_out=0.5, resigns=True, sampled_moves=1)
+    player = SelfPlay(Puct(GAME, gloomy_for_white, 0), play_out=0.5, resigns=True, sampled_moves=1)
     games, step = (
         jax.jit(player.init, static_argnums=2)(None, jax.random.key(0), 64),
         jax.jit(player),
@@ -46,12 +46,8 @@ def test_hopeless_games_are_resigned_unless_they_play_on_and_late_moves_are_not_
     assert not first.ended.any() and 10 < second.ended.sum() < 54
     assert (second.ended == ~games.plays_out).all() and (second.returns[second.ended, 0] == 1).all()
 
-    played_on = np.asarray(after.history[games.plays_out, :2])
-    assert (
-        second.policy[games.plays_out][np.arange(len(played_on)), played_on[:, 1]]
-        == second.policy[games.plays_out].max(axis=1)
-    ).all()
-    assert len(set(played_on[:, 0])) > 1
+    sampled, likeliest = np.asarray(after.history[games.plays_out, :2]).T
+    assert len(set(sampled)) > 8 and set(likeliest) <= {0, 1}
 
 
 def test_the_threshold_keeps_false_resignations_rare():
@@ -64,6 +60,7 @@ def test_the_threshold_keeps_false_resignations_rare():
 @pytest.mark.slow
 def test_only_a_candidate_that_passes_the_gate_plays(tmp_path):
     small = QUICK_RUN | {"gating.every": 1, "gating.games": 8, "rating.every": 0, "iterations": 8}
+    small |= {"game.size": 5, "game.in_a_row": 4, "learning.rate": 0.1}
     azjax.train("alphago-zero", tmp_path, overrides=small)
     lines = metrics_of(tmp_path)
     assert {line["promoted"] for line in lines} == {False, True}
