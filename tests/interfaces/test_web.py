@@ -158,21 +158,21 @@ class Page:
 
     def wait_for(self, status):
         expect(self.locator("body:not(.busy) #status")).to_have_text(
-            re.compile(status), timeout=120_000
+            re.compile(status), timeout=30_000
         )
 
     def wait_for_move(self, count):
         expect(self.locator("#move-count")).to_have_text(
-            re.compile(rf"Move {count}\b"), timeout=60_000
+            re.compile(rf"Move {count}\b"), timeout=30_000
         )
-        self.wait_for("")
+        self.wait_for(".")
 
     def start(self, **choices):
         for name, value in choices.items():
             self.select_option(f"#{name}", value)
         with self.expect_response(re.compile("new_game|load")):
             self.click("#start")
-        self.wait_for("")
+        self.wait_for(".")
 
     def game(self):
         return self.evaluate("JSON.parse(sessionStorage.last)")
@@ -183,7 +183,7 @@ class Page:
             getattr(self.page, how)(
                 "#board", position={"x": (1.05 + column) * cell, "y": (1.05 + row) * cell}
             )
-        self.wait_for("")
+        self.wait_for(".")
 
 
 @pytest.fixture
@@ -213,7 +213,7 @@ def test_keyboard_hint_reload_undo_and_download(page):
     page.wait_for_move(2)
     assert page.game()["moves"][0] == [6, 7]
     page.click("#hint")
-    expect(page.locator("#candidates li").first).to_contain_text("%", timeout=60_000)
+    expect(page.locator("#candidates li").first).to_contain_text("%", timeout=30_000)
     page.reload()
     page.wait_for_move(2)
     with page.expect_download() as download:
@@ -226,7 +226,7 @@ def test_keyboard_hint_reload_undo_and_download(page):
 @pytest.mark.slow
 def test_engine_against_engine_pauses_steps_and_finishes(page):
     page.start(mode="ai_vs_ai", level="medium", level2="beginner")
-    page.wait_for_move(2)
+    page.wait_for_move("[2-9]")
     page.click("#pause")
     page.wait_for("paused")
     count = page.game()["move_count"]
@@ -243,14 +243,14 @@ def test_analysis_of_an_uploaded_record(page):
     page.select_option("#mode", "analysis")
     page.set_input_files("#file", {"name": "a.sgf", "mimeType": "text/plain", "buffer": record})
     page.start()
-    expect(page.locator("#black-label")).to_contain_text("<img src=x>", timeout=60_000)
+    expect(page.locator("#black-label")).to_contain_text("<img src=x>", timeout=30_000)
     assert page.locator("img").count() == 0 and None not in page.game()["win_rates"]
     page.click("#first")
     page.click("#forward")
     page.wait_for_move(1)
     page.play(6, 8)
     page.wait_for("a try")
-    expect(page.locator("#candidates li").first).to_be_visible(timeout=60_000)
+    expect(page.locator("#candidates li").first).to_be_visible(timeout=30_000)
     assert len(page.game()["main_line"]) == 6
     page.click("#play-on")
     page.wait_for("Your move")
