@@ -1,3 +1,4 @@
+import importlib.metadata
 import os
 import shutil
 import tempfile
@@ -19,8 +20,12 @@ def pytest_configure(config):
         cache = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="azjax-tests-")
         os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**32)  # which also makes JAX lock it
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
-        # Most of the tests' time is compilation, and this saves over a third of it.
+        # Most of the tests' time is compilation, and each of these saves over a third of it.
         os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+        if importlib.metadata.version("jaxlib").startswith("0.10."):  # An unknown flag is fatal.
+            os.environ["XLA_FLAGS"] = (
+                f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
+            )
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
 
 

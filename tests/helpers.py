@@ -1,11 +1,19 @@
 """Ways to run azjax as a user does."""
 
+import contextlib
+import io
 import json
 import os
 import socket
 import subprocess
 import sys
 import time
+import warnings
+from unittest import mock
+
+import pytest
+
+from azjax.interfaces.cli.main import run_command
 
 QUICK_RUN = {
     "iterations": 6,
@@ -33,7 +41,22 @@ def as_options(overrides):
     return [word for key, value in overrides.items() for word in ("--set", f"{key}={value}")]
 
 
-def azjax_command(*arguments, stdin="", **how):
+def azjax_command(*arguments, stdin="", cwd="."):
+    """In this process, which spares the imports and shares compiled programs."""
+    out, err, words = io.StringIO(), io.StringIO(), list(map(str, arguments))
+    with (
+        contextlib.chdir(cwd),
+        mock.patch.multiple(sys, stdin=io.StringIO(stdin), stdout=out, stderr=err),
+        warnings.catch_warnings(action="default", category=UserWarning),
+        pytest.raises(SystemExit) as ending,
+    ):
+        run_command(words)
+    return subprocess.CompletedProcess(
+        words, ending.value.code or 0, out.getvalue(), err.getvalue()
+    )
+
+
+def azjax_process(*arguments, stdin="", **how):
     command = [*AZJAX, *map(str, arguments)]
     return subprocess.run(
         command, input=stdin, capture_output=True, encoding="utf-8", timeout=600, **how

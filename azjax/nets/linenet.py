@@ -75,7 +75,8 @@ def exchange(windows: Windows, kinds: list[Array], x: Array) -> Array:
     padded, wanted, heard = windows.pad(x), np.resize(KINDS, x.shape[1]), []
     for kind, step in zip(kinds, STEPS, strict=True):
         behind, ahead = (
-            [jnp.zeros((), x.dtype), *itertools.accumulate(windows.along(padded, step, sign)[1:])] for sign in (-1, 1)
+            [jnp.zeros((), x.dtype), *itertools.accumulate(windows.along(padded, step, sign)[1:])]
+            for sign in (-1, 1)
         )
         for its, back, forth in zip(
             windows.along(kind, step, -1), behind, ahead[::-1], strict=True

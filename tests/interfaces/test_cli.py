@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import azjax
-from tests.helpers import azjax_command
+from tests.helpers import azjax_command, azjax_process
 
 FOUR = "a1 a2 b1 b2 c1 c2 d1"
 
@@ -99,7 +99,7 @@ def test_export_match_and_records(trained_run, tmp_path):
 def test_records_reports_a_bad_game_and_keeps_names_as_text(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     (tmp_path / "in.sgf").write_text("(;PB[\x1b[2J[bold\\]李];B[ig])(;B[x])", encoding="utf-8")
-    listed = azjax_command("records", "in.sgf", cwd=tmp_path)
+    listed = azjax_process("records", "in.sgf", cwd=tmp_path)
     assert listed.returncode == 1 and "in.sgf, game 2: move 1" in listed.stderr
     assert r"\x1b[2J[bold]\u674e" in listed.stdout and "\x1b" not in listed.stdout
     azjax_command("records", "in.sgf", "--to", "out.txt", cwd=tmp_path)

@@ -21,6 +21,7 @@ from tests.helpers import (
     QUICK_RUN,
     as_options,
     azjax_command,
+    azjax_process,
     contents_of,
     flip_a_bit,
     metrics_of,
@@ -209,7 +210,7 @@ def test_refusals_touch_nothing(run_copy, tmp_path):
     with pytest.raises(UserError, match=r"seed: 0 there, 1 here, learning\.rate: 0\.006 there"):
         train(run_copy, {"seed": 1, "learning.rate": 0.1})
     with RunFolder(run_copy).locked():
-        assert "in use by another process" in azjax_command("train", "--run", run_copy).stderr
+        assert "in use by another process" in azjax_process("train", "--run", run_copy).stderr
     assert contents_of(tmp_path) == before
 
 

@@ -53,5 +53,9 @@ def main() -> None:
     # As exceptions, these let child processes be ended and files be closed.
     for ending in ending_signals():
         signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    run_command(sys.argv[1:])
+
+
+def run_command(words: list[str]) -> None:
     with reporting_errors():
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="azjax", standalone_mode=False))
+        sys.exit(app(words or ["--help"], prog_name="azjax", standalone_mode=False))

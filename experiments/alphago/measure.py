@@ -1,0 +1,89 @@
+"""How do AlphaGo's parts rank, and does its value network overfit whole games?
+
+python experiments/alphago/measure.py ALPHAGO_RUN ALPHAZERO_MODEL
+"""
+
+import functools
+import json
+import sys
+from pathlib import Path
+
+import azjax
+from azjax.alphago.value import value_chunks, value_loss
+from azjax.compiling import use_compilation_cache
+from azjax.parts import Parts
+from azjax.training.driver import Stop, Watcher
+from azjax.training.request import make_request
+from azjax.training.supervised import Supervised
+from azjax.training.trainer import Trainer
+
+SIMULATIONS, GAMES, DUEL_GAMES = 32, 20, 200
+
+
+def round_robin(run, alphazero):
+    players = {
+        "supervised policy": run / "policy",
+        "UCT": "uct,sims=200",
+        "rollout policy": run / "rollout",
+        "REINFORCE policy": run / "reinforce",
+        **{
+            f"search, λ = {x}": f"{run},sims={SIMULATIONS},rollout_weight={x}"
+            for x in (0.0, 0.5, 1.0)
+        },
+        "AlphaZero": f"{alphazero},sims={SIMULATIONS}",
+    }
+    names = {str(player): name for name, player in players.items()}
+    summary = azjax.match(*names, games=GAMES).summary()
+    return {
+        "ratings": {names[r["player"]]: [r["elo"], *r["elo_interval"]] for r in summary["ratings"]},
+        "scores": {
+            " against ".join(map(names.get, m["players"])): m["score"] for m in summary["matches"]
+        },
+    }
+
+
+def overfitting(run):
+    """Both learn from as many positions of the same games, for the same steps."""
+    stage, game, folder = azjax.Run(run / "value"), azjax.load(run).game, run / "value-games"
+    single, whole = (value_chunks(game, folder, whole_games) for whole_games in (False, True))
+    while sum(chunk.positions for chunk in whole[:-1]) >= sum(chunk.positions for chunk in single):
+        whole.pop()
+    config = azjax.load_config(stage.config, {"data.held_out": 0.2})
+    request = make_request(
+        config, run / "value-whole", init=run / "policy", parts=Parts(loss=value_loss)
+    )
+    plan = functools.partial(Supervised, chunks=whole)
+    Trainer(request, Stop(request.iterations), Watcher(), plan=plan).train()
+    return {
+        name: {
+            "positions": sum(chunk.positions for chunk in chunks),
+            **{
+                key: azjax.Run(path).metrics[-1][key]
+                for key in ("value_loss", "held_out_value_loss")
+            },
+        }
+        for name, chunks, path in (
+            ("one a game", single, stage.path),
+            ("whole games", whole, request.run.path),
+        )
+    }
+
+
+def main():
+    use_compilation_cache()
+    run = Path(sys.argv[1])
+    duel = azjax.match(str(run / "reinforce"), str(run / "policy"), games=DUEL_GAMES).summary()
+    results = {
+        "stages": json.loads((run / "results.json").read_text()),
+        "REINFORCE against its start": {
+            key: duel[key] for key in ("games", "score", "score_interval")
+        },
+        "value network": overfitting(run),
+        **round_robin(run, sys.argv[2]),
+    }
+    text = json.dumps(results, indent=1, ensure_ascii=False) + "\n"
+    Path(__file__).with_name("results.json").write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Do the other games learn? Each is trained briefly, and then plays its untrained self.
+
+python experiments/other_games/measure.py DIR [GAME...]
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import azjax
+from azjax.compiling import use_compilation_cache
+
+SMALL_BOARD = {"network.blocks": 2, "search.width": 16, "play.width": 16, "selfplay.slots": 32}
+# The preset, the iterations, and other settings.
+RUNS = {
+    "connect_four": ("connect4", 20, {}),
+    "go_9x9": ("go9", 40, {}),
+    "gardner_chess": ("go9", 25, SMALL_BOARD),
+    "animal_shogi": ("go9", 25, SMALL_BOARD),
+}
+GAMES, SIMULATIONS = 100, 16
+
+
+def score(*players):
+    result = azjax.match(*players, games=GAMES).summary()
+    return "{:.1%} ({:.1%} to {:.1%})".format(result["score"], *result["score_interval"])
+
+
+def main():
+    use_compilation_cache()
+    for name in sys.argv[2:] or RUNS:
+        (preset, iterations, settings), run = RUNS[name], Path(sys.argv[1], name)
+        settings = settings | {"game.name": name, "rating.every": 0}
+        settings["learning.schedule.horizon"], began = iterations, time.process_time()
+        card = azjax.train(preset, run, overrides=settings, iterations=iterations).card
+        minutes = (time.process_time() - began) / 60
+        print(f"{name}: {minutes:.1f} CPU minutes, {card['positions']:,} positions")
+        print(
+            "  against itself untrained:",
+            score(*(f"{run}{at},sims={SIMULATIONS}" for at in ("", "@0"))),
+        )
+        print("  bare policy against random:", score(f"{run},sims=0", "random"), flush=True)
+
+
+if __name__ == "__main__":
+    main()
