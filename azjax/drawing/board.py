@@ -44,8 +44,11 @@ def board_picture(
     if heat is not None:
         for action in np.flatnonzero(heat >= 0.005).tolist():
             strength = (heat[action] / heat.max()) ** 0.5
-            body.append(disc(action, 0.47, fill="white"))
-            body.append(disc(action, 0.47, fill=BLUE, opacity=f"{strength:.2f}"))
+            # Squares, so that none is taken for a numbered stone.
+            x, y = (at - CELL / 2 + 1 for at in centre(action))
+            square = {"x": x, "y": y, "width": CELL - 2, "height": CELL - 2}
+            body.append(element("rect", **square, fill=SKY))
+            body.append(element("rect", **square, fill=BLUE, opacity=f"{strength:.2f}"))
             ink = "white" if strength > 0.6 else INK
             body.append(label(*centre(action), f"{100 * heat[action]:.0f}", fill=ink))
     body += [disc(action, 0.6, fill=ORANGE) for action in np.flatnonzero(winning_line).tolist()]

@@ -70,6 +70,14 @@ class Generator:
         forward = memory.activation_bytes(self.network)[0]
         return {"search": memory.search_need(self.player.search, self.slot_share, forward)}
 
+    def start(self, seed: np.ndarray) -> Games:
+        return compiled(self._start, out_shardings=self.devices.shardings(SPLIT))(
+            self.weights, seed
+        )
+
+    def move(self, seed: np.ndarray, number: int, games: Games) -> tuple[Games, Any]:
+        return self._move(self.weights, seed, np.uint32(number), games)
+
     def fill(
         self,
         folder: DataFolder,
@@ -86,13 +94,12 @@ class Generator:
         seed = np.array([self.config.seed, manifest["starts"]], np.uint32)
         total, flushed = sum(shard.positions for shard in manifest["shards"]), time.monotonic()
         collector, writer = Collector(self.player.search.game.max_steps), Writer(folder, manifest)
-        start = compiled(self._start, out_shardings=self.devices.shardings(SPLIT))
-        games, move = start(self.weights, seed), 0
-        games, coming = self._move(self.weights, seed, np.uint32(move), games)
+        move = 0
+        games, coming = self.move(seed, move, self.start(seed))
         while True:
             # The devices play the next move while this process files the last one.
             rows, move = jax.tree.map(_own_rows, coming), move + 1
-            games, coming = self._move(self.weights, seed, np.uint32(move), games)
+            games, coming = self.move(seed, move, games)
             collector.add(*rows)
             late = time.monotonic() - flushed > SHARD_SECONDS
             own = [collector.positions, stop.is_due, stop.signal_number or 0, late, writer.is_busy]

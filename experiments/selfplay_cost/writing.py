@@ -1,0 +1,54 @@
+"""What does writing a data set cost, beside self-play alone, and is memory flat? Linux only.
+
+python experiments/selfplay_cost/writing.py [MODEL [POSITIONS]]
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import jax
+import numpy as np
+
+import azjax
+from azjax.compiling import use_compilation_cache
+from azjax.training.data_request import make_data_request
+from azjax.training.devices import Devices
+from azjax.training.driver import Stop
+from azjax.training.generating import Generator, generate
+
+SHARD = 500
+
+
+def main():
+    use_compilation_cache()
+    name, positions = [*sys.argv[1:2], "gomoku15"][0], int([*sys.argv[2:3], 10_000][0])
+    model, marks = azjax.load(name), []
+
+    def tick(share):
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        marks.append((share, time.process_time(), peak))
+
+    with tempfile.TemporaryDirectory() as out:
+        request = make_data_request(name, Path(out), {}, False)
+        shards = generate(request, model, positions, SHARD, Stop(0), tick)
+        size = sum(path.stat().st_size for path in Path(out).glob("*.npz"))
+    print(f"{size / sum(shard.positions for shard in shards):.0f} bytes a position")
+    tenth = next(mark for mark in marks if mark[0] >= 0.1)
+    print(f"peak memory: {tenth[2]:.0f} MB at a tenth, {marks[-1][2]:.0f} MB at the end")
+    writing = (marks[-1][1] - marks[0][1]) / (len(marks) - 1)
+
+    # The same moves again, with nothing kept.
+    generator, seed = Generator(model, request.config, Devices()), np.array([0, 1], np.uint32)
+    games, times = generator.start(seed), []
+    for move in range(len(marks)):
+        games, _ = jax.block_until_ready(generator.move(seed, move, games))
+        times.append(time.process_time())
+    bare = (times[-1] - times[0]) / (len(times) - 1)
+    print(f"CPU seconds a move: {bare:.4f} bare, {writing:.4f} writing; {bare / writing:.0%} kept")
+
+
+if __name__ == "__main__":
+    main()
