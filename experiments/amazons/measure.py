@@ -14,8 +14,8 @@ import azjax
 from azjax.compiling import use_compilation_cache
 
 HERE = Path(__file__).parent
-GAMES, NOISE_GAMES, NOISES = 200, 100, (0.0, 0.5, 2.0)
-ALPHAZERO_ITERATIONS = 10
+GAMES, NOISE_GAMES, NOISES = 200, 100, (0.5, 2.0)
+ALPHAZERO_ITERATIONS = 8
 
 
 def teach(run, *options):

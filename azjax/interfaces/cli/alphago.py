@@ -44,7 +44,7 @@ def alphago(
         print("Saved. The same command resumes.")
         raise typer.Exit(stop.status)
     for stage, figures in results.items():
-        shown = (f"{key} {value:.5g}" for key, value in figures.items() if value is not None)
+        shown = (f"{key} {round(value, 3):,}" for key, value in figures.items() if value is not None)
         print(f"{stage}: {', '.join(shown)}")
     players = (shlex.quote(str(request.folder / name)) for name in ("policy", "reinforce", "model"))
     print(f"Try them: azjax match {' '.join(players)} --games 20")
