@@ -42,3 +42,10 @@ def trained_run(tmp_path_factory):
 @pytest.fixture
 def run_copy(trained_run, tmp_path):
     return shutil.copytree(trained_run, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def model():
+    import azjax
+
+    return azjax.load()

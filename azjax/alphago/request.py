@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from azjax.config.files import override, validate
+from azjax.config.files import differences, override, validate
 from azjax.config.settings import Config, Count, GameConfig, PlayConfig, Settings
 from azjax.errors import UserError
 from azjax.records.reading import find_records
@@ -19,6 +19,8 @@ from azjax.storage import folders
 
 MARKER, STAGES = "alphago.json", Path(__file__).with_name("stages.toml")
 GAMES_A_FILE = 2000
+# The folder that a setting decides, where that has another name.
+OUTPUTS = {"value_games": "value", "last_random_move": "value-games", "search": "model"}
 # Past the longest opening that a value game can start from.
 FIRST_RANDOM_MOVE = 7
 
@@ -51,39 +53,48 @@ class AlphaGoRequest(NamedTuple):
 def make_alphago_request(
     sources: Sequence[str],
     run: Path,
-    choices: Choices,
+    size: int | None,
+    rule: str | None,
     overrides: Mapping[str, Any],
     note: Callable[[str], None],
 ) -> AlphaGoRequest:
-    """The game is the commonest among the records that have the chosen size."""
+    """The game is the commonest among the records of the chosen size and rule."""
     folder = folders.local_path(run)
     folders.require_ours(folder, MARKER, "AlphaGo run", "--run")
     for key in overrides:
         if ".game." in key or key.startswith(("reinforce.network.", "value.network.")):
             raise UserError(f"{key} comes from the records or from the policy; leave it out.")
-    stages = override(validate(Stages, tomllib.loads(STAGES.read_text("utf-8"))), overrides)
+    stored = folders.read_stamped(folder / MARKER, "alphago") if (folder / MARKER).exists() else {}
+    before = validate(Stages, stored.get("settings") or tomllib.loads(STAGES.read_text("utf-8")))
+    stages = override(before, overrides)
+    for key, (old, new) in differences(before, stages).items():
+        name = key.partition(".")[0]
+        if (made := folder / OUTPUTS.get(name, name)).exists():
+            raise UserError(
+                f"{made} was begun with {key} = {old}, not {new}; delete it and the later stages' "
+                "folders, or name a new folder with --run."
+            )
 
+    # Here the size and the rule choose among the games, and stand in only where one states none.
+    given = {key: value for key, value in (("size", size), ("rule", rule)) if value}
+    choices = Choices(size, None, validate(GameConfig, given))
     found = [item for source in sources for item in find_records(source, choices)]
     usable = [
-        r
-        for r in found
-        if isinstance(r, Record) and r.moves and choices.size in (None, r.game.size)
+        record
+        for record in found
+        if isinstance(record, Record) and record.moves
+        if all(getattr(record.game, key) == value for key, value in given.items())
     ]
     if not usable:
-        raise UserError(f"{', '.join(sources)} holds no games to learn from; check it, and --size.")
+        raise UserError(
+            f"{', '.join(sources)} holds no games to learn from; check it, --size and --rule."
+        )
     ((game, count),) = collections.Counter(record.game for record in usable).most_common(1)
     note(f"Learning from {count:,} of {len(found):,} games: {game.rule} on size {game.size}.")
     texts = [format_sgf(record) for record in usable if record.game == game]
     files = ["".join(texts[i : i + GAMES_A_FILE]) for i in range(0, len(texts), GAMES_A_FILE)]
 
-    identity = {
-        "records": hashlib.sha256("".join(files).encode()).hexdigest(),
-        "settings": stages.model_dump(mode="json"),
-    }
-    if (folder / MARKER).exists():
-        stored = folders.read_stamped(folder / MARKER, "alphago")
-        if not overrides:
-            stages = validate(Stages, stored.get("settings", {}), f"{folder}: ")
-            identity["settings"] = stored["settings"]
-        folders.require_unchanged(folder, stored, identity, "--run")
+    records = {"records": hashlib.sha256("".join(files).encode()).hexdigest()}
+    folders.require_unchanged(folder, stored or records, records, "--run")
+    identity = records | {"settings": stages.model_dump(mode="json")}
     return AlphaGoRequest(folder, game, stages, files, identity)

@@ -25,6 +25,7 @@ X moves from {} to {}, and shoots the arrow to {}.
 
 Rate the movement and the arrow for X, each from 0 (worst) to 1 (best). Answer with the two \
 numbers and nothing else."""
+_URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[!-~]*)?"
 # Not part of a square's name, nor of a longer number.
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.\d+|\.\d+|\d+)(?![\w%]|\.\d)", re.ASCII)
 
@@ -44,6 +45,9 @@ class Endpoint:
             raise UserError(
                 f"{model} needs a key in OPENAI_API_KEY, or an endpoint of your own in --base-url."
             )
+        if base_url and not re.fullmatch(_URL, base_url):
+            raise UserError("the endpoint's address should be as in http://127.0.0.1:8000/v1.")
+        self.has_answered = False
         self.model, self.max_requests, self.requests = model, max_requests, 0
         self._counting = threading.Lock()
         self._client = openai.OpenAI(
@@ -68,17 +72,24 @@ class Endpoint:
                 temperature=1.0,
                 max_completion_tokens=30,
             )
-            return read_ratings(reply.choices[0].message.content or "")
+            words = reply.choices[0].message.content
         except openai.APIError as error:
             # The server's own words are left out, since they may quote the key.
             status = getattr(error, "status_code", None)
+            if status in (400, 422) and self.has_answered:  # It refuses this one prompt.
+                return None
             what = f"answered with status {status}" if status else "gave no answer"
             raise UserError(
                 f"the endpoint {what} for {self.model}; check the key, the model's name and the "
                 "address, or wait. The labels so far are kept."
             ) from None
-        except (AttributeError, IndexError, TypeError, ValueError):  # It was no chat completion.
-            return None
+        except (AttributeError, IndexError, TypeError, ValueError):
+            raise UserError(
+                "the endpoint's answer is no chat completion; check its address, which usually "
+                "ends in /v1."
+            ) from None
+        self.has_answered = True
+        return read_ratings(words) if isinstance(words, str) else None
 
 
 def prompt(board: np.ndarray, turn: WholeTurn) -> str:

@@ -47,6 +47,8 @@ class Teacher:
         self._known: dict[str, Label] = {}
         if book and book.exists():
             self._read(book)
+        if self.endpoint:
+            self.endpoint.has_answered = bool(self._known)
 
     def rate(self, questions: Sequence[Question]) -> np.ndarray:
         """`[Q, 2]`: each turn's movement and arrow, from 0 to 1; NaN if the reply was of no use."""

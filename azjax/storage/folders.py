@@ -64,9 +64,12 @@ def require_unchanged(
 ) -> None:
     """Refuses to go on with a folder that was begun in another way."""
     if changed := [key for key, value in wanted.items() if stored.get(key) != value]:
+        old = stored.get(changed[0])
+        which = (
+            f"{changed[0]} {old}" if isinstance(old, int) else f"a different choice of {changed[0]}"
+        )
         raise UserError(
-            f"{path} was begun with a different choice of {changed[0]}; repeat the first command, "
-            f"or name a new folder with {option}."
+            f"{path} was begun with {which}; ask for that again, or name a new folder with {option}."
         )
 
 

@@ -46,6 +46,7 @@ def make_data_request(
     config = validate(Config, table | {"replay": {"capacity": 2**31 - 1}}, f"{model}: ")
     config = override(config, overrides)
     made_by = {
+        "iteration": spec.card.get("iterations"),
         "model": folders.digest(source / folders.MANIFEST),
         "seed": config.seed,
         "search": config.search.model_dump(mode="json"),

@@ -102,12 +102,16 @@ class Generator:
             games, coming = self.move(seed, move, games)
             collector.add(*rows)
             late = time.monotonic() - flushed > SHARD_SECONDS
-            own = [collector.positions, stop.is_due, stop.signal_number or 0, late, writer.is_busy]
-            waiting, stops, signals, lates, busy = hosts.gather(own).T
+            counts = collector.positions, collector.counts.sum()
+            own = [*counts, stop.is_due, stop.signal_number or 0, late, writer.is_busy]
+            waiting, playing, stops, signals, lates, busy = hosts.gather(own).T
             stop.signal_number = stop.signal_number or int(signals.max()) or None
             reached = total + int(waiting.sum())
             tick(reached / positions)
-            last = stops.any() or reached >= positions
+            # The games under way are finished, or the set would favour short ones.
+            if reached + playing.sum() >= positions:
+                collector.close()
+            last = stops.any() or (reached >= positions and not playing.any())
             flush = last or lates.any() or waiting.max() >= shard_positions
             if flush or not busy.any():
                 writer.commit()
@@ -150,6 +154,11 @@ class Collector:
         self.held: Arrays = {}
         self.counts = np.zeros(0, int)
         self.finished: list[Arrays] = []
+        self.open = np.ones(1, bool)  # the slots whose moves are still wanted
+
+    def close(self) -> None:
+        """Takes no game that has yet to begin."""
+        self.open = self.counts > 0
 
     def add(self, position: Arrays, ended: np.ndarray, returns: np.ndarray, moves: Any) -> None:
         slots = np.arange(len(ended))
@@ -160,7 +169,8 @@ class Collector:
             }
         for name, array in position.items():
             self.held[name][self.counts, slots] = array
-        self.counts += 1
+        self.counts += self.open
+        ended = ended & self.open
         lengths = self.counts[ended]
         slot, index = np.nonzero(np.arange(self.max_steps) < (self.counts * ended)[:, None])
         rows = {name: array[index, slot] for name, array in self.held.items()}

@@ -104,12 +104,20 @@ def make_request(
 
 
 def require_same_settings(old: Config, new: Config, run: Path) -> None:
-    changed = {k: v for k, v in differences(old, new).items() if not k.startswith(FREE_TO_CHANGE)}
+    changed = {k: v for k, v in _changes(old, new).items() if not k.startswith(FREE_TO_CHANGE)}
     if changed:
         raise UserError(
             f"{run} was trained with other settings ({_describe(changed)}); "
             f"resume it with `azjax train --run {run}` alone, or name a new folder with --run."
         )
+
+
+def _changes(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
+    """Data that is no longer where it was is taken to have moved."""
+    moved = old.data.path and new.data.path and not Path(old.data.path).exists()
+    return {
+        k: pair for k, pair in differences(old, new).items() if not (moved and k == "data.path")
+    }
 
 
 def _game_of(data: Path, usual: GameConfig) -> GameConfig:
@@ -135,7 +143,7 @@ def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
     fixed += ("selfplay.false_resignations", "data.")
     if new.search.reuse_tree:
         fixed += ("search.simulations",)
-    changed = {key: pair for key, pair in differences(old, new).items() if key.startswith(fixed)}
+    changed = {key: pair for key, pair in _changes(old, new).items() if key.startswith(fixed)}
     if changed:
         raise UserError(
             f"a fork of {source} cannot change {_describe(changed)}; use --init to start from "

@@ -57,8 +57,9 @@ def find_chunks(config: Config, game: Game, note: Callable[[str], None]) -> list
                 f"{len(found) - len(records)} of the {len(found)} games are left out: they are "
                 f"unreadable, empty, or not {rules.rule} on size {rules.size}."
             )
-        # A tournament's files are in order of opening, and a pool should have many.
-        records.sort(key=lambda record: lot_of(record.moves))
+        # A tournament's files are in order of opening, and a pool should have many. Reversed,
+        # so that this is not the lot that holds games out.
+        records.sort(key=lambda record: lot_of(record.moves[::-1]))
         load = functools.partial(_judged_examples, opening)
         chunks = [
             Chunk(sum(len(r.moves) for r in group), functools.partial(load, group))

@@ -89,7 +89,8 @@ class Supervised(FromBatches):
         epoch, offset = divmod(step * size, int(sizes.sum()))
         order = np.random.default_rng([config.seed, 0, epoch]).permutation(len(sizes))
         ends = np.cumsum(sizes[order])
-        pools = (ends - 1) // config.data.pool
+        # What is left over joins the last pool, since it could be too small to learn from.
+        pools = ((ends - 1) // config.data.pool).clip(max=max(ends[-1] // config.data.pool - 1, 0))
         members = sorted(order[pools == pools[np.searchsorted(ends, offset, side="right")]])
         if self._pool is None or self._pool[0] != members:
             self._pool = None

@@ -8,6 +8,7 @@ import pytest
 import azjax
 from azjax import Evaluation, GameConfig, Gomoku, Player
 from azjax.alphago.reinforce import reinforce_loss
+from azjax.alphago.request import make_alphago_request
 from azjax.alphago.value import Relay, value_chunks, write_value_games
 from azjax.config.settings import NetworkConfig
 from azjax.games.replaying import stack
@@ -89,6 +90,12 @@ def test_a_value_game_gives_the_position_after_its_random_move(tmp_path):
     )
 
 
+def test_a_rule_chooses_among_the_records(tmp_path):
+    (tmp_path / "a.sgf").write_text("(;RU[Renju];B[aa])" + "(;RU[Freestyle];B[bb])" * 2)
+    request = make_alphago_request([tmp_path / "a.sgf"], tmp_path / "run", None, "renju", {}, print)
+    assert request.game.rule == "renju" and request.files[0].count("(;") == 1
+
+
 @pytest.mark.slow
 def test_the_pipeline_resumes_and_every_stage_plays(tmp_path):
     played = azjax.match("random", "random", games=200, game=GameConfig(size=6))
@@ -96,7 +103,11 @@ def test_the_pipeline_resumes_and_every_stage_plays(tmp_path):
     command = "alphago", "games.sgf", "--run", "run"
     stopped = azjax_command(*command, *as_options(SMALL), "--minutes", 1e-9, cwd=tmp_path)
     assert "The same command resumes" in stopped.stdout, stopped.stderr
-    finished = azjax_command(*command, cwd=tmp_path)
+    assert (
+        "begun with policy.seed"
+        in azjax_command(*command, "--set", "policy.seed=1", cwd=tmp_path).stderr
+    )
+    finished = azjax_command(*command, "--set", "value.seed=1", cwd=tmp_path)
     assert finished.returncode == 0, finished.stderr
     assert (
         "different choice of records"

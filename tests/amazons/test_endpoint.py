@@ -63,24 +63,22 @@ def teacher_at(server, folder, script, max_requests=100):
     )
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "I cannot help with that.",
-        None,
-        "0.5",
-        "3 4",
-        "0.1 0.2 0.3",
-        "80% 20%",
-        b"{}",
-        b"<html>",
-        b'{"choices": []}',
-    ],
-)
+@pytest.mark.parametrize("reply", ["I cannot help.", None, "0.5", "3 4", "0.1 0.2 0.3", "80% 20%"])
 def test_a_useless_reply_is_skipped_and_not_paid_for_twice(server, tmp_path, reply):
     for _ in range(2):
         assert np.isnan(teacher_at(server, tmp_path, [reply]).rate(QUESTIONS[:1])).all()
     assert len(server.heard) == 1
+
+
+@pytest.mark.parametrize("body", [b"{}", b"<html>", b'{"choices": []}'])
+def test_a_wrong_address_leaves_no_label_behind(server, tmp_path, body):
+    with pytest.raises(UserError, match="no chat completion"):
+        teacher_at(server, tmp_path, [body]).rate(QUESTIONS[:1])
+    assert teacher_at(server, tmp_path, ["1 0"]).rate(QUESTIONS[:1]).tolist() == [[1, 0]]
+    # Now that it is known to work, a refusal is of that prompt alone.
+    assert np.isnan(teacher_at(server, tmp_path, [400]).rate(QUESTIONS[1:2])).all()
+    with pytest.raises(UserError, match="should be as in"):
+        Teacher(TeacherSettings(name="a-model"), None, "http://127.0.0.1:80a/v1")
 
 
 def test_rate_limits_and_time_outs_are_retried(server, tmp_path, monkeypatch):
@@ -92,7 +90,7 @@ def test_rate_limits_and_time_outs_are_retried(server, tmp_path, monkeypatch):
     assert entry["teacher"] == "model-labelled by a-model"
 
 
-@pytest.mark.parametrize(("status", "tries"), [(429, 5), (401, 1)])
+@pytest.mark.parametrize(("status", "tries"), [(429, 5), (401, 1), (400, 1)])
 def test_a_lasting_failure_stops_the_job_without_the_key(server, tmp_path, status, tries):
     with pytest.raises(UserError, match=f"status {status}") as refusal:
         teacher_at(server, tmp_path, [status]).rate(QUESTIONS[:1])

@@ -12,11 +12,6 @@ from tests.helpers import azjax_command
 LONG_WIN = "b2 a2 c2 e1 d2 o15 e3 m15 e4 k15 f6 o12 g7 o9"
 
 
-@pytest.fixture(scope="module")
-def model():
-    return azjax.load()
-
-
 def words_in(svg):
     return [text.text for text in ET.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
 

@@ -92,7 +92,7 @@ def test_a_game_by_the_api(post):
     assert sorted(cell for row in board["board_state"] for cell in row if cell) == [-1, 1]
     assert post("/state", session="other") == other and other["move_count"] == 1
     assert post("/undo") == start
-    assert post("/sgf", None).text.startswith("(;FF[4]GM[4]")
+    assert ";B[hc];W[" in board["sgf"]
 
 
 @pytest.mark.slow

@@ -70,6 +70,13 @@ def test_games_replay_to_their_outcomes_and_none_comes_twice(data):
 
 
 @pytest.mark.slow
+def test_long_games_are_waited_for(trained_run, tmp_path):
+    assert (
+        sum(shard.games for shard in write(trained_run, tmp_path, 1)) == QUICK_RUN["selfplay.slots"]
+    )
+
+
+@pytest.mark.slow
 def test_value_targets_run_from_the_search_value_to_the_outcome(data):
     shard = shards_of(data)[0]
     for td_lambda, key in ((0.0, "value"), (1.0, "outcome")):
@@ -98,8 +105,9 @@ def test_a_full_disk_or_other_settings_lose_nothing(data, trained_run, tmp_path,
 @pytest.mark.slow
 def test_learning_from_a_data_set_resumes_exactly_and_names_a_damaged_shard(data, tmp_path):
     azjax.train("tiny", tmp_path / "whole", overrides=LEARNING, data=data)
-    azjax.train("tiny", tmp_path / "broken", overrides=LEARNING, data=data, iterations=2)
-    azjax.train(run=tmp_path / "broken")
+    first = shutil.copytree(data, tmp_path / "first")
+    azjax.train("tiny", tmp_path / "broken", overrides=LEARNING, data=first, iterations=2)
+    azjax.train(run=tmp_path / "broken", data=first.rename(tmp_path / "moved"))
     lines = metrics_of(tmp_path / "whole")
     assert lines == metrics_of(tmp_path / "broken")
     assert lines[-1]["held_out_policy_loss"] < lines[0]["held_out_policy_loss"]

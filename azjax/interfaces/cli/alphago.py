@@ -8,7 +8,6 @@ import typer
 
 from azjax.alphago.request import make_alphago_request
 from azjax.config.files import parse_assignments
-from azjax.evaluation.names import choose_game
 from azjax.interfaces.cli.display import displaying
 from azjax.interfaces.cli.terminal import (
     MinutesOption,
@@ -18,7 +17,6 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
-from azjax.records.record import Choices
 from azjax.training.driver import Stop, check_minutes
 
 
@@ -33,9 +31,8 @@ def alphago(
     rule: RuleOption = None,
 ) -> None:
     """Train AlphaGo's four networks from game records. The same command resumes."""
-    choose_game([], size=size, rule=rule)
     overrides, stop = parse_assignments(assignments or []), Stop(0, check_minutes(minutes))
-    request = make_alphago_request(records, run, Choices(size, rule), overrides, tell)
+    request = make_alphago_request(records, run, size, rule, overrides, tell)
     start_jax()
     from azjax.alphago.pipeline import Pipeline
 
@@ -44,7 +41,9 @@ def alphago(
         print("Saved. The same command resumes.")
         raise typer.Exit(stop.status)
     for stage, figures in results.items():
-        shown = (f"{key} {round(value, 3):,}" for key, value in figures.items() if value is not None)
+        shown = (
+            f"{key} {round(value, 3):,}" for key, value in figures.items() if value is not None
+        )
         print(f"{stage}: {', '.join(shown)}")
     players = (shlex.quote(str(request.folder / name)) for name in ("policy", "reinforce", "model"))
     print(f"Try them: azjax match {' '.join(players)} --games 20")

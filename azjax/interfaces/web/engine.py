@@ -65,7 +65,11 @@ class Engine:
         """Each size and rule is compiled once, when it is first wanted."""
         if game not in self._searches:
             self._searches[game] = asyncio.create_task(self._compile(game))
-        return await asyncio.shield(self._searches[game])
+        try:
+            return await asyncio.shield(self._searches[game])
+        except Exception:
+            self._searches.pop(game, None)  # It may have been short of memory only for a time.
+            raise
 
     async def analyse(
         self, position: Position, simulations: int, owner: Hashable = None

@@ -13,7 +13,8 @@ from azjax.errors import UserError
 from azjax.evaluation.levels import Level
 from azjax.games.notation import parse_points
 from azjax.interfaces.web import schema
-from azjax.records.record import COLOURS, Record
+from azjax.records.record import COLOURS
+from azjax.records.sgf import format_sgf
 
 Line = tuple[int, ...]
 
@@ -69,8 +70,9 @@ class WebGame:
         mistakes = [schema.Mistake(**m._asdict(), advice=m.advice) for m in review.mistakes]
         return dataclasses.replace(self.rated(*review.analyses), mistakes=mistakes)
 
-    def record(self) -> Record:
-        return dataclasses.replace(self.main.record, players=self.names)
+    @property
+    def sgf(self) -> str:
+        return format_sgf(dataclasses.replace(self.main.record, players=self.names))
 
     def answer(self, analysis: Analysis | None = None) -> schema.Board:
         position, size = self.position, self.position.game.size
@@ -98,6 +100,7 @@ class WebGame:
             "rule": position.game.rule,
             "players": self.names,
             "note": self.note,
+            "sgf": self.sgf,
         }
         return schema.Board(**fields)
 

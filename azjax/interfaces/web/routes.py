@@ -6,7 +6,7 @@ import dataclasses
 import re
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException
 
 from azjax.analysis.position import Position
 from azjax.errors import UserError
@@ -17,7 +17,6 @@ from azjax.interfaces.web.tables import Tables
 from azjax.records.judging import judge
 from azjax.records.reading import one_record, records_in
 from azjax.records.record import Choices, Record
-from azjax.records.sgf import format_sgf
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": schema.Refusal, "description": description}
@@ -25,9 +24,16 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
         400: "The move or the request cannot be carried out.",
         404: "The game is unknown, or has expired.",
         409: "The game is busy, or is not in that state.",
+        413: "The body is too large. This answer is plain text.",
         422: "A field is missing, of the wrong type, or past its limit.",
         503: "Too many searches are under way.",
     }.items()
+}
+_IN_THE_PAGES_WORDS = {
+    "--number": "its number",
+    "give --size": "choose the size",
+    "give --rule": "change its rule",
+    "name a .psq, .sgf or .zip file as such": "give moves such as h8 i9, SGF or .psq",
 }
 
 
@@ -66,9 +72,10 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
     async def new_game(request: schema.NewGame) -> schema.Board:
         """Starts a game, in place of any other of this id. An engine with Black moves at once."""
         rules = engine.rules(request.size, request.rule)
-        await engine.search_for(rules)
-        game = await seated(Position(Record(rules, ())), request)
-        tables.open(request.client_session_id, game)
+        with tables.claim_any(request.client_session_id):
+            await engine.search_for(rules)
+            game = await seated(Position(Record(rules, ())), request)
+            tables.open(request.client_session_id, game)
         return game.answer()
 
     @router.post("/make_move")
@@ -130,10 +137,11 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
     @router.post("/load")
     async def load(request: schema.Load) -> schema.Board:
         """Starts an analysis of a record, in place of any other game of this id."""
-        position, remark = await asyncio.to_thread(_read_position, request, engine)
         analysis = schema.Players(client_session_id=request.client_session_id, game_mode="analysis")
-        game = await seated(position, analysis, remark and f"{remark[0].upper()}{remark[1:]}.")
-        tables.open(request.client_session_id, game)
+        with tables.claim_any(request.client_session_id):
+            position, remark = await asyncio.to_thread(_read_position, request, engine)
+            game = await seated(position, analysis, remark and f"{remark[0].upper()}{remark[1:]}.")
+            tables.open(request.client_session_id, game)
         return game.answer()
 
     @router.post("/go_to")
@@ -153,12 +161,6 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
             found = await engine.review(table.game.main, request.n_simulations)
             table.game = table.game.reviewed(found)
             return table.game.answer()
-
-    @router.post("/sgf", response_class=Response)
-    async def sgf(request: schema.InGame) -> Response:
-        """The main line, as an SGF file."""
-        text = format_sgf(tables.find(request.client_session_id).game.record())
-        return Response(text.encode(errors="replace"), media_type="application/x-go-sgf")
 
     return router
 
@@ -182,7 +184,9 @@ def _read_position(request: schema.Load, engine: Engine) -> tuple[Position, str 
     try:
         record = one_record(name, records_in(name, data, choices), request.number, choices)
     except UserError as error:
-        reason = str(error).replace(name, "the record").replace("--number", "its number")
+        reason = str(error).replace(name, "the record")
+        for words, here in _IN_THE_PAGES_WORDS.items():
+            reason = reason.replace(words, here)
         raise UserError(reason) from None
     rules = engine.rules(record.game.size, record.game.rule)
     if (rules.in_a_row, rules.max_stones) != (record.game.in_a_row, record.game.max_stones):

@@ -108,6 +108,7 @@ class Board(BaseModel):
     rule: Rule
     players: tuple[str, str]
     note: str | None
+    sgf: str = Field(description="The main line, as /load takes it.")
 
 
 class Options(BaseModel):

@@ -54,6 +54,11 @@ class Tables:
         finally:
             table.idle.set()
 
+    def claim_any(self, session: str) -> contextlib.AbstractContextManager[Table | None]:
+        """For a request that will replace the session's game, if it has one."""
+        self._sweep()
+        return self.claim(session) if session in self._tables else contextlib.nullcontext()
+
     def _sweep(self) -> None:
         while self._tables:
             oldest = next(iter(self._tables.values()))

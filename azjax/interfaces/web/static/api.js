@@ -24,10 +24,13 @@ async function request(route, init) {
   throw new Refusal(response.status, body.detail ?? usual);
 }
 
-export function send(route, fields = {}) {
+export async function post(route, fields = {}) {
   const body = JSON.stringify({ client_session_id: sessionStorage.getItem("game"), ...fields });
-  return request(route, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+  const response = await request(route, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+  // Who plays is kept, to restore a game that the server has dropped.
+  const { size, rule, ...players } = fields;
+  if (players.game_mode) sessionStorage.setItem("players", JSON.stringify(players));
+  return response.json();
 }
 
-export const post = async (route, fields) => (await send(route, fields)).json();
 export const get = async (route) => (await request(route)).json();

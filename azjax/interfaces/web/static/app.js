@@ -1,6 +1,6 @@
 // What each control does. Requests go one at a time, in the order that they were made.
 
-import { Refusal, get, post, returning, send } from "./api.js";
+import { Refusal, get, post, returning } from "./api.js";
 import { Board, pointName } from "./board.js";
 import { moveAt } from "./graph.js";
 import { players, setUpSettings, startRequest } from "./settings.js";
@@ -68,10 +68,9 @@ function explain(error) {
 async function restore() {
   const game = JSON.parse(sessionStorage.getItem("last"));
   if (!game) return post(...(await startRequest()));
-  const { size, rule, game_mode, human_color } = game;
-  const text = game.main_line.map((point) => pointName(point, size)).join(" ");
-  await (text ? post("load", { text, size, rule }) : post("new_game", { size, rule }));
-  return post("play_on", { ...players(), game_mode, human_color });
+  const analysis = await post("load", { text: game.sgf });
+  if (game.game_mode === "analysis") return analysis;
+  return post("play_on", JSON.parse(sessionStorage.getItem("players")));
 }
 
 function connect() {
@@ -107,8 +106,8 @@ function pauseAnd(action) {
   };
 }
 
-async function download() {
-  const url = URL.createObjectURL(await (await send("sgf")).blob());
+function download() {
+  const url = URL.createObjectURL(new Blob([page.game.sgf], { type: "application/x-go-sgf" }));
   Object.assign(document.createElement("a"), { href: url, download: "game.sgf" }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
@@ -125,7 +124,7 @@ const actions = {
   }),
   "play-on": () =>
     act(THINKING, () => post("play_on", { ...players(), game_mode: "human_vs_ai", human_color: page.game.to_play })),
-  download: () => act(null, download),
+  download,
   first: () => goTo(0),
   back: () => go((game) => Math.min(sharedMoves(game), game.move_count - 1)),
   forward: () => go((game) => sharedMoves(game) + 1),
