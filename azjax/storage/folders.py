@@ -69,7 +69,8 @@ def require_unchanged(
             f"{changed[0]} {old}" if isinstance(old, int) else f"a different choice of {changed[0]}"
         )
         raise UserError(
-            f"{path} was begun with {which}; ask for that again, or name a new folder with {option}."
+            f"{path} was begun with {which}; ask for that again, or name a new folder with "
+            f"{option}."
         )
 
 
