@@ -45,9 +45,8 @@ class Amazons:
     A turn is three actions by one player, each a square, `row * size + column`: the amazon, where
     it goes, and where its arrow lands. White is player 0.
 
-    >>> game = Amazons()
-    >>> int(game.legal_actions(game.step(game.init(), 93)).sum())
-    20
+    >>> Amazons(6).init().board[0].tolist()
+    [0, -1, 0, 0, -1, 0]
     """
 
     size: int = 10

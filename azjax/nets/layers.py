@@ -71,7 +71,9 @@ def _pool_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array]:
     """The gradient of a plain mean and maximum, in one pass instead of one a row."""
     x, pooled = saved
     by_mean, by_maximum = jnp.split(gradient, 2, axis=-1)
-    at_peak = x == pooled[:, None, None, x.shape[-1] :]
+    peak = pooled[:, None, None, x.shape[-1] :]
+    # Not `==`: XLA may compute x again here, and round it differently.
+    at_peak = x >= peak - 1e-5 * abs(peak)
     by_peak = by_maximum / jnp.maximum(_over_board(jnp.add, jnp.where(at_peak, 1, 0)), 1)
     by_point = by_mean / (x.shape[1] * x.shape[2])
     return (by_point[:, None, None] + jnp.where(at_peak, by_peak[:, None, None], 0),)

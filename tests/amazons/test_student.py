@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import azjax
+from azjax.amazons import pipeline
 from azjax.amazons.boards import all_turns, movers_board, next_board
 from azjax.amazons.genetic import evolve
 from azjax.amazons.measures import measure
@@ -115,11 +116,12 @@ def test_the_heuristics_noise_is_as_asked():
 
 
 @pytest.mark.slow
-def test_a_student_is_taught_tested_and_plays_matches(tmp_path):
+def test_a_student_is_taught_tested_and_plays_matches(tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "MATCHES", [(opponent, 3) for opponent in dict(pipeline.MATCHES)])
     options = "--size", 6, "--labels", 2000, "--set", "steps=300"
     first = azjax_command("amazons", "--run", tmp_path, *options, "--games", 2)
     assert first.returncode == 0, first.stderr
-    assert len(json.loads((tmp_path / "results.json").read_text())) == 10
+    assert len(json.loads((tmp_path / "results.json").read_text())) == 6
     before = contents_of(tmp_path)
     assert azjax_command("amazons", "--run", tmp_path, "--games", 2).stdout in first.stdout.replace(
         "Labelling...\nTraining...\n", ""

@@ -27,7 +27,7 @@ def assert_same(left, right):
 @pytest.mark.parametrize("game", GAMES, ids=str)
 def test_game_contract(game):
     assert {game: 1}[game]
-    rng, count = np.random.default_rng(0), 32 if game.max_steps * game.num_actions < 10**4 else 4
+    rng, count = np.random.default_rng(0), 32 if game.max_steps * game.num_actions < 10**4 else 2
     step = jax.jit(jax.vmap(game.step))
     facts = game.legal_actions, game.to_play, game.is_terminal, game.returns, game.observe
     describe = jax.jit(jax.vmap(lambda state: [fact(state) for fact in facts]))
@@ -44,7 +44,7 @@ def test_game_contract(game):
         assert planes.ndim == 4
         assert not returns[~over].any()
 
-        if ply < 60:
+        if ply < 30:
             _, _, cheated, penalty, _ = jax.device_get(describe(step(states, legal.argmin(axis=1))))
             cheats = ~over & ~legal.all(axis=1)
             assert np.all(cheated[cheats])

@@ -26,7 +26,7 @@ SMALL = {
 def random_game(game, moves, seed=0):
     rng, step, state = np.random.default_rng(seed), jax.jit(game.step), game.init()
     for _ in range(moves):
-        action = int(rng.choice(np.flatnonzero(game.legal_actions(state))))
+        action = int(rng.choice(np.flatnonzero(state.inner.legal_action_mask)))
         yield state, action, (state := step(state, action))
         if game.is_terminal(state):
             return
@@ -34,11 +34,12 @@ def random_game(game, moves, seed=0):
 
 def test_players_and_rewards_are_pgxs_however_it_deals_its_ids():
     game, env, firsts = PgxGame("connect_four"), pgx.make("connect_four"), set()
+    step = jax.jit(env.step)
     for seed in range(4):
         theirs = env.init(jax.random.PRNGKey(seed))
         firsts.add(first := int(theirs.current_player))
         for _, action, ours in random_game(game, 42, seed):
-            theirs = jax.jit(env.step)(theirs, action)
+            theirs = step(theirs, action)
             assert game.to_play(ours) == (theirs.current_player != first)
             assert game.returns(ours)[0] == theirs.rewards[first]
         assert theirs.terminated

@@ -24,7 +24,9 @@ from azjax.training.request import make_request
 from azjax.training.trainer import Trainer
 from tests.helpers import QUICK_RUN, metrics_of, with_devices
 
-SETTINGS = QUICK_RUN | {"network.batch_norm": True, "rating.every": 0}
+# SGD, since Adam would blow up the rounding in a gradient that should be zero.
+SETTINGS = QUICK_RUN | {"network.batch_norm": True, "rating.every": 0, "learning.optimiser": "sgd"}
+SETTINGS["learning.rate"] = 1.0
 COLLECTIVES = re.compile("all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter")
 
 

@@ -19,6 +19,7 @@ TIC_TAC_TOE = {
     "game.size": 3,
     "game.in_a_row": 3,
     "network.heads": "dense",
+    "network.blocks": 1,
     "selfplay.moves": 8,
     "selfplay.opening_moves": [0, 6],
     "search.root_moves": 9,
