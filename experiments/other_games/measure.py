@@ -10,13 +10,18 @@ from pathlib import Path
 import azjax
 from azjax.compiling import use_compilation_cache
 
-SMALL_BOARD = {"network.blocks": 2, "search.width": 16, "play.width": 16, "selfplay.slots": 32}
+SHORT_GAMES = {
+    "network.channels": 32,
+    "search.simulations": 16,
+    "search.root_moves": 8,
+    "replay.td_lambda": 0.9,
+}
 # The preset, the iterations, and other settings.
 RUNS = {
     "connect_four": ("connect4", 20, {}),
-    "go_9x9": ("go9", 40, {}),
-    "gardner_chess": ("go9", 25, SMALL_BOARD),
-    "animal_shogi": ("go9", 25, SMALL_BOARD),
+    "go_9x9": ("go9", 100, {}),
+    "gardner_chess": ("go9", 25, SHORT_GAMES),
+    "animal_shogi": ("go9", 15, SHORT_GAMES),
 }
 GAMES, SIMULATIONS = 100, 16
 

@@ -33,7 +33,7 @@ def amazons(
     labels: Annotated[
         int | None, typer.Option(help="How many turns to have rated; 10,000.")
     ] = None,
-    games: Annotated[int, typer.Option(min=0, help="In each match; 0 plays none.")] = 100,
+    games: Annotated[int, typer.Option(min=0, help="In each match; 0 plays none.")] = 40,
     size: Annotated[int | None, typer.Option(help="10, 8 or 6.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
     assignments: SetOption = None,
