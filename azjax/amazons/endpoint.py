@@ -24,7 +24,7 @@ X is an amazon of the player to move, O is the opponent's, # is an arrow, and . 
 X moves from {} to {}, and shoots the arrow to {}.
 
 Rate the movement and the arrow for X, each from 0 (worst) to 1 (best). Answer with the two \
-numbers and nothing else."""
+numbers and nothing else. Example answer: [0.6, 0.4]"""
 _URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[!-~]*)?"
 # Not part of a square's name, nor of a longer number.
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.\d+|\.\d+|\d+)(?![\w%]|\.\d)", re.ASCII)
