@@ -20,7 +20,7 @@ from azjax.training.data_request import DataRequest, make_data_request
 from azjax.training.driver import Stop
 
 # Measured on 15x15 with a trained model.
-BYTES_A_POINT = 0.4
+BYTES_A_POINT = 0.08  # the shipped model's; a vaguer policy compresses less well
 
 
 def selfplay(
