@@ -1,9 +1,10 @@
-"""Searches that come and go, sharing batches: a thread advances each by a slice in turn."""
+"""Searches that come and go, sharing batches: threads advance each by a slice in turn."""
 
 import collections
 import concurrent.futures
 import dataclasses
 import functools
+import os
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -20,6 +21,7 @@ from azjax.search.thinker import Thought, slices_of
 
 SLICE = 48
 CPU_BATCH, ACCELERATOR_BATCH = 4, 32
+MOST_THREADS = 8
 
 
 class Overloaded(Exception):
@@ -34,6 +36,7 @@ class _Job:
     owner: Hashable
     future: concurrent.futures.Future[Thought]
     tree: Any = None
+    taken: bool = False  # a thread is advancing it
 
 
 class SearchPool:
@@ -47,8 +50,11 @@ class SearchPool:
         self._trees: collections.OrderedDict[Hashable, mctx.Tree] = collections.OrderedDict()
         self._blanks: dict[Puct, mctx.Tree] = {}
         self._changed, self._closed = threading.Condition(), False
-        self._thread = threading.Thread(target=self._work, daemon=True)
-        self._thread.start()
+        # So small a batch keeps only one core busy.
+        count = min(os.cpu_count() or 1, MOST_THREADS) if on_cpu() else 1
+        self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(count)]
+        for thread in self._threads:
+            thread.start()
 
     def prepare(self, search: Puct, state: Any) -> None:
         """Compiles a search on the caller's thread, so that those under way do not wait for it."""
@@ -73,8 +79,9 @@ class SearchPool:
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            self._changed.notify()
-        self._thread.join()
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
 
     def _work(self) -> None:
         while jobs := self._next_batch():
@@ -85,25 +92,34 @@ class SearchPool:
                     if not job.future.done():
                         job.future.set_exception(error)
             with self._changed:
-                waiting = [job for job in self._jobs if job not in jobs]
-                self._jobs = waiting + [job for job in jobs if not job.future.done()]
+                others = [job for job in self._jobs if job not in jobs]
+                self._jobs = others + [job for job in jobs if not job.future.done()]
+                for job in jobs:
+                    job.taken = False
+                self._changed.notify_all()
 
     def _next_batch(self) -> list[_Job]:
         """The job that has waited longest, with others of its kind."""
         with self._changed:
-            self._changed.wait_for(lambda: self._jobs or self._closed)
+            self._changed.wait_for(lambda: self._closed or not all(j.taken for j in self._jobs))
             if self._closed:
                 return []
-            jobs = [job for job in self._jobs if job.search == self._jobs[0].search][: self.batch]
-        # On a CPU an empty place in a batch costs as much as a full one.
-        return jobs[:1] if on_cpu() and len(jobs) < self.batch - 1 else jobs
+            waiting = [job for job in self._jobs if not job.taken]
+            jobs = [job for job in waiting if job.search == waiting[0].search][: self.batch]
+            # On a CPU an empty place in a batch costs as much as a full one.
+            jobs = jobs[:1] if on_cpu() and len(jobs) < self.batch - 1 else jobs
+            for job in jobs:
+                job.taken = True
+        return jobs
 
     def _advance(self, jobs: list[_Job]) -> None:
         search = jobs[0].search
         plant, grow, conclude = slices_of(search)
         for job in jobs:
             if job.tree is None:
-                earlier = self._trees.pop(job.owner, None) or jax.device_put(self._blanks[search])
+                with self._changed:
+                    earlier = self._trees.pop(job.owner, None)
+                earlier = earlier or jax.device_put(self._blanks[search])
                 job.tree = plant(self.weights, stack([job.state]), earlier)
         budgets = [min(job.left, SLICE) for job in jobs]
         if len(jobs) == 1:
@@ -119,7 +135,9 @@ class SearchPool:
                 job.future.set_result(take(jax.device_get(conclude(tree)), 0))
 
     def _keep(self, job: _Job) -> None:
-        if job.owner is not None:
+        if job.owner is None:
+            return
+        with self._changed:
             self._trees[job.owner] = job.tree
             while len(self._trees) > self.kept_trees:
                 self._trees.popitem(last=False)
