@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from azjax.search.thinker import Thought
 
 # What the process takes before it has a tree, and a tree's share while it is being re-rooted.
-BASE_BYTES = 325 * 2**20
+BASE_BYTES = 375 * 2**20
 TREE_COPIES = 3
 FEWEST_NODES, MOST_NODES = 2**10, 2**15
 
