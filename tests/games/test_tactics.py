@@ -43,7 +43,9 @@ def test_tactics_agree_with_exhaustive_search(game, count):
         jax.jit(jax.vmap(game.tactics))(oracles.states_of(game, boards, players))
     )
     assert set(found.value[found.proven]) == {-1, 1}
-    for board, player, moves, value, proven in zip(boards.tolist(), players, *found[:3], strict=True):
+    for board, player, moves, value, proven in zip(
+        boards.tolist(), players, *found[:3], strict=True
+    ):
         stone, left = 1 - 2 * player, game.max_steps - np.count_nonzero(board)
         if left < 1:
             continue

@@ -24,7 +24,9 @@ def jitted(function, *arguments, **keywords):
 def stock_arguments(search):
     states = positions(search.game, "", "b2", "b2 c3 a1", "a1 b2 c1 d4")
     logits, value, _ = jax.jit(search.evaluate)(None, KEY, states)
-    root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=Node(states, None, value > 1))
+    root = mctx.RootFnOutput(
+        prior_logits=logits, value=value, embedding=Node(states, None, value > 1)
+    )
     return states, root, logits <= MASKED
 
 
