@@ -9,8 +9,12 @@ import sys
 from pathlib import Path
 
 import azjax
+from azjax.alphago.reinforce import sampling_player
 from azjax.alphago.value import value_chunks, value_loss
 from azjax.compiling import use_compilation_cache
+from azjax.evaluation.arena import play_match
+from azjax.evaluation.openings import varied_openings
+from azjax.evaluation.tournament import Match
 from azjax.parts import Parts
 from azjax.training.driver import Stop, Watcher
 from azjax.training.request import make_request
@@ -42,42 +46,44 @@ def round_robin(run, alphazero):
     }
 
 
+def duels(run):
+    """REINFORCE against its start: with moves drawn from each policy, and with their favourites."""
+    names = str(run / "reinforce"), str(run / "policy")
+    models = [azjax.load(name) for name in names]
+    game, players = models[0].game, [sampling_player(m.network, m.weights) for m in models]
+    drawn = play_match(game, players, varied_openings(game, DUEL_GAMES // 2, 0))
+    matches = {"drawn": Match(names, drawn), "favourite": azjax.match(*names, games=DUEL_GAMES)}
+    return {
+        name: {key: match.summary()[key] for key in ("games", "score", "score_interval")}
+        for name, match in matches.items()
+    }
+
+
 def overfitting(run):
-    """Both learn from as many positions of the same games, for the same steps."""
+    """Both learn from about as many positions, for the same steps, with no symmetries."""
     stage, game, folder = azjax.Run(run / "value"), azjax.load(run).game, run / "value-games"
     single, whole = (value_chunks(game, folder, whole_games) for whole_games in (False, True))
-    while sum(chunk.positions for chunk in whole[:-1]) >= sum(chunk.positions for chunk in single):
+    while sum(chunk.positions for chunk in whole) > sum(chunk.positions for chunk in single):
         whole.pop()
-    config = azjax.load_config(stage.config, {"data.held_out": 0.2})
-    request = make_request(
-        config, run / "value-whole", init=run / "policy", parts=Parts(loss=value_loss)
-    )
-    plan = functools.partial(Supervised, chunks=whole)
-    Trainer(request, Stop(request.iterations), Watcher(), plan=plan).train()
-    return {
-        name: {
-            "positions": sum(chunk.positions for chunk in chunks),
-            **{
-                key: azjax.Run(path).metrics[-1][key]
-                for key in ("value_loss", "held_out_value_loss")
-            },
-        }
-        for name, chunks, path in (
-            ("one a game", single, stage.path),
-            ("whole games", whole, request.run.path),
-        )
-    }
+    config = azjax.load_config(stage.config, {"data.held_out": 0.2, "replay.symmetries": False})
+    results = {}
+    for name, chunks in (("one-a-game", single), ("whole-games", whole)):
+        path = run / f"value-{name}"
+        request = make_request(config, path, init=run / "policy", parts=Parts(loss=value_loss))
+        plan = functools.partial(Supervised, chunks=chunks)
+        Trainer(request, Stop(request.iterations), Watcher(), plan=plan).train()
+        last = azjax.Run(path).metrics[-1]
+        results[name] = {key: last[key] for key in ("value_loss", "held_out_value_loss")}
+        results[name]["positions"] = sum(chunk.positions for chunk in chunks)
+    return results
 
 
 def main():
     use_compilation_cache()
     run = Path(sys.argv[1])
-    duel = azjax.match(str(run / "reinforce"), str(run / "policy"), games=DUEL_GAMES).summary()
     results = {
         "stages": json.loads((run / "results.json").read_text()),
-        "REINFORCE against its start": {
-            key: duel[key] for key in ("games", "score", "score_interval")
-        },
+        "REINFORCE against its start": duels(run),
         "value network": overfitting(run),
         **round_robin(run, sys.argv[2]),
     }
