@@ -52,10 +52,13 @@ def duels(run):
     models = [azjax.load(name) for name in names]
     game, players = models[0].game, [sampling_player(m.network, m.weights) for m in models]
     drawn = play_match(game, players, varied_openings(game, DUEL_GAMES // 2, 0))
-    matches = {"drawn": Match(names, drawn), "favourite": azjax.match(*names, games=DUEL_GAMES)}
+    summaries = {
+        "drawn": Match(names, drawn).summary(),
+        "favourite": azjax.match(*names, games=DUEL_GAMES).summary(),
+    }
     return {
-        name: {key: match.summary()[key] for key in ("games", "score", "score_interval")}
-        for name, match in matches.items()
+        name: {key: summary[key] for key in ("games", "score", "score_interval")}
+        for name, summary in summaries.items()
     }
 
 

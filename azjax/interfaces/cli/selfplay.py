@@ -19,8 +19,8 @@ from azjax.training.cluster import choose_cluster
 from azjax.training.data_request import DataRequest, make_data_request
 from azjax.training.driver import Stop
 
-# Measured on 15x15 with a trained model.
-BYTES_A_POINT = 0.08  # the shipped model's; a vaguer policy compresses less well
+# Measured on 15x15 with the shipped model. A vaguer policy compresses less well.
+BYTES_A_POINT = 0.08
 
 
 def selfplay(
