@@ -23,9 +23,11 @@ def has_idle_nvidia_gpu() -> bool:
 
 @functools.cache
 def _compiler_options() -> dict[str, Any]:
-    # XLA's default CPU kernels run small convolutions and their gradients at half Eigen's speed.
-    # And it uses only half of each AVX-512 register unless it is told otherwise.
-    fastest = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_cpu_prefer_vector_width": 512}
+    fastest = {
+        # These kernels pool fastest, but run small convolutions at half Eigen's speed.
+        "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
+        "xla_cpu_prefer_vector_width": 512,  # or half of each AVX-512 register lies idle
+    }
     options = fastest if on_cpu() else {}
     try:
         jax.jit(lambda: 0, compiler_options=options).lower().compile()

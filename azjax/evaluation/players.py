@@ -2,19 +2,23 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from azjax.compiling import compiled, on_cpu
 from azjax.evaluation.levels import Level
 from azjax.games.gomoku import Gomoku
 from azjax.games.replaying import stack
+from azjax.search.puct import Puct
 
 # A CPU is no faster a game on more than this, and padding the last few games would waste it.
-CPU_BATCH = 8
+CPU_BATCH = 4
 
 
 class Turn(NamedTuple):
@@ -61,16 +65,27 @@ class SearchPlayer(Player):
     def choose(self, rng: np.random.Generator, turns: Sequence[Turn], seats: int) -> list[int]:
         # One batch size, and so one compilation, however many games are left.
         size = min(seats, CPU_BATCH) if on_cpu() else seats
-        padded = [*turns, *[turns[0]] * (-len(turns) % size)]
-        actions = [
+        states = [turn.state for turn in turns]
+        actions, undecided = self._search(rng, states, size, glance=True)
+        if undecided.any():
+            states = list(itertools.compress(states, undecided))
+            actions[undecided] = self._search(rng, states, size, glance=False)[0]
+        return actions.tolist()
+
+    def _search(
+        self, rng: np.random.Generator, states: list[Any], size: int, glance: bool
+    ) -> list[np.ndarray]:
+        padded = states + states[:1] * (-len(states) % size)
+        batches = [
             _choose(self.search)(
                 self.params,
                 rng.integers(2**32, dtype=np.uint32),
-                stack([turn.state for turn in padded[first : first + size]]),
+                stack(padded[first : first + size]),
+                glance,
             )
             for first in range(0, len(padded), size)
         ]
-        return np.concatenate(actions)[: len(turns)].tolist()
+        return [np.concatenate(part)[: len(states)] for part in zip(*batches, strict=True)]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -88,7 +103,18 @@ class SlippingPlayer(Player):
 
 @functools.lru_cache(maxsize=32)
 def _choose(search: Callable[..., Any]) -> Callable[..., Any]:
-    def choose(params: Any, seed: jax.Array, states: Any) -> jax.Array:
-        return search(params, jax.random.key(seed), states).action
+    def choose(params: Any, seed: Array, states: Any, glance: Array) -> tuple[Array, Array]:
+        """`[B]` actions, and where more search could change them.
+
+        PUCT's glance has no simulations. It finds the forced moves, which need none.
+        """
+        key = jax.random.key(seed)
+        if not isinstance(search, Puct) or not search.simulations:
+            action = search(params, key, states).action
+            return action, jnp.zeros(action.shape, bool)
+        plant_key, grow_key, move_key = jax.random.split(key, 3)
+        tree = search.plant(params, plant_key, states, search.simulations)
+        tree = search.grow(params, grow_key, tree, jnp.where(glance, 0, search.simulations))
+        return search.conclude(move_key, tree).action, (~tree.root_invalid_actions).sum(axis=1) > 1
 
     return compiled(choose)

@@ -3,13 +3,14 @@
 Global pooling is from Wu, "Accelerating Self-Play Learning in Go" (2019).
 """
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
+
+BOARD = 1, 2
 
 
 class Layers(NamedTuple):
@@ -50,16 +51,10 @@ def _normal(gain: float) -> Any:
     return nnx.initializers.variance_scaling(gain, "fan_in", "normal")
 
 
-def _over_board(combine: Any, x: Array) -> Array:
-    # Rows are combined one by one, since XLA's CPU reductions do not vectorise over channels.
-    return combine.reduce(functools.reduce(combine, (x[:, i] for i in range(x.shape[1]))), axis=1)
-
-
 @jax.custom_vjp
 def pool(x: Array) -> Array:
     """`[B, H, W, C]` to `[B, 2C]`: each channel's mean and maximum over the board."""
-    mean = _over_board(jnp.add, x.astype(jnp.float32)) / (x.shape[1] * x.shape[2])
-    return jnp.concatenate([mean.astype(x.dtype), _over_board(jnp.maximum, x)], axis=-1)
+    return jnp.concatenate([x.mean(axis=BOARD), x.max(axis=BOARD)], axis=-1)
 
 
 def _pool_forward(x: Array) -> tuple[Array, tuple[Array, Array]]:
@@ -68,13 +63,13 @@ def _pool_forward(x: Array) -> tuple[Array, tuple[Array, Array]]:
 
 
 def _pool_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array]:
-    """The gradient of a plain mean and maximum, in one pass instead of one a row."""
+    """The gradient of a plain mean and maximum, but safe from rounding."""
     x, pooled = saved
     by_mean, by_maximum = jnp.split(gradient, 2, axis=-1)
     peak = pooled[:, None, None, x.shape[-1] :]
     # Not `==`: XLA may compute x again here, and round it differently.
     at_peak = x >= peak - 1e-5 * abs(peak)
-    by_peak = by_maximum / jnp.maximum(_over_board(jnp.add, jnp.where(at_peak, 1, 0)), 1)
+    by_peak = by_maximum / jnp.maximum(at_peak.sum(axis=BOARD, dtype=x.dtype), 1)
     by_point = by_mean / (x.shape[1] * x.shape[2])
     return (by_point[:, None, None] + jnp.where(at_peak, by_peak[:, None, None], 0),)
 

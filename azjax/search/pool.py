@@ -17,7 +17,7 @@ import numpy as np
 from azjax.compiling import compiled, on_cpu
 from azjax.games.replaying import stack, take
 from azjax.search.puct import Puct
-from azjax.search.thinker import Thought, slices_of
+from azjax.search.thinker import Thought, grown, slices_of
 
 SLICE = 48
 CPU_BATCH, ACCELERATOR_BATCH = 4, 32
@@ -120,7 +120,7 @@ class SearchPool:
                 with self._changed:
                     earlier = self._trees.pop(job.owner, None)
                 earlier = earlier or jax.device_put(self._blanks[search])
-                job.tree = plant(self.weights, stack([job.state]), earlier)
+                job.tree = plant(stack([job.state]), earlier)
         budgets = [min(job.left, SLICE) for job in jobs]
         if len(jobs) == 1:
             trees = [grow(self.weights, jobs[0].tree, np.int32(budgets[0]))]
@@ -147,7 +147,7 @@ class SearchPool:
 def _grow_together(search: Puct) -> Callable[..., list[mctx.Tree]]:
     def grow(weights: Any, trees: list[mctx.Tree], budgets: jax.Array) -> list[mctx.Tree]:
         joined = jax.tree.map(lambda *leaves: jnp.concatenate(leaves), *trees)
-        grown = search.grow(weights, jax.random.key(0), joined, budgets)
-        return [take(grown, slice(row, row + 1)) for row in range(len(trees))]
+        joined = grown(search, weights, joined, budgets)
+        return [take(joined, slice(row, row + 1)) for row in range(len(trees))]
 
     return compiled(grow)

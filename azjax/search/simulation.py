@@ -17,6 +17,8 @@ from mctx import Tree
 from azjax.search.evaluators import PER_PLY
 from azjax.search.proofs import node_proof
 
+STAY = -1  # the edge from nowhere to a root
+
 
 class Selection(NamedTuple):
     """How to choose an edge, in mctx's signatures."""
@@ -36,7 +38,8 @@ def simulate(
 ) -> Tree:
     """Runs `budget` more simulations, a scalar or `[B]`.
 
-    Once a tree is full, leaves are still evaluated and backed up, but no longer stored.
+    Once a tree is full, leaves are still evaluated and backed up, but no longer stored. A root that
+    has no visits takes one simulation, which evaluates it.
     """
     games, nodes = tree.node_visits.shape
     budgets = jnp.broadcast_to(budget, games)
@@ -45,6 +48,7 @@ def simulate(
     def one_simulation(index: Array, carry: tuple[Tree, Array]) -> tuple[Tree, Array]:
         tree, used = carry
         parent, edge, _, settled, embedding = _select(select_key, tree, selection)
+        parent, edge = jnp.where(used > 0, parent, Tree.NO_PARENT), jnp.where(used > 0, edge, STAY)
         leaf, embedding = expand(params, jax.random.fold_in(expand_key, index), edge, embedding)
 
         active = index < budgets

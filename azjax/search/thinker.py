@@ -1,6 +1,5 @@
 """PUCT in slices: any budget or clock with one compilation, and trees that last."""
 
-import concurrent.futures
 import functools
 import math
 import time
@@ -14,8 +13,10 @@ from jax import Array
 
 from azjax.compiling import compiled
 from azjax.games.replaying import stack, take
+from azjax.search.evaluators import MASKED
 from azjax.search.proofs import settled_results
 from azjax.search.puct import Puct
+from azjax.search.reuse import subtree
 from azjax.search.tree import ROOT, best_line
 
 DEFAULT_CAPACITY = 2**14
@@ -48,20 +49,40 @@ class Thought(NamedTuple):
 class Slices(NamedTuple):
     """A search's compiled steps. The first two consume the trees that they are given."""
 
-    plant: Any  # (weights, states, earlier trees) -> trees
+    plant: Any  # (states, earlier trees) -> trees
     grow: Any  # (weights, trees, budget) -> trees
     conclude: Any  # trees -> Thought
 
 
+def replanted(states: Any, earlier: mctx.Tree) -> mctx.Tree:
+    """What the trees hold below `[B]` states. A root that is new to them is left unevaluated.
+
+    `grown` evaluates it, so that only one program holds the network. A second would cost as much
+    again to compile, to load and to keep in memory.
+    """
+    tree = subtree(earlier, states)
+    held = jax.tree.map(
+        lambda all_, root: all_.at[:, ROOT].set(root), tree.embeddings.state, states
+    )
+    return _with_playable_roots(tree.replace(embeddings=tree.embeddings._replace(state=held)))
+
+
+def grown(search: Puct, weights: Any, tree: mctx.Tree, budget: Array) -> mctx.Tree:
+    """Replanted trees after `budget` more simulations, a scalar or `[B]`."""
+    # Without noise the key only breaks ties, and a fixed one makes slices equal one long search.
+    key, unevaluated = jax.random.key(0), tree.node_visits[:, ROOT] == 0
+    return _with_playable_roots(search.grow(weights, key, tree, budget + unevaluated))
+
+
+def _with_playable_roots(tree: mctx.Tree) -> mctx.Tree:
+    return tree.replace(root_invalid_actions=tree.children_prior_logits[:, ROOT] <= MASKED)
+
+
+_plant = jax.jit(replanted, donate_argnums=1)
+
+
 @functools.lru_cache(maxsize=16)
 def slices_of(search: Puct) -> Slices:
-    # Without noise the key only breaks ties, and a fixed one makes slices equal one long search.
-    def plant(weights: Any, states: Any, earlier: mctx.Tree) -> mctx.Tree:
-        return search.plant(weights, jax.random.key(0), states, earlier)
-
-    def grow(weights: Any, tree: mctx.Tree, budget: Array) -> mctx.Tree:
-        return search.grow(weights, jax.random.key(0), tree, budget)
-
     def conclude(tree: mctx.Tree) -> Thought:
         visits = tree.children_visits[:, ROOT]
         edges = jnp.broadcast_to(jnp.arange(visits.shape[1]), visits.shape)
@@ -75,9 +96,8 @@ def slices_of(search: Puct) -> Slices:
             lines=jax.vmap(lambda edge: best_line(tree, edge, LINE_LENGTH), 1, 1)(edges),
         )
 
-    return Slices(
-        compiled(plant, donate_argnums=2), compiled(grow, donate_argnums=1), compiled(conclude)
-    )
+    grow = compiled(functools.partial(grown, search), donate_argnums=1)
+    return Slices(_plant, grow, compiled(conclude))
 
 
 class Thinker:
@@ -101,9 +121,9 @@ class Thinker:
         # The programs consume the trees, so none must be left here if one is interrupted.
         trees, self.trees = self.trees, None
         if trees is None:
-            trees = self._first_trees(states)
+            trees = jax.device_put(self._search.blank(self._weights, states, self._capacity))
+        trees = grow(self._weights, plant(states, trees), np.int32(0))
         deadline = time.monotonic() + seconds
-        trees = plant(self._weights, states, trees)
         forced = ((~np.asarray(trees.root_invalid_actions)).sum(axis=1) == 1).all()
         limit = (1 if forced else math.inf) if simulations is None else simulations
 
@@ -119,13 +139,3 @@ class Thinker:
             done += budget
         self.trees, self.simulations = trees, done
         return jax.device_get(conclude(trees))
-
-    def _first_trees(self, states: Any) -> mctx.Tree:
-        """Blank trees. Meanwhile the two large programs compile, or load, side by side."""
-        trees = jax.device_put(self._search.blank(self._weights, states, self._capacity))
-        calls = (self._slices.grow, (trees, np.int32(0))), (self._slices.plant, (states, trees))
-        with concurrent.futures.ThreadPoolExecutor() as pool:
-            compiling = [pool.submit(f.lower(self._weights, *rest).compile) for f, rest in calls]
-        for job in compiling:
-            job.result()
-        return trees

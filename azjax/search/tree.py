@@ -15,10 +15,10 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from azjax.games.protocol import Game
+from azjax.games.protocol import Game, select
 from azjax.search.evaluators import MASKED, PER_PLY, Evaluation, Evaluator
 from azjax.search.proofs import node_proof, settled_results
-from azjax.search.simulation import Selection, simulate
+from azjax.search.simulation import STAY, Selection, simulate
 
 ROOT = mctx.Tree.ROOT_INDEX
 
@@ -72,6 +72,7 @@ class TreeSearch:
         """mctx's recurrent function: plays the `[B]` edges and evaluates where they lead."""
         game = self.game
         states = jax.vmap(game.step)(parent.state, move_on(parent.moves, edge))
+        states = select(edge == STAY, parent.state, states)
         logits, value, proven = self.evaluate(params, key, states)
         mover = jax.vmap(game.to_play)(parent.state)
         sign = jnp.where(jax.vmap(game.to_play)(states) == mover, 1.0, -1.0)

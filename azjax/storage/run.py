@@ -41,6 +41,10 @@ class RunFolder:
         """The model or checkpoint that the run began from, as the user named it."""
         return folders.read_stamped(self.path / MARKER, "run").get("origin")
 
+    def parent(self) -> dict[str, Any] | None:
+        """The card of the model that gave the run its first weights."""
+        return folders.read_stamped(self.path / MARKER, "run").get("parent")
+
     def config(self) -> Config:
         return load_config(self.path / "config.toml")
 
@@ -83,8 +87,9 @@ class RunFolder:
         self.require_ours()
         return folders.locked(self.path, "--run")
 
-    def create(self, origin: str | None) -> None:
-        folders.write_json(self.path / MARKER, folders.format_stamp("run") | {"origin": origin})
+    def create(self, origin: str | None, parent: dict[str, Any] | None) -> None:
+        start = {"origin": origin, "parent": parent}
+        folders.write_json(self.path / MARKER, folders.format_stamp("run") | start)
 
     def write_config(self, config: Config) -> None:
         folders.write_text(self.path / "config.toml", to_toml(config))

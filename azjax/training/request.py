@@ -154,8 +154,13 @@ def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
 def _weights_for(config: Config, init: str | Path) -> Path:
     folder = find_model(init)
     (spec := read_spec(folder)).require_one_network("--init")
-    changed = differences(spec.for_game(config.game).networks[MAIN], config.network)
-    changed = {f"network.{key}": pair for key, pair in changed.items() if key != "precision"}
+    grows = (config.network.architecture, config.network.heads) == ("lines", "pooled")
+    pairs = differences(spec.for_game(config.game).networks[MAIN], config.network)
+    changed = {
+        f"network.{key}": (old, new)
+        for key, (old, new) in pairs.items()
+        if key != "precision" and not (grows and key in ("blocks", "channels") and old < new)
+    }
     if changed:
         raise UserError(f"{init} has another network ({_describe(changed)}); --set these to match.")
     return folder

@@ -1,21 +1,26 @@
 """A run in a folder: how it starts or resumes, and what it leaves there."""
 
 import contextlib
+import dataclasses
 import functools
 import importlib.metadata
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from azjax import hosts
+from azjax.compiling import compiled
 from azjax.config.files import to_toml
 from azjax.config.settings import Config
 from azjax.errors import UserError
+from azjax.nets.growing import grown
+from azjax.nets.network import Weights
 from azjax.parts import Parts
 from azjax.records.record import Record, result_of
 from azjax.records.sgf import format_sgf
-from azjax.storage.catalogue import MAIN, ModelSpec
+from azjax.storage.catalogue import MAIN, ModelSpec, read_spec
 from azjax.storage.checkpoint import Checkpoint
 from azjax.storage.folders import DamagedError, remove, write_text
 from azjax.storage.model import Model, load_weights
@@ -80,26 +85,35 @@ class Trainer:
 
     def _begin(self) -> Start:
         request, run, plan = self.request, self.run, self.plan
+        source = RunFolder(request.fork.parent.parent) if request.fork else None
         if request.fork:
             start = self._load(Checkpoint.open(request.fork))
             # A fork goes on exactly as its source did, unless it is given another seed.
             key = plan.devices.put(np.asarray(plan.keys()[0]), COPIED)
             start = start._replace(state=start.state._replace(key=key))
         else:
-            weights = load_weights(request.init, plan.network) if request.init else None
+            weights = self._weights_from(request.init) if request.init else None
             start = Start(plan.start(weights), 0, 0.0)
         if self.leads:
-            run.create(request.origin)
+            parent = read_spec(request.init).card if request.init else None
+            run.create(request.origin, source.parent() if source else parent)
             run.write_config(self.config)
             remove(run.snapshot_path(0))
-            if not request.fork:
+            if not source:
                 self._model(start.state, 0.0).save(run.snapshot_path(0))
         self._save(start.state, start.seconds)
         if self.leads:
             run.write_metrics([])
-            if request.fork:
-                run.inherit(RunFolder(request.fork.parent.parent), start.iterations)
+            if source:
+                run.inherit(source, start.iterations)
         return start
+
+    def _weights_from(self, model: Path) -> Weights:
+        network, stored = self.plan.network, read_spec(model).networks[MAIN]
+        if (stored.blocks, stored.channels) == (network.config.blocks, network.config.channels):
+            return load_weights(model, network)
+        small = load_weights(model, dataclasses.replace(network, config=stored))
+        return grown(small, compiled(network.init)(self.plan.keys()[1]))
 
     def _resume(self) -> Start:
         run, damaged = self.run, []
@@ -201,6 +215,7 @@ class Trainer:
             ],
             # A model gets shared, and the path is the user's own business.
             "config": config.model_dump(mode="json", exclude={"data": {"path"}}),
+            "parent": self.run.parent(),
         }
         networks = {MAIN: config.network}
         spec = ModelSpec(game=config.game, networks=networks, search=config.play, card=card)

@@ -119,5 +119,5 @@ def test_the_managers_clock_survives_start_and_our_own_does_not():
 
 def test_the_tree_is_sized_by_max_memory():
     spec = read_spec(find_model("gomoku15"))
-    limits = 350 * 2**20, 410 * 2**20, 0
-    assert [tree_capacity(spec, limit) for limit in limits] == [1024, 8192, 32768]
+    limits = 70 * 2**20, 350 * 2**20, 0
+    assert [tree_capacity(spec, limit) for limit in limits] == [1024, 16384, 32768]

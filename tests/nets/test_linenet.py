@@ -6,6 +6,7 @@ import numpy as np
 
 from azjax import Gomoku
 from azjax.config.settings import NetworkConfig
+from azjax.nets.growing import grown
 from azjax.nets.linenet import KINDS, SCALES, Windows, exchange
 from azjax.nets.network import Network
 from tests import oracles
@@ -52,3 +53,24 @@ def test_a_turned_board_gives_the_turned_policy_and_the_same_value():
     assert policy.std() > 1e-3
     np.testing.assert_allclose([np.rot90(policy), policy.T], [turned, mirrored], atol=1e-5)
     np.testing.assert_allclose(value, value[0], atol=1e-5)
+
+
+def test_a_grown_network_computes_the_same_and_its_new_parts_learn():
+    small, large = (
+        Network(GAME, NetworkConfig(architecture="lines", blocks=blocks, channels=channels))
+        for blocks, channels in ((2, 8), (4, 20))
+    )
+    rng = np.random.default_rng(0)
+    before, fresh = (
+        jax.tree.map(lambda leaf: rng.normal(0, 0.2, leaf.shape).astype("float32"), network.shapes)
+        for network in (small, large)
+    )
+    after, planes = grown(before, fresh), jax.jit(small.planes)(oracles.states_of(GAME, BOARDS, 0))
+    wanted, got = jax.jit(small.apply)(before, planes), jax.jit(large.apply)(after, planes)
+    assert wanted.logits.std() > 0.01 and wanted.value.std() > 1e-4
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), got, wanted)
+
+    slope = jax.jit(jax.grad(lambda w: large.apply(w, planes).logits.sum()))(after).params
+    assert (
+        slope["blocks"][3]["out"]["kernel"].any() and slope["heads"]["policy"]["kernel"][8:].any()
+    )

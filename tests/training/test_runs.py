@@ -195,6 +195,20 @@ def test_init_starts_from_a_models_weights(trained_run, tmp_path):
         train(tmp_path, init=f"{trained_run}@3")
 
 
+def test_init_grows_a_smaller_network_and_keeps_its_card(model, tmp_path):
+    shipped = model.network.config
+    larger = {"network.blocks": shipped.blocks + 1, "network.channels": shipped.channels + 8}
+    azjax.train("laptop", tmp_path / "grown", overrides=larger, init="gomoku15", iterations=0)
+    grown = azjax.load(tmp_path / "grown")
+    assert grown.network.config.blocks > shipped.blocks and grown.card["parent"] == model.card
+    for got, wanted in zip(grown.predict("h8 i9")[1:], model.predict("h8 i9")[1:], strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-4)
+    azjax.train(run=tmp_path / "fork", fork=tmp_path / "grown", iterations=0)
+    assert azjax.load(tmp_path / "fork").card["parent"] == model.card
+    with pytest.raises(UserError, match=r"another network .*blocks"):
+        azjax.train("laptop", tmp_path / "no", overrides={"network.blocks": 1}, init="gomoku15")
+
+
 def test_a_finished_run_can_be_made_longer(run_copy, trained_run):
     azjax.train(run=run_copy, iterations=7)
     assert metrics_of(run_copy)[:6] == metrics_of(trained_run)

@@ -17,8 +17,9 @@ from azjax.storage.catalogue import ModelSpec, trusted_spec
 if TYPE_CHECKING:
     from azjax.search.thinker import Thought
 
-# What the process takes before it has a tree, and a tree's share while it is being re-rooted.
-BASE_BYTES = 375 * 2**20
+# The private memory, which is what managers limit, of the process before it has a tree; and a
+# tree's share while it is being re-rooted.
+BASE_BYTES = 270 * 2**20
 TREE_COPIES = 3
 FEWEST_NODES, MOST_NODES = 2**10, 2**15
 
