@@ -1,0 +1,128 @@
+"""How strong is a model? Plays the matches of docs/strength.md, and draws its curves.
+
+    python experiments/strength/measure.py RAPFI --out DIR [--only TEXT ...] [--run RUN ...]
+
+Each match leaves a file in DIR and is not played twice by one model. So the command resumes, and
+several with different `--only` can share the work.
+"""
+
+import argparse
+import itertools
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+
+import azjax
+from azjax.compiling import use_compilation_cache
+from azjax.evaluation.levels import LEVELS
+from azjax.storage.catalogue import find_model, read_spec
+from azjax.storage.folders import write_json
+from azjax.storage.run import RunFolder
+
+GAMES, LEVEL_GAMES = 200, 40
+SIMULATIONS = 0, 3, 12, 50, 200, 800
+BOARDS = (13, "freestyle"), (20, "freestyle"), (15, "standard"), (15, "renju")
+CURVE_SIMULATIONS, CURVE_POINTS = 32, 4
+
+
+def matches(model, rapfi, runs):
+    """Each match's name, the model that it measures, its two players and its other arguments."""
+
+    def against_rapfi(options, nodes, model=model):
+        return model, [f"{model},{options}", f"engine:{rapfi},nodes={nodes},processes=16"]
+
+    for sims, nodes in (200, 10**3), (200, 10**4), (200, 10**5), (800, 10**5), (200, 10**6):
+        yield f"rapfi {nodes} at {sims}", *against_rapfi(f"sims={sims}", nodes), {}
+    unaided = "sims=200,tactics=false,solver=0,proofs=false"
+    yield "unaided", *against_rapfi(unaided, 10**4), {}
+    brains = f"pbrain-azjax --model {model}", rapfi
+    yield "equal time", model, [f"engine:{brain},seconds=0.2,processes=1" for brain in brains], {}
+    for size, rule in BOARDS:
+        game = azjax.GameConfig(size=size, rule=rule)
+        yield f"board {size} {rule}", *against_rapfi("sims=200", 10**4), {"game": game}
+    for fewer, more in itertools.pairwise(SIMULATIONS):
+        yield f"simulations {more}", model, [f"{model},sims={n}" for n in (more, fewer)], {}
+    ladder = ["random", *(f"{model},level={level}" for level in LEVELS)]
+    for level, (lower, higher) in zip(LEVELS, itertools.pairwise(ladder), strict=True):
+        yield f"level {level}", model, [higher, lower], {"games": LEVEL_GAMES}
+    for run in runs:
+        kept = list(RunFolder(run).models())
+        for part in np.array_split(kept, min(CURVE_POINTS, len(kept))):
+            snapshot = f"{run}@{part[-1]}"
+            players = against_rapfi(f"sims={CURVE_SIMULATIONS}", 10**4, snapshot)
+            yield f"training {run.name} {part[-1]}", *players, {}
+
+
+def training_of(model):
+    """Positions and minutes, with those of the models that it started from."""
+    card, positions, seconds = read_spec(find_model(model)).card, 0, 0
+    while card:
+        positions, seconds = positions + card["positions"], seconds + card["seconds"]
+        card = card.get("parent")
+    return {"positions": positions, "minutes": round(seconds / 60, 1)}
+
+
+def play(name, model, players, arguments, out):
+    path, training = out / f"{name.replace(' ', '-')}.json", training_of(model)
+    if not path.exists() or json.loads(path.read_text())["training"] != training:
+        summary = azjax.match(*players, **{"games": GAMES} | arguments).summary()
+        del summary["players"]  # They hold paths.
+        write_json(path, {"name": name, "training": training} | summary)
+    result = json.loads(path.read_text())
+    score = "{:.1%} ({:.1%} to {:.1%})".format(result["score"], *result["score_interval"])
+    print(f"{name}: {score}, {result['games']} games, forfeits {result['forfeits']}", flush=True)
+
+
+def draw(out):
+    from matplotlib.figure import Figure
+
+    results = [json.loads(path.read_text()) for path in out.glob("*.json")]
+    figure = Figure((9, 3.2), layout="constrained")
+    by_time, by_search = figure.subplots(1, 2)
+
+    runs = sorted(
+        (r["name"].split()[1], r["training"]["minutes"], r["elo"], *r["elo_interval"])
+        for r in results
+        if r["name"].startswith("training")
+    )
+    for run, rows in itertools.groupby(runs, lambda row: row[0]):
+        minutes, elo, low, high = np.array([row[1:] for row in rows], float).T
+        by_time.errorbar(minutes, elo, (elo - low, high - elo), marker="o", label=run)
+    by_time.set(xscale="log", xlabel="minutes of training")
+    by_time.set_title(f"Elo at {CURVE_SIMULATIONS} simulations, over Rapfi at 10,000 nodes")
+    by_time.legend()
+
+    named = {r["name"]: r for r in results}
+    steps = [named.get(f"simulations {n}") for n in SIMULATIONS[1:]]
+    steps = [(r["elo"], *r["elo_interval"]) for r in itertools.takewhile(bool, steps)]
+    gain, low, high = np.array(steps, float).reshape(-1, 3).T
+    # The steps are independent matches, so their variances add.
+    error = np.sqrt(np.cumsum(((high - low) / 2) ** 2))
+    by_search.errorbar(list(map(str, SIMULATIONS[1:]))[: len(gain)], gain.cumsum(), error, fmt="o-")
+    by_search.set(xlabel="simulations", title="Elo over no search")
+    for axes in figure.axes:
+        axes.grid(alpha=0.3)
+        axes.title.set_fontsize(10)
+    figure.savefig(out / "elo.png", dpi=100)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rapfi", help="the engine's program")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--model", default="gomoku15")
+    parser.add_argument("--only", nargs="+", default=[""], help="matches whose names hold these")
+    parser.add_argument("--run", nargs="+", type=Path, default=[], help="for Elo against time")
+    arguments = parser.parse_args()
+    use_compilation_cache()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for name, *match in matches(arguments.model, arguments.rapfi, arguments.run):
+        if any(re.search(rf"\b{re.escape(text)}\b", name) for text in arguments.only):
+            play(name, *match, arguments.out)
+    draw(arguments.out)
+
+
+if __name__ == "__main__":
+    main()
