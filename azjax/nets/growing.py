@@ -37,4 +37,4 @@ def grown(small: Weights, fresh: Weights) -> Weights:
         new.reshape(parts, -1, new.shape[1])[:, : kept.shape[1], :outputs] = kept
         return new
 
-    return fresh._replace(params=traverse_util.path_aware_map(fill, fresh.params))
+    return fresh._replace(params=dict(traverse_util.path_aware_map(fill, fresh.params)))
