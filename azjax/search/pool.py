@@ -17,7 +17,7 @@ import numpy as np
 from azjax.compiling import compiled, on_cpu
 from azjax.games.replaying import stack, take
 from azjax.search.puct import Puct
-from azjax.search.thinker import Thought, grown, slices_of
+from azjax.search.thinker import Thought, grow_replanted, slices_of
 
 SLICE = 48
 CPU_BATCH, ACCELERATOR_BATCH = 4, 32
@@ -147,7 +147,7 @@ class SearchPool:
 def _grow_together(search: Puct) -> Callable[..., list[mctx.Tree]]:
     def grow(weights: Any, trees: list[mctx.Tree], budgets: jax.Array) -> list[mctx.Tree]:
         joined = jax.tree.map(lambda *leaves: jnp.concatenate(leaves), *trees)
-        joined = grown(search, weights, joined, budgets)
+        joined = grow_replanted(search, weights, joined, budgets)
         return [take(joined, slice(row, row + 1)) for row in range(len(trees))]
 
     return compiled(grow)

@@ -1,5 +1,6 @@
 """PUCT in slices: any budget or clock with one compilation, and trees that last."""
 
+import concurrent.futures
 import functools
 import math
 import time
@@ -57,8 +58,8 @@ class Slices(NamedTuple):
 def replanted(states: Any, earlier: mctx.Tree) -> mctx.Tree:
     """What the trees hold below `[B]` states. A root that is new to them is left unevaluated.
 
-    `grown` evaluates it, so that only one program holds the network. A second would cost as much
-    again to compile, to load and to keep in memory.
+    `grow_replanted` evaluates it, so that only one program holds the network. A second would cost
+    as much again to compile, to load and to keep in memory.
     """
     tree = subtree(earlier, states)
     held = jax.tree.map(
@@ -67,8 +68,8 @@ def replanted(states: Any, earlier: mctx.Tree) -> mctx.Tree:
     return _with_playable_roots(tree.replace(embeddings=tree.embeddings._replace(state=held)))
 
 
-def grown(search: Puct, weights: Any, tree: mctx.Tree, budget: Array) -> mctx.Tree:
-    """Replanted trees after `budget` more simulations, a scalar or `[B]`."""
+def grow_replanted(search: Puct, weights: Any, tree: mctx.Tree, budget: Array) -> mctx.Tree:
+    """The trees after `budget` more simulations, a scalar or `[B]`."""
     # Without noise the key only breaks ties, and a fixed one makes slices equal one long search.
     key, unevaluated = jax.random.key(0), tree.node_visits[:, ROOT] == 0
     return _with_playable_roots(search.grow(weights, key, tree, budget + unevaluated))
@@ -96,7 +97,7 @@ def slices_of(search: Puct) -> Slices:
             lines=jax.vmap(lambda edge: best_line(tree, edge, LINE_LENGTH), 1, 1)(edges),
         )
 
-    grow = compiled(functools.partial(grown, search), donate_argnums=1)
+    grow = compiled(functools.partial(grow_replanted, search), donate_argnums=1)
     return Slices(_plant, grow, compiled(conclude))
 
 
@@ -121,7 +122,7 @@ class Thinker:
         # The programs consume the trees, so none must be left here if one is interrupted.
         trees, self.trees = self.trees, None
         if trees is None:
-            trees = jax.device_put(self._search.blank(self._weights, states, self._capacity))
+            trees = self._first_trees(states)
         trees = grow(self._weights, plant(states, trees), np.int32(0))
         deadline = time.monotonic() + seconds
         forced = ((~np.asarray(trees.root_invalid_actions)).sum(axis=1) == 1).all()
@@ -139,3 +140,14 @@ class Thinker:
             done += budget
         self.trees, self.simulations = trees, done
         return jax.device_get(conclude(trees))
+
+    def _first_trees(self, states: Any) -> mctx.Tree:
+        """Blank trees. The small programs get ready while the large one compiles, or loads."""
+        plant, grow, conclude = self._slices
+        trees = jax.device_put(self._search.blank(self._weights, states, self._capacity))
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            large = pool.submit(grow.lower(self._weights, trees, np.int32(0)).compile)
+            plant.lower(states, trees).compile()
+            conclude.lower(trees).compile()
+        large.result()
+        return trees

@@ -1,10 +1,11 @@
 """What does a move of `laptop`'s self-play cost: beside the bare network, under renju, and at ten
-times the games or the simulations? It uses the shipped weights, and plays into the middle game.
+times the games or the simulations? It uses a model's network, and plays into the middle game.
 
-python experiments/selfplay_cost/measure.py
+python experiments/selfplay_cost/measure.py [MODEL]
 """
 
 import statistics
+import sys
 import time
 
 import jax
@@ -42,7 +43,7 @@ class SelfPlay:
 
 
 def main() -> None:
-    model = azjax.load()
+    model = azjax.load(*sys.argv[1:2])
     cases = {name: SelfPlay(settings, model) for name, settings in CASES.items()}
     laptop = cases["laptop"]
     for _ in range(WARM_UP_MOVES):

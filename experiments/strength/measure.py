@@ -92,7 +92,8 @@ def draw(out):
         by_time.errorbar(minutes, elo, (elo - low, high - elo), marker="o", label=run)
     by_time.set(xscale="log", xlabel="minutes of training")
     by_time.set_title(f"Elo at {CURVE_SIMULATIONS} simulations, over Rapfi at 10,000 nodes")
-    by_time.legend()
+    if runs:
+        by_time.legend()
 
     named = {r["name"]: r for r in results}
     steps = [named.get(f"simulations {n}") for n in SIMULATIONS[1:]]
