@@ -19,6 +19,8 @@ from azjax.search.puct import Puct
 
 # A CPU is no faster a game on more than this, and padding the last few games would waste it.
 CPU_BATCH = 4
+# Searches this long often reach proven results, and only a lone one saves time on those.
+LONG_SEARCH = 100
 
 
 class Turn(NamedTuple):
@@ -64,7 +66,8 @@ class SearchPlayer(Player):
 
     def choose(self, rng: np.random.Generator, turns: Sequence[Turn], seats: int) -> list[int]:
         # One batch size, and so one compilation, however many games are left.
-        size = min(seats, CPU_BATCH) if on_cpu() else seats
+        long = isinstance(self.search, Puct) and self.search.simulations >= LONG_SEARCH
+        size = min(seats, 1 if long else CPU_BATCH) if on_cpu() else seats
         states = [turn.state for turn in turns]
         actions, undecided = self._search(rng, states, size, glance=True)
         if undecided.any():

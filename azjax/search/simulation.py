@@ -2,7 +2,8 @@
 
 It builds the tree that mctx's own body builds, in time linear in the simulations; the stock backup
 copies the whole tree at every level. It adds a budget for each game, goes on from any earlier tree,
-does not descend below a settled edge, and can back proofs up.
+does not descend below a settled edge, and can back proofs up. A lone game also spares the evaluator
+on settled edges.
 """
 
 import functools
@@ -49,10 +50,14 @@ def simulate(
         tree, used = carry
         parent, edge, _, settled, embedding = _select(select_key, tree, selection)
         parent, edge = jnp.where(used > 0, parent, Tree.NO_PARENT), jnp.where(used > 0, edge, STAY)
-        leaf, embedding = expand(params, jax.random.fold_in(expand_key, index), edge, embedding)
-
         active = index < budgets
         is_new = active & ~settled
+        arguments = params, jax.random.fold_in(expand_key, index), edge, embedding
+        if games == 1:  # In a batch some game nearly always needs the evaluator.
+            leaf, embedding = _expand_if(is_new[0], expand, *arguments)
+        else:
+            leaf, embedding = expand(*arguments)
+
         child = jnp.where(is_new & (used < nodes), used, Tree.UNVISITED)
         tree = _attach(tree, jnp.where(is_new, parent, -1), edge, child, leaf, embedding)
         tree = _back_up(tree, jnp.where(active, parent, Tree.NO_PARENT), edge, leaf.value)
@@ -63,6 +68,13 @@ def simulate(
     used = (tree.node_visits > 0).sum(axis=1)
     steps = budget if isinstance(budget, int) else budgets.max()
     return jax.lax.fori_loop(0, steps, one_simulation, (tree, used))[0]
+
+
+def _expand_if(wanted: Array, expand: mctx.RecurrentFn, *arguments: Any) -> Any:
+    """Zeros if not wanted. They serve a settled edge, whose discount of 0 hides what lies below."""
+    shapes = jax.eval_shape(expand, *arguments)
+    zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+    return jax.lax.cond(wanted, lambda: expand(*arguments), lambda: zeros)
 
 
 def _at(array: Array, *index: Array) -> Array:

@@ -1,6 +1,6 @@
 """How strong is a model? Plays the matches of docs/strength.md, and draws its curves.
 
-    python experiments/strength/measure.py RAPFI --out DIR [--only TEXT ...] [--run RUN ...]
+    python experiments/strength/measure.py RAPFI --out DIR [--only TEXT ...] [--curve MODEL ...]
 
 Each match leaves a file in DIR and is not played twice by one model. So the command resumes, and
 several with different `--only` can share the work.
@@ -19,15 +19,14 @@ from azjax.compiling import use_compilation_cache
 from azjax.evaluation.levels import LEVELS
 from azjax.storage.catalogue import find_model, read_spec
 from azjax.storage.folders import write_json
-from azjax.storage.run import RunFolder
 
 GAMES, LEVEL_GAMES = 200, 40
 SIMULATIONS = 0, 3, 12, 50, 200, 800
 BOARDS = (13, "freestyle"), (20, "freestyle"), (15, "standard"), (15, "renju")
-CURVE_SIMULATIONS, CURVE_POINTS = 32, 4
+CURVE_SIMULATIONS = 32
 
 
-def matches(model, rapfi, runs):
+def matches(model, rapfi, curve):
     """Each match's name, the model that it measures, its two players and its other arguments."""
 
     def against_rapfi(options, nodes, model=model):
@@ -47,12 +46,9 @@ def matches(model, rapfi, runs):
     ladder = ["random", *(f"{model},level={level}" for level in LEVELS)]
     for level, (lower, higher) in zip(LEVELS, itertools.pairwise(ladder), strict=True):
         yield f"level {level}", model, [higher, lower], {"games": LEVEL_GAMES}
-    for run in runs:
-        kept = list(RunFolder(run).models())
-        for part in np.array_split(kept, min(CURVE_POINTS, len(kept))):
-            snapshot = f"{run}@{part[-1]}"
-            players = against_rapfi(f"sims={CURVE_SIMULATIONS}", 10**4, snapshot)
-            yield f"training {run.name} {part[-1]}", *players, {}
+    for stage in curve:
+        players = against_rapfi(f"sims={CURVE_SIMULATIONS}", 10**4, stage)
+        yield f"training {training_of(stage)['positions']}", *players, {}
 
 
 def training_of(model):
@@ -82,18 +78,15 @@ def draw(out):
     figure = Figure((9, 3.2), layout="constrained")
     by_time, by_search = figure.subplots(1, 2)
 
-    runs = sorted(
-        (r["name"].split()[1], r["training"]["minutes"], r["elo"], *r["elo_interval"])
+    stages = sorted(
+        (r["training"]["minutes"], r["elo"], *r["elo_interval"])
         for r in results
         if r["name"].startswith("training")
     )
-    for run, rows in itertools.groupby(runs, lambda row: row[0]):
-        minutes, elo, low, high = np.array([row[1:] for row in rows], float).T
-        by_time.errorbar(minutes, elo, (elo - low, high - elo), marker="o", label=run)
-    by_time.set(xscale="log", xlabel="minutes of training")
+    minutes, elo, low, high = np.array(stages, float).reshape(-1, 4).T
+    by_time.errorbar(minutes, elo, (elo - low, high - elo), marker="o")
+    by_time.set(xlim=0, xlabel="minutes of training")
     by_time.set_title(f"Elo at {CURVE_SIMULATIONS} simulations, over Rapfi at 10,000 nodes")
-    if runs:
-        by_time.legend()
 
     named = {r["name"]: r for r in results}
     steps = [named.get(f"simulations {n}") for n in SIMULATIONS[1:]]
@@ -115,11 +108,11 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--model", default="gomoku15")
     parser.add_argument("--only", nargs="+", default=[""], help="matches whose names hold these")
-    parser.add_argument("--run", nargs="+", type=Path, default=[], help="for Elo against time")
+    parser.add_argument("--curve", nargs="+", default=[], help="its earlier stages, as RUN@N")
     arguments = parser.parse_args()
     use_compilation_cache()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    for name, *match in matches(arguments.model, arguments.rapfi, arguments.run):
+    for name, *match in matches(arguments.model, arguments.rapfi, arguments.curve):
         if any(re.search(rf"\b{re.escape(text)}\b", name) for text in arguments.only):
             play(name, *match, arguments.out)
     draw(arguments.out)

@@ -68,3 +68,20 @@ def test_a_proof_survives_further_search():
     search = Puct(SMALL, Arbitrary(SMALL), 400, proofs=True)
     result = jax.jit(search)(None, KEY, positions(SMALL, "b2 b1"))
     assert result.proven[0] and 0.999 < result.value[0] < 1
+
+
+def test_a_lone_search_evaluates_each_node_once_and_builds_the_tree_of_a_batch():
+    calls = []
+
+    def counted(params, key, states):
+        jax.debug.callback(lambda: calls.append(1))
+        return Arbitrary(SMALL)(params, key, states)
+
+    search = jax.jit(Puct(SMALL, counted, 200, proofs=True))
+    lone = jax.block_until_ready(search(None, KEY, positions(SMALL, "b2 b1"))).tree
+    jax.effects_barrier()
+    assert len(calls) == (lone.node_visits > 0).sum() < 200
+    batch = search(None, KEY, positions(SMALL, "b2 b1", "a1")).tree
+    for field in "children_visits", "children_rewards", "node_values":
+        np.testing.assert_allclose(getattr(lone, field)[0], getattr(batch, field)[0], atol=1e-5)
+    np.testing.assert_allclose(lone.summary().qvalues[0], batch.summary().qvalues[0], atol=1e-5)
