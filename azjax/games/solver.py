@@ -1,7 +1,7 @@
 """Victory by continuous fours: a breadth-first search in which every reply is forced.
 
-After the first four, a four must use a stone that the attack has added. That misses wins which
-need two unrelated fours as preparation, and spares the search every order of all the others.
+Fours that do not depend on one another are tried in one order only, which spares the search all
+the others. It misses a win only for want of budget, or where a block makes that order matter.
 """
 
 from typing import NamedTuple
@@ -10,8 +10,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from azjax.games.lines import cover, first_point, point_lines, windows
+from azjax.games.lines import cover, first_point, point_lines, to_points, windows
 from azjax.games.protocol import ForcedWin, select
+from azjax.games.renju import find_fouls
 from azjax.games.threats import Side, foul_shapes
 
 
@@ -78,16 +79,27 @@ class Solver(NamedTuple):
         stone = point_lines(point, self.size)
         has_fouls = attack.black & (self.rule == "renju")
         allowed = fours.any() & (node.plies + 3 <= attack.moves_left)
-        if self.rule == "renju":
-            allowed &= ~(has_fouls & _may_be_foul(self._sides(attack, own, opposing)[0], stone))
-
-        completions = self._sides(attack, own | stone, opposing)[0].toward_five(1)
+        attacker, defender = self._sides(attack, own | stone, opposing)
+        completions = attacker.toward_five(1)
         count = _count(completions) * allowed
         block = point_lines(first_point(completions, self.size), self.size)
+        if self.rule == "renju":
+            # Black may not make a four that is a foul, and cannot block one with a foul.
+            black, empty, move = select(
+                attack.black,
+                (own, attacker.empty | stone, stone),
+                (opposing, defender.empty, block),
+            )
+            foul = _is_foul(Side(black, empty, black, self.size, self.in_a_row), move, count > 0)
+            count = jnp.where(foul, jnp.where(attack.black, 0, 2), count)
+
         ours, theirs = self._sides(attack, own | stone, opposing | block)
-        all_old = windows(attack.own, ours.empty, self.in_a_row, gaps=2)
-        linked = cover(ours.fives(2) & ~all_old, self.in_a_row) & ours.empty
-        next_fours = jnp.where(count == 1, _unless_threatened(linked, theirs), 0)
+        # Fours that came before this one have had their turn, unless this one was forced.
+        was_forced = self._sides(attack, own, opposing)[1].fives(1).any()
+        untried = ours.toward_five(2) & jnp.where(was_forced, ours.empty, fours)
+        old = windows(own, ours.empty, self.in_a_row, gaps=2)
+        new = cover(ours.fives(2) & ~old, self.in_a_row) & ours.empty
+        next_fours = jnp.where(count == 1, _unless_threatened(new | untried, theirs), 0)
 
         # An open four next is seen at once, rather than after its turn in the queue.
         finishes = (count == 1) & ours.straight_fours(1).any() & ~theirs.fives(1).any()
@@ -123,7 +135,13 @@ def _unless_threatened(fours: Array, defender: Side) -> Array:
     return jnp.where(count == 0, fours, jnp.where(count == 1, threats, 0))
 
 
-def _may_be_foul(black: Side, stone: Array) -> Array:
-    """False threes count as real here, so a win may be missed but is never imagined."""
+def _is_foul(black: Side, stone: Array, asked: Array) -> Array:
     shapes = foul_shapes(black, lambda patterns, _: [_count(p & stone) for p in patterns])
-    return shapes.overline | shapes.double_four | shapes.double_three
+    suspect = asked & (shapes.overline | shapes.double_four | shapes.double_three)
+
+    def settle(_: tuple[Array, Array]) -> tuple[Array, Array]:
+        own, empty, point = (to_points(x, black.size)[0] == 1 for x in (*black[:2], stone))
+        return jnp.bool(False), (find_fouls(own, empty) & point).any()
+
+    # Under `vmap` a `cond` would always run, but a loop runs only if some game has a suspect.
+    return jax.lax.while_loop(lambda carry: carry[0], settle, (suspect, jnp.bool(False)))[1]

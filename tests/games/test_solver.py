@@ -17,6 +17,8 @@ def wins_by_fours(game, board, stone, plies, only=None):
             continue
         if game.rule == "renju" and stone == 1 and oracles.is_foul(board, point):
             continue
+        if game.rule == "renju" and stone == -1:
+            threats = [threat for threat in threats if not oracles.is_foul(after, threat)]
         replies = (oracles.placed(after, threat, -stone) for threat in threats)
         if all(wins_by_fours(game, reply, stone, plies - 2) for reply in replies):
             return True
@@ -54,7 +56,7 @@ def test_every_win_claimed_is_there_and_few_are_missed(game):
         elif not oracles.winning_points(game, board, stone):
             missed += wins_by_fours(game, board, stone, min(left, 7))
     assert (lengths[actions >= 0] >= 5).sum() >= 5
-    assert missed <= 0.15 * (actions >= 0).sum()
+    assert missed <= 0.05 * (actions >= 0).sum()
 
 
 def test_counter_fours_fouls_and_the_budget():
@@ -72,3 +74,28 @@ def test_counter_fours_fouls_and_the_budget():
     long_win = [oracles.board_with("b2 c2 d2 e3 e4 f6 g7", "a2 e1")]
     assert solve(Gomoku(), long_win * 3, 0).plies[0] == 7
     assert solve(Gomoku(), long_win, 0, budget=1).action[0] == -1
+
+
+def test_a_win_that_needs_two_unrelated_fours_is_found_and_gets_shorter():
+    game, black, white = Gomoku(), "b2 c2 d2 b6 c6 d6 e4 f3 g3 h3", "a2 a6 e1 e7 i3 d5 f5"
+    boards = [
+        oracles.board_with(f"{black} {fours}", f"{white} {blocks}")
+        for fours, blocks in [("", ""), ("e2", "f2"), ("e2 e6", "f2 f6")]
+    ]
+    assert not wins_by_fours(game, boards[0].tolist(), 1, 5)
+    assert solve(game, boards, 0).plies.tolist() == [7, 5, 3]
+
+
+@pytest.mark.slow
+def test_under_renju_white_wins_by_a_four_that_only_a_foul_can_block():
+    four = "i9 j10 k11"  # with l12, which only h8 blocks
+    boards = [
+        oracles.board_with("f8 g8 h6 h7 m13 g7", four),  # a double three
+        oracles.board_with("e8 f8 g8 h5 h6 h7 m13 g7", f"{four} d8 h4"),  # a double four
+        oracles.board_with("f8 g8 h6 h7 m13 g7", f"{four} d8 j8"),  # one three is no three
+    ]
+    assert [oracles.is_foul(board, (7, 7)) for board in boards] == [True, True, False]
+    l12 = 3 * 15 + 11
+    actions, plies = solve(Gomoku(rule="renju"), boards, 1)
+    assert (actions.tolist(), plies[:2].tolist()) == ([l12, l12, -1], [3, 3])
+    assert (solve(Gomoku(), boards, 1).action == -1).all()
