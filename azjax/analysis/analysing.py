@@ -72,10 +72,18 @@ def _with_whole_proofs(
 ) -> list[Analysis]:
     """A proof ends in the tree where tactics or the solver take over; this plays it out."""
     ends = [analysis.position for analysis in analyses]
-    while going := [r for r, a in enumerate(analyses) if a.proven and not ends[r].result]:
+    going = [row for row, analysis in enumerate(analyses) if analysis.proven]
+    while going:
         for row in going:
             ends[row] = ends[row].play([take(thoughts, row).action])
         thoughts = thinker.think_all(_states(ends, size), 0)
+        # Where the winner cannot find the proof again, the rest of the line would be a guess.
+        going = [
+            row
+            for row in going
+            if not ends[row].result
+            and (thoughts.proven[row] or analyses[row].win_rate != 1 - ends[row].state.player)
+        ]
 
     def completed(analysis: Analysis, end: Position) -> Analysis:
         if not end.result or (1 + end.state.outcome) / 2 != analysis.win_rate:

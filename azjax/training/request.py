@@ -162,7 +162,10 @@ def _weights_for(config: Config, init: str | Path) -> Path:
         if key != "precision" and not (grows and key in ("blocks", "channels") and old < new)
     }
     if changed:
-        raise UserError(f"{init} has another network ({_describe(changed)}); --set these to match.")
+        larger = "; blocks and channels may also be larger" if grows else ""
+        raise UserError(
+            f"{init} has another network ({_describe(changed)}); --set these to match{larger}."
+        )
     return folder
 
 
