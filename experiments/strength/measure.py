@@ -1,9 +1,9 @@
 """How strong is a model? Plays the matches of docs/strength.md, and draws its curves.
 
-    python experiments/strength/measure.py RAPFI --out DIR [--only TEXT ...] [--curve MODEL ...]
+    python experiments/strength/measure.py RAPFI [--model MODEL --out DIR] [--only TEXT ...]
 
-Each match leaves a file in DIR and is not played twice by one model. So the command resumes, and
-several with different `--only` can share the work.
+Each match leaves a file in DIR, which for the shipped model is `results`, and is not played twice by
+one model. So the command resumes, and several with different `--only` can share the work.
 """
 
 import argparse
@@ -17,9 +17,10 @@ import numpy as np
 import azjax
 from azjax.compiling import use_compilation_cache
 from azjax.evaluation.levels import LEVELS
-from azjax.storage.catalogue import find_model, read_spec
+from azjax.storage.catalogue import DEFAULT_MODEL, find_model, read_spec
 from azjax.storage.folders import write_json
 
+RESULTS = Path(__file__).with_name("results")
 GAMES, LEVEL_GAMES = 200, 40
 SIMULATIONS = 0, 3, 12, 50, 200, 800
 BOARDS = (13, "freestyle"), (20, "freestyle"), (15, "standard"), (15, "renju")
@@ -105,17 +106,20 @@ def draw(out):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rapfi", help="the engine's program")
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--model", default="gomoku15")
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--only", nargs="+", default=[""], help="matches whose names hold these")
     parser.add_argument("--curve", nargs="+", default=[], help="its earlier stages, as RUN@N")
     arguments = parser.parse_args()
+    if arguments.model != DEFAULT_MODEL and not arguments.out:
+        parser.error("another model needs an --out of its own")
+    out = arguments.out or RESULTS
     use_compilation_cache()
-    arguments.out.mkdir(parents=True, exist_ok=True)
+    out.mkdir(parents=True, exist_ok=True)
     for name, *match in matches(arguments.model, arguments.rapfi, arguments.curve):
         if any(re.search(rf"\b{re.escape(text)}\b", name) for text in arguments.only):
-            play(name, *match, arguments.out)
-    draw(arguments.out)
+            play(name, *match, out)
+    draw(out)
 
 
 if __name__ == "__main__":
