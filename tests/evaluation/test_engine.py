@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -78,8 +79,12 @@ def test_an_engine_is_restarted_after_a_forfeit(log):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
 @pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
 def test_a_terminated_match_leaves_no_engine(log, ending):
-    with subprocess.Popen([*AZJAX, "match", engine("hangs", log, "seconds=90"), "random"]) as match:
+    number = getattr(signal, ending)
+    command = [*AZJAX, "match", engine("hangs", log, "seconds=90"), "random"]
+    # Under `nohup` the match would inherit the order to ignore SIGHUP, and play on for hours.
+    usual = partial(signal.signal, number, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=usual) as match:
         while not log.exists() or log.read_text().count("PID") < 2:
             assert match.poll() is None
             time.sleep(0.05)
-        match.send_signal(getattr(signal, ending))
+        match.send_signal(number)
