@@ -24,7 +24,8 @@ RESULTS = Path(__file__).with_name("results")
 GAMES, LEVEL_GAMES = 200, 40
 SIMULATIONS = 0, 3, 12, 50, 200, 800
 BOARDS = (13, "freestyle"), (20, "freestyle"), (15, "standard"), (15, "renju")
-CURVE_SIMULATIONS = 32
+# Boards and stages are compared at a search that scores near 50%, where each game says most.
+SHORT_SEARCH = 32
 
 
 def matches(model, rapfi, curve):
@@ -41,14 +42,14 @@ def matches(model, rapfi, curve):
     yield "equal time", model, [f"engine:{brain},seconds=0.2,processes=1" for brain in brains], {}
     for size, rule in BOARDS:
         game = azjax.GameConfig(size=size, rule=rule)
-        yield f"board {size} {rule}", *against_rapfi("sims=200", 10**4), {"game": game}
+        yield f"board {size} {rule}", *against_rapfi(f"sims={SHORT_SEARCH}", 10**4), {"game": game}
     for fewer, more in itertools.pairwise(SIMULATIONS):
         yield f"simulations {more}", model, [f"{model},sims={n}" for n in (more, fewer)], {}
     ladder = ["random", *(f"{model},level={level}" for level in LEVELS)]
     for level, (lower, higher) in zip(LEVELS, itertools.pairwise(ladder), strict=True):
         yield f"level {level}", model, [higher, lower], {"games": LEVEL_GAMES}
     for stage in curve:
-        players = against_rapfi(f"sims={CURVE_SIMULATIONS}", 10**4, stage)
+        players = against_rapfi(f"sims={SHORT_SEARCH}", 10**4, stage)
         yield f"training {training_of(stage)['positions']}", *players, {}
 
 
@@ -87,7 +88,7 @@ def draw(out):
     minutes, elo, low, high = np.array(stages, float).reshape(-1, 4).T
     by_time.errorbar(minutes, elo, (elo - low, high - elo), marker="o")
     by_time.set(xlim=0, xlabel="minutes of training")
-    by_time.set_title(f"Elo at {CURVE_SIMULATIONS} simulations, over Rapfi at 10,000 nodes")
+    by_time.set_title(f"Elo at {SHORT_SEARCH} simulations, over Rapfi at 10,000 nodes")
 
     named = {r["name"]: r for r in results}
     steps = [named.get(f"simulations {n}") for n in SIMULATIONS[1:]]
