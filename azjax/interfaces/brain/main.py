@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import sys
 
 from azjax.interfaces.brain.mind import Mind
 from azjax.interfaces.brain.protocol import Brain
@@ -26,6 +27,8 @@ def main() -> None:
 
     # Full collections over JAX's many objects slow the start, and hold up replies meanwhile.
     gc.set_threshold(20_000, 10, 1000)
+    # A quick move gives way to the loading thread dozens of times, and waits this long each time.
+    sys.setswitchinterval(0.0005)
     mind = Mind(arguments.model, arguments.trust)
     brain = Brain(mind, lambda line: print(line, file=replies, flush=True))
     try:
