@@ -1,6 +1,7 @@
 """Training, loading and matches, each as one call."""
 
 import dataclasses
+import signal
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -77,7 +78,9 @@ def train(
     callback: Callback | None = None,
     trust: bool = False,
 ) -> Model:
-    """Trains, or resumes, and returns the latest model. Ctrl-C saves the run and returns too.
+    """Trains, or resumes, and returns the latest model.
+
+    Ctrl-C and SIGTERM save the run, and then have their usual effect.
 
     Args:
         config: a preset's name, a TOML file or a `Config`. By default the run's own; or `laptop`,
@@ -97,7 +100,10 @@ def train(
     request = make_request(
         config, run, overrides, minutes, iterations, init, fork, data, trust, parts
     )
-    Trainer(request, Stop(request.iterations, request.minutes), Watcher(), callback).train()
+    stop = Stop(request.iterations, request.minutes)
+    Trainer(request, stop, Watcher(), callback).train()
+    if stop.signal_number:  # Or the caller would take the run for finished, and start the next.
+        signal.raise_signal(stop.signal_number)
     return load_model(request.run.path, True, parts)
 
 

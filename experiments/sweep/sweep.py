@@ -12,6 +12,7 @@ import itertools
 import json
 import multiprocessing
 import os
+import signal
 import statistics
 import sys
 import time
@@ -105,6 +106,8 @@ def card_of(run):
 
 def start_worker(cores):
     """Each of several jobs keeps to one core, where the system allows it."""
+    # The pool would catch a KeyboardInterrupt, and hand the worker its next run.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     if cores is not None:
         os.sched_setaffinity(0, {cores.get()})
     from azjax.compiling import use_compilation_cache
@@ -190,6 +193,8 @@ def main():
         rows = run_sweep(sweep, arguments.out, arguments.jobs, arguments.data)
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Stopped. The same command resumes.")
     write_json(arguments.out / "results.json", rows)
     for row in rows:
         print("{elo:+5} {elo_interval!s:14} {variant}, seed {seed}".format(**row))

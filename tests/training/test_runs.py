@@ -96,6 +96,15 @@ def test_a_run_stopped_in_every_phase_equals_an_unbroken_one(trained_run, tmp_pa
     assert_same_run(tmp_path, trained_run)
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_run_and_then_reaches_the_caller(number, tmp_path, request):
+    usual = signal.signal(number, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(number, usual))
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, callback=lambda metrics, model: signal.raise_signal(number))
+    assert azjax.load(tmp_path).card["iterations"] == 1
+
+
 def test_resume_is_exact_with_tree_reuse_and_batch_norm(tmp_path):
     azjax.train("classic", tmp_path / "whole", overrides=CLASSIC_IN_SMALL)
     Interrupter("self-play", 1).train("classic", tmp_path / "broken", CLASSIC_IN_SMALL)
