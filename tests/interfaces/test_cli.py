@@ -28,6 +28,7 @@ FOUR = "a1 a2 b1 b2 c1 c2 d1"
         ),
         (["play", "--color", "red"], "black or white"),
         (["play", "--size", "4"], "too small"),
+        (["play", "--level", "hrad"], "'--level': 'hrad' is not one of 'beginner'"),
         (["play", "--save", "game.doc"], "names no format"),
         (["match", "random", "uct,sims=x"], "sims should be a valid integer"),
         (["match", "random", "random", "--games", "3"], "must be even"),

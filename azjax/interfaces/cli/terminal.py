@@ -58,6 +58,7 @@ def reporting_errors() -> Iterator[None]:
         yield
     except typer.TyperException as error:
         reason = error.format_message() if hasattr(error, "format_message") else str(error)
+        reason = reason.replace("Value error, ", "")
         tell(f"Error: {reason.rstrip('.')}; see --help.")
         sys.exit(2)
     except UserError as error:
