@@ -3,8 +3,8 @@
     python experiments/strength/measure.py RAPFI [--model MODEL --out DIR] [--only TEXT ...]
 
 Each match leaves a file in DIR, which for the shipped model is `results`, and is not played twice
-by one model. So the command resumes, and several with different `--only` can share the work. A model is
-known only by its training: after a change to the search or the opponent, use an empty DIR.
+by one model. So the command resumes, and several with different `--only` can share the work.
+A model is known only by its training: after changing the search or the opponent, use an empty DIR.
 """
 
 import argparse
