@@ -21,6 +21,7 @@ from tests.search.evaluators import Arbitrary
 
 pytestmark = pytest.mark.xdist_group("web")
 NEARLY_WON = "a1 a2 b1 b2 c1 c2 d1 d2"
+HUNG_MS = 300_000  # Only to end a hang: on a slow CPU, a review takes half a minute.
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
 
 
@@ -37,7 +38,7 @@ def address():
 
 @pytest.fixture
 def post(address, request):
-    with httpx.Client(base_url=address, timeout=300, trust_env=False) as client:
+    with httpx.Client(base_url=address, timeout=HUNG_MS / 1000, trust_env=False) as client:
 
         def send(route, status=200, session=request.node.name, **fields):
             answer = client.post(route, json={"client_session_id": session, **fields})
@@ -150,6 +151,7 @@ class Page:
         self.page.on("console", lambda m: m.type == "error" and self.complaints.append(m.text))
         self.page.on("pageerror", lambda error: self.complaints.append(error))
         self.page.on("request", lambda r: address in r.url or self.complaints.append(r.url))
+        self.page.set_default_timeout(HUNG_MS)
         self.page.goto(address)
         self.wait_for("Your move")
 
@@ -158,12 +160,12 @@ class Page:
 
     def wait_for(self, status):
         expect(self.locator("body:not(.busy) #status")).to_have_text(
-            re.compile(status), timeout=30_000
+            re.compile(status), timeout=HUNG_MS
         )
 
     def wait_for_move(self, count):
         expect(self.locator("#move-count")).to_have_text(
-            re.compile(rf"Move {count}\b"), timeout=30_000
+            re.compile(rf"Move {count}\b"), timeout=HUNG_MS
         )
         self.wait_for(".")
 
@@ -213,7 +215,7 @@ def test_keyboard_hint_reload_undo_and_download(page):
     page.wait_for_move(2)
     assert page.game()["moves"][0] == [6, 7]
     page.click("#hint")
-    expect(page.locator("#candidates li").first).to_contain_text("%", timeout=30_000)
+    expect(page.locator("#candidates li").first).to_contain_text("%", timeout=HUNG_MS)
     page.reload()
     page.wait_for_move(2)
     with page.expect_download() as download:
@@ -243,14 +245,14 @@ def test_analysis_of_an_uploaded_record(page):
     page.select_option("#mode", "analysis")
     page.set_input_files("#file", {"name": "a.sgf", "mimeType": "text/plain", "buffer": record})
     page.start()
-    expect(page.locator("#black-label")).to_contain_text("<img src=x>", timeout=30_000)
+    expect(page.locator("#black-label")).to_contain_text("<img src=x>", timeout=HUNG_MS)
     assert page.locator("img").count() == 0 and None not in page.game()["win_rates"]
     page.click("#first")
     page.click("#forward")
     page.wait_for_move(1)
     page.play(6, 8)
     page.wait_for("a try")
-    expect(page.locator("#candidates li").first).to_be_visible(timeout=30_000)
+    expect(page.locator("#candidates li").first).to_be_visible(timeout=HUNG_MS)
     assert len(page.game()["main_line"]) == 6
     page.click("#play-on")
     page.wait_for("Your move")
