@@ -54,12 +54,17 @@ def matches(model, rapfi, curve):
         yield f"training {training_of(stage)['positions']}", *players, {}
 
 
-def training_of(model):
-    """Positions and minutes, with those of the models that it started from."""
-    card, positions, seconds = read_spec(find_model(model)).card, 0, 0
+def lineage(card):
+    """A card, and those of the models that it started from."""
     while card:
-        positions, seconds = positions + card["positions"], seconds + card["seconds"]
+        yield card
         card = card.get("parent")
+
+
+def training_of(model):
+    """Positions and minutes, over its whole lineage."""
+    cards = list(lineage(read_spec(find_model(model)).card))
+    positions, seconds = (sum(card[key] for card in cards) for key in ("positions", "seconds"))
     return {"positions": positions, "minutes": round(seconds / 60, 1)}
 
 

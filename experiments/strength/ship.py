@@ -10,7 +10,7 @@ import json
 import re
 import shutil
 
-from measure import RESULTS, training_of
+from measure import RESULTS, lineage, training_of
 
 from azjax.storage import folders
 from azjax.storage.catalogue import DEFAULT_MODEL, SHIPPED, find_model, read_spec
@@ -28,10 +28,6 @@ def strength(model):
             }
 
 
-def cpu_hours_in_all(card):
-    return card.get("cpu_hours", 0) + cpu_hours_in_all(card.get("parent")) if card else 0
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model")
@@ -43,7 +39,8 @@ def main():
     source = find_model(model)
     spec = read_spec(source).model_dump(mode="json")
     spec["card"] |= {key: fact for key, fact in facts.items() if fact is not None}
-    spec["card"]["cpu_hours_in_all"] = round(cpu_hours_in_all(spec["card"]), 1)
+    cpu_hours = sum(card.get("cpu_hours", 0) for card in lineage(spec["card"]))
+    spec["card"]["cpu_hours_in_all"] = round(cpu_hours, 1)
     spec["card"]["strength"] = list(strength(model))
     with folders.sealing(SHIPPED / DEFAULT_MODEL, "model") as draft:
         unsealed = shutil.ignore_patterns(folders.MANIFEST)
