@@ -9,6 +9,7 @@ from typing import Any
 
 from azjax.amazons.players import student_player
 from azjax.config.settings import Config, GameConfig, PlayConfig, SearchConfig
+from azjax.cores import use_cores
 from azjax.drawing.text import printable
 from azjax.evaluation.engine import EnginePlayer
 from azjax.evaluation.levels import LEVELS
@@ -77,6 +78,7 @@ def train(
     optimiser: Any = None,
     callback: Callback | None = None,
     trust: bool = False,
+    cores: int | None = None,
 ) -> Model:
     """Trains, or resumes, and returns the latest model.
 
@@ -95,11 +97,14 @@ def train(
         game, network, loss, optimiser: your own, as docs/extending.md describes.
         callback: gets each iteration's metrics and model, and may return True to stop the run.
         trust: import the code that a run's own settings name, when `config` is left out.
+        cores: use at most this many CPU cores. By default each gets games of its own, unless JAX
+            has been used before with fewer devices; see docs/scaling.md.
     """
     parts = Parts(game, network, loss, optimiser)
     request = make_request(
-        config, run, overrides, minutes, iterations, init, fork, data, trust, parts
+        config, run, overrides, minutes, iterations, init, fork, data, trust, parts, cores
     )
+    use_cores(cores)
     stop = Stop(request.iterations, request.minutes)
     Trainer(request, stop, Watcher(), callback).train()
     if stop.signal_number:  # Or the caller would take the run for finished, and start the next.

@@ -21,24 +21,40 @@ def has_idle_nvidia_gpu() -> bool:
     return not chosen and on_cpu() and shutil.which("nvidia-smi") is not None
 
 
+CPU_OPTIONS = {
+    # These kernels pool fastest, but run small convolutions at half Eigen's speed.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
+    "xla_cpu_prefer_vector_width": 512,  # or half of each AVX-512 register lies idle
+}
+# Where every core has a device of its own, splitting a kernel among threads only costs time.
+ONE_THREAD_OPTIONS = CPU_OPTIONS | {
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_DOT",
+    "xla_cpu_multi_thread_eigen": False,
+    "xla_cpu_enable_concurrency_optimized_scheduler": False,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+}
+
+
 @functools.cache
-def _compiler_options() -> dict[str, Any]:
-    fastest = {
-        # These kernels pool fastest, but run small convolutions at half Eigen's speed.
-        "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
-        "xla_cpu_prefer_vector_width": 512,  # or half of each AVX-512 register lies idle
-    }
-    options = fastest if on_cpu() else {}
+def _compiler_options(one_thread: bool) -> dict[str, Any]:
+    if not on_cpu():
+        return {}
+    options = ONE_THREAD_OPTIONS if one_thread else CPU_OPTIONS
     try:
         jax.jit(lambda: 0, compiler_options=options).lower().compile()
-    except jax.errors.JaxRuntimeError:  # The option is experimental: a later JAX may drop it.
+    except jax.errors.JaxRuntimeError:  # The options are experimental: a later JAX may drop one.
         return {}
     return options
 
 
-def compiled(function: Callable[..., Any], **jit_arguments: Any) -> Callable[..., Any]:
-    """`jax.jit` with the fastest compiler options known. For outermost functions only."""
-    return jax.jit(function, compiler_options=_compiler_options(), **jit_arguments)
+def compiled(
+    function: Callable[..., Any], *, one_thread: bool = False, **jit_arguments: Any
+) -> Callable[..., Any]:
+    """`jax.jit` with the fastest compiler options known. For outermost functions only.
+
+    With `one_thread`, a CPU does not split kernels among its cores.
+    """
+    return jax.jit(function, compiler_options=_compiler_options(one_thread), **jit_arguments)
 
 
 def use_compilation_cache() -> None:

@@ -135,7 +135,7 @@ def _speed(model: Model) -> int:
     """Positions a second, input planes included."""
     network, seconds = model.network, []
     states = stack([model.game.init()] * TIMED_BATCH)
-    policy = compiled(lambda weights, states: network.apply(weights, network.planes(states)).logits)
+    policy = compiled(lambda weights, states: network.apply(weights, network.inputs(states)).logits)
     for _ in range(21):
         began = time.perf_counter()
         jax.block_until_ready(policy(model.weights, states))

@@ -23,6 +23,12 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
+def earlier_presets(name: object) -> list[Path]:
+    """The files of a preset as earlier releases had it, newest first; none for anything else."""
+    found = [path for path in PRESETS.glob("earlier/*/*.toml") if path.stem == name]
+    return sorted(found, key=lambda path: int(path.parent.name), reverse=True)
+
+
 def config_path(source: str | Path) -> Path:
     """The file of a preset, given its name, or else the file at that path."""
     if source in preset_names():

@@ -20,6 +20,7 @@ FROM_LIST = Strict(False)
 # Stands for the module of an object that was passed in Python, and that cannot be imported.
 UNIMPORTABLE = "<object>"
 GOMOKU_INPUTS = ("plain", "threats", "fouls", "ages")
+ARCHITECTURES = ("resnet", "lines", "sparse", "convnet", "patterns")
 AMAZONS_SIZES = (6, 8, 10)
 # pgx's two-player deterministic games, and the most steps that each can last.
 PGX_STEPS = {
@@ -115,10 +116,11 @@ class GameConfig(Settings):
 class NetworkConfig(Settings):
     """The network."""
 
-    architecture: Annotated[str, _own_or("resnet", "lines", "convnet", "patterns")] = "resnet"
+    architecture: Annotated[str, _own_or(*ARCHITECTURES)] = "resnet"
     """`resnet`: AlphaZero's. `lines`, for Gomoku: empty points exchange features along the lines
-    that can still be won. `convnet` and `patterns`: AlphaGo's policy and rollout policy. Or your
-    own network, as `module:name`."""
+    that can still be won. `sparse`: the same idea on only the points that matter, and several
+    times as fast. `convnet` and `patterns`: AlphaGo's policy and rollout policy. Or your own
+    network, as `module:name`."""
     options: Options = _Options()
     """Keyword arguments for your own network. Of the settings below, it uses only `inputs`."""
     inputs: Annotated[tuple[str, ...], FROM_LIST] = Field(default=("threats",), min_length=1)
@@ -130,6 +132,8 @@ class NetworkConfig(Settings):
     """Residual blocks: two 3x3 convolutions each, or an exchange along lines. AlphaZero: 19."""
     channels: int = Field(default=32, ge=1, le=2048)
     """The width of the blocks. AlphaZero: 256."""
+    points: int = Field(default=48, ge=1, le=26 * 26)
+    """`sparse`: the most points that it looks at. The other moves share one prior."""
     batch_norm: bool = False
     """`resnet`: batch normalisation after each convolution. AlphaZero: true."""
     heads: Literal["pooled", "dense"] = "pooled"
@@ -154,6 +158,9 @@ class PlayConfig(Settings):
     """At every node, look for a win by continuous fours among this many fours. AlphaZero: 0."""
     proofs: bool = False
     """Back proven wins and losses up the tree, where they override averages. AlphaZero: false."""
+    forced_replies: bool = False
+    """With `tactics`: play the block of a four at once, so that a simulation ends, and a search of
+    self-play starts, only where there is a choice. AlphaZero: false."""
     softness: Positive = 1.0
     """Divides the network's logits. Above 1 in self-play, it stops the policy from growing ever
     sharper. AlphaZero: 1."""
@@ -179,6 +186,8 @@ class SearchConfig(PlayConfig):
     """Gumbel: how far values move the policy, the paper's c_scale."""
     rescale_values: bool = False
     """Gumbel: stretch each node's values to span 0 to 1, as mctx does by default."""
+    skip_settled: bool = False
+    """Gumbel: a root move whose result is known gives its simulations to the others."""
     dirichlet_alpha: Positive = 0.3
     """PUCT: the concentration of the root's noise. AlphaZero: 0.3 for chess, 0.03 for Go."""
     dirichlet_weight: Share = 0.25
@@ -223,7 +232,8 @@ class SelfPlayConfig(Settings):
     balance_openings: bool = False
     """Of many random openings, a new game takes the one that the network rates most even."""
     play_out: Share = 1.0
-    """The share of games played to the end. The others stop at a proven result, or resign."""
+    """The share of games played to the end. The others stop at a proven result, or resign; with
+    `search.forced_replies`, they also give no sample where the move is forced."""
     false_resignations: float = Field(default=0.0, ge=0, le=0.5)
     """Above 0, a player resigns below a value that is tuned on the games played out, so that under
     this share of resignations give up a game that was not lost. AlphaGo Zero: 0.05."""
@@ -387,7 +397,7 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        inputs, lines = self.network.inputs, self.network.architecture == "lines"
+        inputs, architecture = self.network.inputs, self.network.architecture
         fixes = {
             'network.inputs = ["plain"]': "threats" in inputs,
             "search.tactics = false": self.search.tactics,
@@ -402,14 +412,14 @@ class Config(Settings):
             )
         if self.game.name == "gomoku" and not set(inputs) <= set(GOMOKU_INPUTS):
             raise ValueError(f"network.inputs should be among {', '.join(GOMOKU_INPUTS)}")
-        if lines and (
+        if architecture in ("lines", "sparse") and (
             self.game.name != "gomoku"
             or inputs[0] not in GOMOKU_INPUTS[:2]
             or self.network.batch_norm
         ):
             raise ValueError(
-                "the lines network needs Gomoku, inputs that start with plain or threats, and no "
-                'batch_norm; change those, or set network.architecture = "resnet"'
+                f"the {architecture} network needs Gomoku, inputs that start with plain or "
+                'threats, and no batch_norm; change those, or set network.architecture = "resnet"'
             )
         if self.network.architecture == "patterns" and (self.game.name, inputs) != (
             "gomoku",

@@ -13,6 +13,8 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig, Rule
 from azjax.errors import UserError
 from azjax.games import notation, renju
+from azjax.games.kept_points import KeptPoints, keep_points
+from azjax.games.lines import first_point, point_lines
 from azjax.games.protocol import ForcedWin, Tactics, select
 from azjax.games.solver import Attack, Solver
 from azjax.games.symmetries import square_symmetries
@@ -141,12 +143,29 @@ class Gomoku:
         # Several times faster on a CPU than stacking last and casting.
         return jnp.moveaxis(jnp.where(jnp.stack(planes), 1.0, 0.0), 0, -1)
 
+    def kept_points(self, state: GomokuState, count: int) -> KeptPoints:
+        """The `count` empty points that matter most, or fewer."""
+        marks = []
+        if state.fouls is not None:  # Who has fouls, and where they are.
+            for has_fouls in (state.player == 0, state.player == 1):
+                marks += [jnp.full(state.fouls.shape, has_fouls), state.fouls & has_fouls]
+        return keep_points(*self._sides(state), state.board == 0, count, marks)
+
+    def forced_reply(self, state: GomokuState) -> Array:
+        self._require_fixed_stones()
+        ours, theirs = self._sides(state)
+        threats = theirs.toward_five(1)
+        block = first_point(threats, self.size)
+        # One five may be completed in several directions, but two points cannot both be blocked.
+        hopeless = threats & ~point_lines(block, self.size)
+        forced = threats.any() & ~(hopeless | ours.fives(1)).any() & ~state.over
+        forced &= self.legal_actions(state)[block] & (self.max_steps - state.moves >= 2)
+        return jnp.where(forced, block, -1)
+
     def tactics(self, state: GomokuState) -> Tactics:
         self._require_fixed_stones()
         return find_tactics(
-            ours=_threats(self, state, state.player),
-            theirs=_threats(self, state, 1 - state.player),
-            opponent=self._side(state, 1 - state.player),
+            *self._sides(state),
             legal=self._open_to(state, state.player),
             moves_left=self.max_steps - state.moves,
             opponent_has_fouls=(self.rule == "renju") & (state.player == 1),
@@ -156,7 +175,7 @@ class Gomoku:
         """Wins by continuous fours, among the first `budget` fours tried in each state."""
 
         def attack(state: GomokuState) -> Attack:
-            ours, theirs = (self._side(state, side) for side in (state.player, 1 - state.player))
+            ours, theirs = self._sides(state)
             moves_left = jnp.where(state.over, 0, self.max_steps - state.moves)
             return Attack(ours.own, theirs.own, ours.empty, moves_left, state.player == 0)
 
@@ -256,6 +275,13 @@ class Gomoku:
     def _side(self, state: GomokuState, player: Array) -> Side:
         exact = player == 0 if self.rule == "renju" else self.rule == "standard"
         return Side.of(state.board == 1 - 2 * player, state.board == 0, self.in_a_row, exact)
+
+    def _sides(self, state: GomokuState) -> tuple[Side, Side]:
+        """The mover's view of the lines, and the opponent's.
+
+        The network, tactics and the solver all start from this, and XLA computes it once for them.
+        """
+        return self._side(state, state.player), self._side(state, 1 - state.player)
 
     def _open_to(self, state: GomokuState, player: Array | int) -> Array:
         empty = state.board == 0

@@ -16,7 +16,7 @@ Lines = Any  # [L] uint32
 
 
 @functools.cache
-def _layout(size: int) -> tuple[np.ndarray, np.ndarray]:
+def layout(size: int) -> tuple[np.ndarray, np.ndarray]:
     """`[4, N, N]` twice: for each direction and point, its line and its bit in that line."""
     row, column = np.indices((size, size))
     line = [row, size + column, 3 * size - 1 + row - column, 4 * size - 1 + row + column]
@@ -26,7 +26,7 @@ def _layout(size: int) -> tuple[np.ndarray, np.ndarray]:
 @functools.cache
 def _members(size: int) -> tuple[np.ndarray, np.ndarray]:
     """`[L, N]` twice: each line's points, and their bits; 0 where a diagonal is too short."""
-    line, bit = _layout(size)
+    line, bit = layout(size)
     points, bits = np.zeros((2, 6 * size - 2, size), np.uint32)
     points[line, bit], bits[line, bit] = np.arange(size * size).reshape(size, size), 1 << bit
     return points.astype(np.int32), bits
@@ -39,16 +39,21 @@ def to_lines(mask: Mask) -> Lines:
 
 def to_points(lines: Lines, size: int) -> Any:
     """`[4, N, N]` of 0 and 1: whether each point is marked, by direction."""
-    line, bit = _layout(size)
+    line, bit = layout(size)
     return (lines[line] >> bit) & 1
+
+
+def lowest_bit(lines: Lines) -> Any:
+    """The place of each line's first marked point; 32 if it has none."""
+    return lines.__array_namespace__().bitwise_count(~lines & (lines - 1))
 
 
 def first_point(lines: Lines, size: int) -> Any:
     """The index of one marked point, or of any point if none is marked."""
     xp = lines.__array_namespace__()
-    line = xp.argmax(lines != 0)
-    bit = xp.bitwise_count(lines[line] ^ (lines[line] - 1)) - 1
-    return xp.asarray(_members(size)[0])[line, bit.clip(max=size - 1)]
+    points = _members(size)[0].reshape(-1)
+    places = np.arange(len(lines)) * size + lowest_bit(lines)
+    return xp.asarray(points)[xp.where(lines != 0, places, len(points) - 1).min()]
 
 
 def point_lines(point: Any, size: int) -> Lines:
@@ -60,7 +65,7 @@ def point_lines(point: Any, size: int) -> Lines:
 
 def count_directions(patterns: Sequence[Lines], size: int) -> list[Any]:
     """`[N, N]` for each of up to eight patterns: the directions in which it marks each point."""
-    line, bit = _layout(size)
+    line, bit = layout(size)
     stacked = patterns[0].__array_namespace__().stack(patterns)
     # All counts share one word a point: a reduction for each pattern takes ten times as long.
     marks: Any = sum(((lines[line] >> bit) & 1) << 4 * i for i, lines in enumerate(stacked))

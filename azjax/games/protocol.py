@@ -65,6 +65,12 @@ class HasTactics(Protocol):
     def tactics(self, state: Any) -> Tactics: ...
 
 
+@runtime_checkable
+class HasForcedReplies(Protocol):
+    def forced_reply(self, state: Any) -> Array:
+        """The only move that does not lose at once, or -1. It must not end the game."""
+
+
 class ForcedWin(NamedTuple):
     action: Array  # [B] the move that begins it, or -1 if none was found
     plies: Array  # [B] the moves until the end, counting both sides'

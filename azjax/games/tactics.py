@@ -4,21 +4,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from azjax.games.protocol import Tactics
-from azjax.games.threats import Side, Threats, defences
+from azjax.games.threats import Side, defences, find_fours
 
 
 def find_tactics(
-    ours: Threats,
-    theirs: Threats,
-    opponent: Side,
-    legal: Array,
-    moves_left: Array,
-    opponent_has_fouls: Array,
+    mover: Side, opponent: Side, legal: Array, moves_left: Array, opponent_has_fouls: Array
 ) -> Tactics:
     """Make a five; else block one; else make a double four; else stop the opponent's.
 
     `legal` is `[N, N]`. A threat counts only if the game lasts long enough to carry it out.
     """
+    ours, theirs = find_fours(mover), find_fours(opponent)
     fives, blocks = legal & (ours.fives > 0), theirs.fives > 0
     must_block = blocks.any() & (moves_left >= 2)
     doubles = legal & (ours.completions >= 2) & (moves_left >= 3) & (blocks | ~must_block)

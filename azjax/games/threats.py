@@ -27,6 +27,10 @@ class Side(NamedTuple):
         lines = to_lines(own)
         return cls(lines, to_lines(empty), lines * exact, len(own), in_a_row)
 
+    def on(self, lines: Any) -> "Side":
+        """The same view of only some lines, given as an array of their numbers."""
+        return self._replace(own=self.own[lines], empty=self.empty[lines], flank=self.flank[lines])
+
     def fives(self, gaps: int) -> Lines:
         """The starts of the winning lines that lack `gaps` stones."""
         starts = windows(self.own, self.empty, self.in_a_row, gaps)
@@ -64,7 +68,20 @@ class Threats(NamedTuple):
     open_twos: Any  # directions in which a straight four is then two stones away
 
 
-def find_threats(side: Side) -> Threats:
+class Fours(NamedTuple):
+    """The first two of `Threats`, which are all that tactics need."""
+
+    fives: Any
+    completions: Any
+
+
+def find_fours(side: Side) -> Fours:
+    fives, above, below = count_directions([side.toward_five(1), *side.four_points()], side.size)
+    return Fours(fives, above + below)
+
+
+def find_threats(side: Side, count: Callable[..., list[Any]] = count_directions) -> Threats:
+    """Another `count` can ask about some points instead of all."""
     above, below = side.four_points()
     patterns = [
         side.toward_five(1),
@@ -74,7 +91,7 @@ def find_threats(side: Side) -> Threats:
         side.toward_five(3),
         side.toward_straight_four(3),
     ]
-    fives, completed_above, completed_below, *lesser = count_directions(patterns, side.size)
+    fives, completed_above, completed_below, *lesser = count(patterns, side.size)
     return Threats(fives, completed_above + completed_below, *lesser)
 
 
@@ -95,7 +112,7 @@ def threat_masks(threats: Threats) -> list[Mask]:
     ]
 
 
-def defences(attacker: Side, threats: Threats) -> Mask:
+def defences(attacker: Side, threats: Fours | Threats) -> Mask:
     """The points on which an opposing stone leaves the attacker no double four.
 
     A double four is stopped on its own point or, if it has just two completions, on one of them.

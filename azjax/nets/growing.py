@@ -1,4 +1,4 @@
-"""A trained `lines` network, made wider or deeper without changing what it computes.
+"""A trained `lines` or `sparse` network, made wider or deeper without changing what it computes.
 
 The idea is from Chen et al., "Net2Net: Accelerating Learning via Knowledge Transfer" (2016).
 """
@@ -9,6 +9,7 @@ import numpy as np
 from flax import traverse_util
 
 from azjax.nets.network import Weights
+from azjax.nets.sparse_inputs import LINKS
 
 # These layers read the means of all channels, and then their maxima.
 POOLED = "overview", "hidden"
@@ -21,6 +22,9 @@ def grown(small: Weights, fresh: Weights) -> Weights:
     until training says so.
     """
     old = traverse_util.flatten_dict(small.params)
+    groups = dict.fromkeys(POOLED, 2)
+    if "stems" in small.params:  # A sparse network hears through each kind of link in turn.
+        groups["hear"] = len(LINKS)
 
     def fill(path: tuple[Any, ...], random: Any) -> np.ndarray:
         layer, kind = path[-2:]
@@ -31,7 +35,7 @@ def grown(small: Weights, fresh: Weights) -> Weights:
         if kind == "bias":
             new[:outputs] = old[path]
             return new
-        parts = 2 if layer in POOLED else 1
+        parts = groups.get(layer, 1)
         kept = np.reshape(old[path], (parts, -1, outputs))
         new[:, :outputs] = 0
         new.reshape(parts, -1, new.shape[1])[:, : kept.shape[1], :outputs] = kept

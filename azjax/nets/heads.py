@@ -41,7 +41,7 @@ class PooledHeads(nnx.Module):
         hidden = jax.nn.relu(self.hidden(pool(x)))
         parts = ((self.policy, x), (self.others, hidden))
         logits = jnp.hstack([head(y).reshape(len(x), -1) for head, y in parts if head is not None])
-        return _predict(
+        return predict(
             logits[:, np.array(self.order)] if self.order else logits, self.value(hidden)
         )
 
@@ -57,7 +57,7 @@ class DenseHeads(nnx.Module):
     def __call__(self, x: Array) -> Prediction:
         policy = jax.nn.relu(self.policy_conv(x)).reshape(len(x), -1)
         value = jax.nn.relu(self.value_conv(x)).reshape(len(x), -1)
-        return _predict(self.policy(policy), self.value(jax.nn.relu(self.hidden(value))))
+        return predict(self.policy(policy), self.value(jax.nn.relu(self.hidden(value))))
 
 
 def build_heads(config: NetworkConfig, game: Game, points: int, layers: Layers) -> Any:
@@ -67,6 +67,6 @@ def build_heads(config: NetworkConfig, game: Game, points: int, layers: Layers) 
     return PooledHeads(config.channels, points, game.num_actions, action_points, layers)
 
 
-def _predict(logits: Array, value: Array) -> Prediction:
+def predict(logits: Array, value: Array) -> Prediction:
     logits, value = logits.astype(jnp.float32), value.astype(jnp.float32)
     return Prediction(logits.reshape(len(logits), -1), jnp.tanh(value[:, 0]))

@@ -19,6 +19,8 @@ from azjax.nets.heads import Prediction, build_heads
 from azjax.nets.layers import Layers
 from azjax.nets.linenet import LineNet
 from azjax.nets.resnet import ResNet
+from azjax.nets.sparse_inputs import SparseInputs, inputs_from_planes, sparse_inputs
+from azjax.nets.sparsenet import SparseNet
 from azjax.parts import find_part, require_shape
 
 
@@ -34,8 +36,14 @@ class Network:
     given: Any = None  # the user's own module class, if they passed one
 
     def planes(self, states: Any) -> Array:
-        """`[B, H, W, C]`: the inputs for a batch of states."""
+        """`[B, H, W, C]`: the input planes of a batch of states."""
         return jax.vmap(functools.partial(input_planes, self.game, self.config.inputs))(states)
+
+    def inputs(self, states: Any) -> Any:
+        """What the network reads of a batch of states: their planes, or only some points."""
+        if self.config.architecture == "sparse":
+            return jax.vmap(functools.partial(sparse_inputs, self.game, self.config))(states)
+        return self.planes(states)
 
     def init(self, key: Array) -> Weights:
         return _weights_of(self._build(key))
@@ -50,19 +58,24 @@ class Network:
         """The weights' shapes and types, with no values."""
         return _weights_of(_abstract_module(self))
 
+    def input_shapes(self, batch: int) -> Any:
+        """The shapes and types of `inputs`, with no values."""
+        one = _inputs_of_one(self)
+        return jax.tree.map(lambda a: jax.ShapeDtypeStruct((batch, *a.shape[1:]), a.dtype), one)
+
     @property
     def prediction_shapes(self) -> Prediction:
         """Those of a batch of two."""
-        planes = jax.ShapeDtypeStruct((2, *self.input_shape), jnp.float32)
-        return jax.eval_shape(self.apply, self.shapes, planes)
+        return jax.eval_shape(self.apply, self.shapes, self.input_shapes(2))
 
-    def apply(self, weights: Weights, planes: Array) -> Prediction:
+    def apply(self, weights: Weights, inputs: Any) -> Prediction:
+        """Takes `inputs`; or `planes`, which for a sparse network is the slower way."""
         module = self._bind(weights)
         module.eval()
-        return self._predict(module, planes)
+        return self._predict(module, inputs)
 
     def apply_training(
-        self, weights: Weights, planes: Array, axis: str | None = None
+        self, weights: Weights, inputs: Any, axis: str | None = None
     ) -> tuple[Prediction, dict[str, Any]]:
         """Normalises by the batch's statistics, over the devices of `axis` too, and also returns
         the new running ones."""
@@ -70,22 +83,29 @@ class Network:
         module.set_attributes(
             nnx.filterlib.OfType(nnx.BatchNorm), axis_name=axis, raise_if_not_found=False
         )
-        prediction = self._predict(module, planes)
+        prediction = self._predict(module, inputs)
         return prediction, nnx.to_pure_dict(nnx.state(module, nnx.BatchStat))
 
-    def _predict(self, module: Any, planes: Array) -> Prediction:
-        output, part = module(planes), f"the network {type(module).__name__}"
+    def _predict(self, module: Any, inputs: Any) -> Prediction:
+        if self.config.architecture == "sparse" and not isinstance(inputs, SparseInputs):
+            inputs = jax.vmap(functools.partial(inputs_from_planes, self.game, self.config))(inputs)
+        batch = len(jax.tree.leaves(inputs)[0])
+        output, part = module(inputs), f"the network {type(module).__name__}"
         if not isinstance(output, tuple) or len(output) not in (2, 3):
             raise UserError(f"{part} must return (logits, value) or (logits, value, extras).")
-        require_shape(part, "logits", output[0], (len(planes), self.game.num_actions))
-        require_shape(part, "value", output[1], (len(planes),))
+        require_shape(part, "logits", output[0], (batch, self.game.num_actions))
+        require_shape(part, "value", output[1], (batch,))
         return Prediction(*output)
 
     def _build(self, key: Array) -> Any:
-        config, shape, actions = self.config, self.input_shape, self.game.num_actions
+        config, actions = self.config, self.game.num_actions
         automatic = "float32" if on_cpu() else "bfloat16"
         dtype = jnp.dtype(automatic if config.precision == "auto" else config.precision)
         layers = Layers(config.batch_norm, dtype, nnx.Rngs(key))
+        if config.architecture == "sparse":
+            features = [group.shape[-1] for group in self.input_shapes(1).features]
+            return SparseNet(config, features, actions, layers)
+        shape = self.input_shape
         if ":" in config.architecture:
             build = self.given or find_part("network", config.architecture)
             return _build_own(build, config, shape, actions, layers.rngs)
@@ -126,6 +146,12 @@ def _build_own(build: Any, config: NetworkConfig, *arguments: Any) -> nnx.Module
 @functools.cache
 def _abstract_module(network: Network) -> Any:
     return nnx.eval_shape(lambda: network._build(jax.random.key(0)))
+
+
+@functools.cache
+def _inputs_of_one(network: Network) -> Any:
+    states = jax.eval_shape(jax.vmap(lambda _: network.game.init()), jnp.zeros(1))
+    return jax.eval_shape(network.inputs, states)
 
 
 def _weights_of(module: nnx.Module) -> Weights:

@@ -3,7 +3,7 @@
 import dataclasses
 
 from azjax.config.settings import PlayConfig, SearchConfig
-from azjax.games.protocol import HasSymmetries
+from azjax.games.protocol import HasForcedReplies, HasSymmetries
 from azjax.nets.network import Network
 from azjax.search.evaluators import Evaluator, InRandomSymmetry, NetworkEvaluator, with_knowledge
 from azjax.search.gumbel import Gumbel
@@ -18,6 +18,7 @@ def play_search(network: Network, config: PlayConfig, evaluator: Evaluator | Non
         config.simulations,
         config.width,
         config.proofs,
+        forced_replies=_plays_forced_replies(network, config),
         c=config.c_puct,
         first_play_penalty=config.first_play_penalty,
     )
@@ -37,10 +38,16 @@ def selfplay_search(network: Network, config: SearchConfig) -> Gumbel | Puct:
         config.simulations,
         config.width,
         config.proofs,
+        forced_replies=_plays_forced_replies(network, config),
         root_moves=config.root_moves,
         value_scale=config.value_scale,
         rescale_values=config.rescale_values,
+        skip_settled=config.skip_settled,
     )
+
+
+def _plays_forced_replies(network: Network, config: PlayConfig) -> bool:
+    return config.forced_replies and config.tactics and isinstance(network.game, HasForcedReplies)
 
 
 def _evaluator(network: Network, config: PlayConfig, given: Evaluator | None = None) -> Evaluator:

@@ -36,7 +36,7 @@ class NetworkEvaluator:
     softness: float = 1.0
 
     def __call__(self, params: Weights, key: Array, states: Any) -> Evaluation:
-        logits, value, _ = self.network.apply(params, self.network.planes(states))
+        logits, value, _ = self.network.apply(params, self.network.inputs(states))
         return Evaluation(logits / self.softness, value, jnp.zeros(value.shape, bool))
 
 
@@ -120,8 +120,8 @@ class RolloutEvaluator:
             state, ply = carry
             weights = game.legal_actions(state)
             if self.policy:
-                planes = self.policy.planes(jax.tree.map(lambda leaf: leaf[None], state))
-                shares = jax.nn.softmax(self.policy.apply(params, planes).logits[0], where=weights)
+                inputs = self.policy.inputs(jax.tree.map(lambda leaf: leaf[None], state))
+                shares = jax.nn.softmax(self.policy.apply(params, inputs).logits[0], where=weights)
                 # Whole numbers, so that rounding in the sum can never pick an illegal move.
                 weights = jnp.int32(shares * 2**20)
             rank = jnp.cumsum(weights)

@@ -10,21 +10,24 @@ import mctx
 from jax import Array
 
 from azjax.search.evaluators import MASKED
+from azjax.search.halving import halve_open_edges
 from azjax.search.simulation import Selection
-from azjax.search.tree import ROOT, Node, SearchResult, TreeSearch, move_on, on_edges, on_moves
+from azjax.search.tree import ROOT, SearchResult, TreeSearch, move_on, on_edges, on_moves
 
 
 @dataclasses.dataclass(frozen=True)
 class Gumbel(TreeSearch):
     """Samples `root_moves` moves without replacement, and halves them until one is left.
 
-    The defaults are mctx's. `noise` 0 makes the search deterministic, for matches.
+    The defaults are mctx's. `noise` 0 makes the search deterministic, for matches. With
+    `skip_settled`, a root move whose result is known gives its simulations to the others.
     """
 
     root_moves: int = 16
     value_scale: float = 0.1
     rescale_values: bool = True
     noise: float = 1.0
+    skip_settled: bool = dataclasses.field(default=False, kw_only=True)
 
     def __call__(self, params: Any, key: Array, states: Any) -> SearchResult:
         key, noise_key = jax.random.split(key)
@@ -34,7 +37,7 @@ class Gumbel(TreeSearch):
         # Noise comes before the cut, or the root would never try a move that the network dislikes.
         moves = self.narrow(logits + gumbel)
         prior, gumbel = on_edges(logits, moves), on_edges(gumbel, moves)
-        root = Node(states, moves, proven)
+        root = self.root_node(states, moves, proven)
         tree = self.search_from(
             params,
             search_key,
@@ -72,7 +75,7 @@ class Gumbel(TreeSearch):
     @property
     def _selection(self) -> Selection:
         root = functools.partial(
-            mctx.gumbel_muzero_root_action_selection,
+            halve_open_edges if self.skip_settled else mctx.gumbel_muzero_root_action_selection,
             num_simulations=self.simulations,
             max_num_considered_actions=self.root_moves,
             qtransform=self._qtransform,

@@ -17,7 +17,6 @@ from azjax.search.reuse import subtree
 from azjax.search.simulation import Selection
 from azjax.search.tree import (
     ROOT,
-    Node,
     SearchResult,
     TreeSearch,
     move_on,
@@ -65,7 +64,7 @@ class Puct(TreeSearch):
             logits = self.add_noise(noise_key, logits)
         moves = self.narrow(logits)
         prior = on_edges(logits, moves)
-        node = Node(states, moves, proven)
+        node = self.root_node(states, moves, proven)
         root = mctx.RootFnOutput(prior_logits=prior, value=value, embedding=node)
         capacity = room if isinstance(room, int) else room.num_simulations
         fresh = self.search_from(params, key, root, self.selection, 0, capacity)

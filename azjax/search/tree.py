@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from azjax.games.forced_replies import MOST_REPLIES, play_forced_replies
 from azjax.games.protocol import Game, select
 from azjax.search.evaluators import MASKED, PER_PLY, Evaluation, Evaluator
 from azjax.search.proofs import node_proof, settled_results
@@ -29,6 +30,7 @@ class Node(NamedTuple):
     state: Any
     moves: Array | None  # [K] the game's action on each edge; None at full width
     proven: Array  # [] bool: the evaluator knew the result
+    replies: Array | None = None  # [R] the forced replies that came before it, padded with -1
 
 
 class SearchResult(NamedTuple):
@@ -41,13 +43,21 @@ class SearchResult(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class TreeSearch:
-    """What all searches share. `width` 0 keeps every move. `proofs` backs exact results up."""
+    """What all searches share. `width` 0 keeps every move. `proofs` backs exact results up.
+
+    With `forced_replies`, an edge is a move and the forced replies that follow it.
+    """
 
     game: Game
     evaluator: Evaluator
     simulations: int
     width: int = 0
     proofs: bool = False
+    forced_replies: bool = dataclasses.field(default=False, kw_only=True)
+
+    def root_node(self, states: Any, moves: Array | None, proven: Array) -> Node:
+        replies = jnp.full((len(proven), MOST_REPLIES), -1) if self.forced_replies else None
+        return Node(states, moves, proven, replies)
 
     def evaluate(self, params: Any, key: Array, states: Any) -> Evaluation:
         """The evaluator's opinion, with illegal moves masked."""
@@ -72,6 +82,10 @@ class TreeSearch:
         """mctx's recurrent function: plays the `[B]` edges and evaluates where they lead."""
         game = self.game
         states = jax.vmap(game.step)(parent.state, move_on(parent.moves, edge))
+        replies, plies = None, 1
+        if self.forced_replies:
+            states, replies = play_forced_replies(game, states, edge != STAY)
+            plies += (replies >= 0).sum(axis=1)
         states = select(edge == STAY, parent.state, states)
         logits, value, proven = self.evaluate(params, key, states)
         mover = jax.vmap(game.to_play)(parent.state)
@@ -80,12 +94,12 @@ class TreeSearch:
         returns = jax.vmap(lambda state, player: game.returns(state)[player])(states, mover)
         moves = self.narrow(logits)
         output = mctx.RecurrentFnOutput(
-            reward=jnp.where(over, returns, jnp.where(proven, sign * value * PER_PLY, 0.0)),
+            reward=jnp.where(over, returns, jnp.where(proven, sign * value * PER_PLY**plies, 0.0)),
             discount=jnp.where(over | proven, 0.0, sign),
             prior_logits=on_edges(logits, moves),
             value=jnp.where(over, 0.0, value),
         )
-        return output, Node(states, moves, proven)
+        return output, Node(states, moves, proven, replies)
 
     def simulate(
         self, params: Any, key: Array, tree: mctx.Tree, selection: Selection, budget: Array | int
@@ -184,9 +198,15 @@ def best_line(tree: mctx.Tree, edge: Array, length: int) -> Array:
     def follow(at: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], Array]:
         node, edge = at
         moves = jax.tree.map(lambda moves: moves[games, node], tree.embeddings.moves)
-        child = tree.children_index[games, node, edge]
+        child = jnp.where(node >= 0, tree.children_index[games, node, edge], -1)
+        played = jnp.where(node >= 0, move_on(moves, edge), -1)[:, None]
+        if tree.embeddings.replies is not None:
+            replies = jnp.where(child[:, None] >= 0, tree.embeddings.replies[games, child], -1)
+            played = jnp.hstack([played, replies])
         visits = tree.children_visits[games, child]
-        child = jnp.where((node >= 0) & visits.any(axis=-1), child, -1)
-        return (child, visits.argmax(axis=-1)), jnp.where(node >= 0, move_on(moves, edge), -1)
+        return (jnp.where(visits.any(axis=-1), child, -1), visits.argmax(axis=-1)), played
 
-    return jax.lax.scan(follow, (jnp.full_like(edge, ROOT), edge), length=length)[1].T
+    steps = jax.lax.scan(follow, (jnp.full_like(edge, ROOT), edge), length=length)[1]
+    line = steps.swapaxes(0, 1).reshape(len(edge), -1)
+    padding_last = jnp.argsort(line < 0, axis=1, stable=True)
+    return jnp.take_along_axis(line, padding_last[:, :length], axis=1)

@@ -150,7 +150,7 @@ class Model:
 @functools.lru_cache(maxsize=8)
 def _bare_program(network: Network) -> Callable[..., Any]:
     def predict(weights: Weights, states: Any) -> Any:
-        logits, value, _ = network.apply(weights, network.planes(states))
+        logits, value, _ = network.apply(weights, network.inputs(states))
         return jax.nn.softmax(logits, where=jax.vmap(network.game.legal_actions)(states)), value
 
     return compiled(predict)

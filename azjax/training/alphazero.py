@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -17,11 +18,15 @@ from azjax.training.devices import COPIED, SPLIT, Devices, own_key
 from azjax.training.driver import Pause
 from azjax.training.gating import candidates_score
 from azjax.training.learner import LearnerState
+from azjax.training.losses import Terms
 from azjax.training.memory import Need, search_need, size_of
 from azjax.training.plan import Plan, TrainState, key_at, mean
 from azjax.training.replay import Replay, ReplayBuffer
 from azjax.training.resigning import NEVER, safe_threshold
 from azjax.training.selfplay import Games, Samples, SelfPlay
+
+# A call from Python takes a third as long as a small network's optimiser step.
+STEPS_A_CALL = 16
 
 
 class AlphaZero(Plan):
@@ -36,12 +41,10 @@ class AlphaZero(Plan):
             games, samples = self.self_play(state)
             state = state.ticked(games=games, replay=self.remember(state.replay, samples))
 
-        # One step a call: on a CPU, convolution gradients inside `lax.scan` run 10-30x slower.
         steps = self.steps(state.replay)
-        for step in range(state.counters.tick - moves, steps):
+        while (step := state.counters.tick - moves) < steps:
             pause(state, "learning", step / steps)
-            learner, losses = self.learn(state)
-            state = state.ticked(losses, learner=learner)
+            state = self.learn(state, min(self.steps_a_call, steps - step))
 
         champion, contest = self.promote(state, pause)
         return state._replace(champion=champion), contest
@@ -57,9 +60,11 @@ class AlphaZero(Plan):
             config.replay.symmetries,
             config.replay.newest_share,
         )
+        # On a CPU, a convolution's gradient runs 10 to 30 times slower inside a loop.
+        self.steps_a_call = STEPS_A_CALL if config.network.architecture == "sparse" else 1
         inputs = COPIED, COPIED, COPIED, SPLIT, COPIED
         self.play_program = devices.program(self._play_one_move, inputs, SPLIT)
-        self.learn_program = devices.program(self._learn_one_step, inputs, COPIED)
+        self.learn_program = devices.program(self._learn, (*inputs, COPIED), COPIED)
         self.remember = devices.program(self.buffer.add, SPLIT, SPLIT, donate_argnums=0)
 
     def self_play(self, state: TrainState) -> tuple[Games, Samples]:
@@ -69,9 +74,15 @@ class AlphaZero(Plan):
             self.play_program(state.champion, state.key, state.moment, state.games, temperature)
         )
 
-    def learn(self, state: TrainState) -> tuple[LearnerState, dict[str, Array]]:
-        factor = self.rate_factor(state)
-        return self.learn_program(state.learner, state.key, state.moment, state.replay, factor)
+    def learn(self, state: TrainState, steps: int = 1) -> TrainState:
+        """The state after some optimiser steps, at most `steps_a_call`."""
+        learner, losses = self.learn_program(
+            state.learner, state.key, state.moment, state.replay, self.rate_factor(state), steps
+        )
+        losses = jax.device_get(losses)
+        for step in range(steps):
+            state = state.ticked({name: values[step] for name, values in losses.items()})
+        return state._replace(learner=learner)
 
     def promote(self, state: TrainState, pause: Pause) -> tuple[Weights, Metrics]:
         """The weights that play next: the latest, or behind a gate the last to have passed it."""
@@ -139,8 +150,25 @@ class AlphaZero(Plan):
     ) -> tuple[Games, Samples]:
         return self.player(champion, own_key(key_at(key, moment)), games, temperature)
 
-    def _learn_one_step(
-        self, learner: LearnerState, key: Array, moment: Array, replay: Replay, factor: Array
-    ) -> tuple[LearnerState, dict[str, Any]]:
-        batch = self.buffer.sample(replay, own_key(key_at(key, moment)), self.batch_share)
-        return self.learner.update(learner, batch, factor)
+    def _learn(
+        self,
+        learner: LearnerState,
+        key: Array,
+        moment: Array,
+        replay: Replay,
+        factor: Array,
+        steps: Array,
+    ) -> tuple[LearnerState, Terms]:
+        """The learner after `steps` steps, and each term of the loss by step, `[steps_a_call]`."""
+
+        def one_step(step: Any, carry: tuple[LearnerState, Terms]) -> tuple[LearnerState, Terms]:
+            learner, losses = carry
+            batch_key = own_key(key_at(key, moment.at[1].add(jnp.uint32(step))))
+            batch = self.buffer.sample(replay, batch_key, self.batch_share)
+            learner, terms = self.learner.update(learner, batch, factor)
+            return learner, {name: losses[name].at[step].set(terms[name]) for name in terms}
+
+        start = learner, {name: jnp.zeros(self.steps_a_call) for name in self.loss_names}
+        if self.steps_a_call == 1:
+            return one_step(0, start)
+        return jax.lax.fori_loop(0, steps, one_step, start)

@@ -17,6 +17,7 @@ class DataRequest(NamedTuple):
     config: Config  # of which the seed, `search` and `selfplay` count
     folder: DataFolder
     made_by: dict[str, Any]  # what must stay the same for the set to be of one kind
+    cores: int | None = None
 
     def manifest(self) -> dict[str, Any]:
         """The folder's manifest, or a new one."""
@@ -24,12 +25,15 @@ class DataRequest(NamedTuple):
             game = self.config.game.model_dump(mode="json")
             return {"game": game, "made_by": self.made_by, "starts": 0, "next": 0, "shards": []}
         manifest = self.folder.manifest()
-        folders.require_unchanged(self.folder.path, manifest["made_by"], self.made_by, "--out")
+        # A setting that is newer than the set had its default there.
+        stored, defaults = manifest["made_by"], _settings_that_count(Config())
+        stored = stored | {name: table | stored.get(name, {}) for name, table in defaults.items()}
+        folders.require_unchanged(self.folder.path, stored, self.made_by, "--out")
         return manifest
 
 
 def make_data_request(
-    model: str, out: Path, overrides: Mapping[str, Any], trust: bool
+    model: str, out: Path, overrides: Mapping[str, Any], trust: bool, cores: int | None = None
 ) -> DataRequest:
     """Self-play is as in the model's training, but for `overrides`."""
     if others := [
@@ -49,10 +53,16 @@ def make_data_request(
         "iteration": spec.card.get("iterations"),
         "model": folders.digest(source / folders.MANIFEST),
         "seed": config.seed,
-        "search": config.search.model_dump(mode="json"),
-        "selfplay": config.selfplay.model_dump(mode="json", exclude={"slots", "moves", "play_out"}),
+        **_settings_that_count(config),
     }
-    request = DataRequest(source, config, DataFolder(folders.local_path(out)), made_by)
+    request = DataRequest(source, config, DataFolder(folders.local_path(out)), made_by, cores)
     folders.require_ours(request.folder.path, MARKER, "data set", "--out")
     request.manifest()
     return request
+
+
+def _settings_that_count(config: Config) -> dict[str, dict[str, Any]]:
+    return {
+        "search": config.search.model_dump(mode="json"),
+        "selfplay": config.selfplay.model_dump(mode="json", exclude={"slots", "moves", "play_out"}),
+    }

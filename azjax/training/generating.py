@@ -23,7 +23,7 @@ from azjax.storage.model import Model
 from azjax.training import memory
 from azjax.training.cluster import require_agreement
 from azjax.training.data_request import DataRequest
-from azjax.training.devices import COPIED, SPLIT, Devices, own_key
+from azjax.training.devices import COPIED, SPLIT, Devices, choose_devices, own_key
 from azjax.training.driver import Stop
 from azjax.training.selfplay import Games, SelfPlay
 
@@ -41,7 +41,8 @@ def generate(
 ) -> list[Shard]:
     """Fills the request's folder up to `positions`, and returns all of its shards."""
     folder, leads = request.folder, hosts.is_leader()
-    generator = Generator(model, request.config, Devices())
+    devices = choose_devices(request.config, request.cores, learns=False)
+    generator = Generator(model, request.config, devices)
     lock = locked(folder.path, "--out") if leads else contextlib.nullcontext()
     with lock, stop.on_signals(), memory.explaining_shortage(generator.memory()):
         require_agreement(folder.path, f"{request.config}{positions} {shard_positions}")

@@ -54,8 +54,8 @@ class NetworkLoss:
     axis: str | None = None
 
     def __call__(self, weights: Weights, batch: Batch) -> tuple[Array, LossReport]:
-        planes = self.network.planes(batch.states)
-        prediction, stats = self.network.apply_training(weights, planes, self.axis)
+        inputs = self.network.inputs(batch.states)
+        prediction, stats = self.network.apply_training(weights, inputs, self.axis)
         total, terms = self.judge(prediction, batch)
         if self.l2:
             total += self.l2 * optax.tree.norm(weights.params, squared=True)

@@ -30,11 +30,10 @@ def activation_bytes(network: Network) -> tuple[int, int]:
     """For one position: the most that a forward pass holds, and what a backward pass keeps."""
     batch = 1009  # a prime, so that only arrays with a batch axis have a multiple of it
 
-    def kept(weights: Any, planes: jax.Array) -> Any:
-        return jax.vjp(lambda w: network.apply_training(w, planes)[0][:2], weights)[1]
+    def kept(weights: Any, inputs: Any) -> Any:
+        return jax.vjp(lambda w: network.apply_training(w, inputs)[0][:2], weights)[1]
 
-    planes = jax.ShapeDtypeStruct((batch, *network.input_shape), "float32")
-    leaves = jax.tree.leaves(jax.eval_shape(kept, network.shapes, planes))
+    leaves = jax.tree.leaves(jax.eval_shape(kept, network.shapes, network.input_shapes(batch)))
     sizes = [size_of(leaf) // batch for leaf in leaves if leaf.size % batch == 0]
     return LIVE_ACTIVATIONS * max(sizes), sum(sizes)
 

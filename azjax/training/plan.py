@@ -79,7 +79,8 @@ class Plan:
         self.loss = NetworkLoss(self.network, criterion, learning.l2, AXIS)
         optimiser = build_optimiser(learning, parts.optimiser)
         self.learner = Learner(self.loss, optimiser, learning.average, AXIS)
-        self._first_counters = Counters(dict.fromkeys([*self._terms(), "gradient_norm"], 0.0))
+        self.loss_names = [*self._terms(), "gradient_norm"]
+        self._first_counters = Counters(dict.fromkeys(self.loss_names, 0.0))
 
     def cycle(self, state: TrainState, pause: Pause) -> tuple[TrainState, Metrics]:
         """One iteration's work, from wherever in it the state stands; and any matches' results."""

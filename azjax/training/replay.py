@@ -60,14 +60,15 @@ class ReplayBuffer:
         here = jnp.arange(slots), replay.written % length
         search_value = samples.value * self._sign(samples.states)
         news = (1 - self.td_lambda) * search_value + self.td_lambda * samples.returns[:, 0]
-        age = (replay.written[:, None] - jnp.arange(length)) % length
+        age = jnp.arange(self.game.max_steps)
+        earlier = jnp.arange(slots)[:, None], (replay.written[:, None] - age) % length
         same_game = age <= (replay.written - replay.finished)[:, None]
         share = jnp.where(same_game, jnp.power(self.td_lambda, age), 0.0)
         packed = jax.vmap(self._pack)(samples.states)
         return Replay(
             states=jax.tree.map(lambda ring, new: ring.at[here].set(new), replay.states, packed),
             policy=replay.policy.at[here].set(samples.policy.astype(jnp.float16)),
-            value=replay.value.at[here].set(0.0) + share * news[:, None],
+            value=replay.value.at[here].set(0.0).at[earlier].add(share * news[:, None]),
             written=replay.written + 1,
             finished=jnp.where(samples.ended, replay.written + 1, replay.finished),
         )

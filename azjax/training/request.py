@@ -1,11 +1,12 @@
 """What a call to train asks for, checked before JAX is imported or anything is written."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from azjax.config.files import differences, load_config, preset_names
+from azjax.config.files import differences, earlier_presets, load_config, preset_names
 from azjax.config.settings import Config, GameConfig
 from azjax.errors import UserError
 from azjax.parts import NO_PARTS, Parts, require_trust
@@ -33,6 +34,8 @@ class Request:
     init: Path | None = None  # a model folder
     fork: Path | None = None  # a checkpoint folder
     parts: Parts = NO_PARTS
+    cores: int | None = None
+    earlier_preset: str | None = None  # what to tell the user, if `config` is from one
 
 
 def make_request(
@@ -46,6 +49,7 @@ def make_request(
     data: str | Path | None = None,
     trust: bool = False,
     parts: Parts = NO_PARTS,
+    cores: int | None = None,
 ) -> Request:
     """The arguments are those of `azjax.train`."""
     check_minutes(minutes)
@@ -79,28 +83,40 @@ def make_request(
         path = local_path(data).resolve()
         game = _game_of(path, load_config(config or DEFAULT_PRESET, overrides).game)
         overrides = {"data.path": str(path), "game": game.model_dump()} | overrides
-    config = load_config(config or DEFAULT_PRESET, overrides)
-    if config.data.path:
-        _require_data(Path(config.data.path), config.game)
-
     origin = f"--init {Path(init)}" if init else f"--from {Path(fork)}" if fork else None
-    length = config.iterations if iterations is None else iterations
-    request = Request(config, folder, length, minutes, origin, parts=parts)
-    if folder.has_started:
-        if origin not in (folder.origin(), None):
-            raise UserError(
-                f"{folder.path} is a run that did not start with {origin}; name a new folder "
-                "with --run."
-            )
-        require_same_settings(folder.config(), config, folder.path)
-    elif init:
-        request = dataclasses.replace(request, init=_weights_for(config, init))
-    elif fork:
-        kept = dict(reversed(RunFolder(source).checkpoints()))
-        _require_same_shapes(RunFolder(source).config(), config, source)
-        checkpoint = pick_iteration(kept, iteration, source, "checkpoint")
-        request = dataclasses.replace(request, fork=checkpoint)
-    return request
+    if folder.has_started and origin not in (folder.origin(), None):
+        raise UserError(
+            f"{folder.path} is a run that did not start with {origin}; name a new folder "
+            "with --run."
+        )
+
+    def request_with(settings: Config) -> Request:
+        if settings.data.path:
+            _require_data(Path(settings.data.path), settings.game)
+        length = settings.iterations if iterations is None else iterations
+        request = Request(settings, folder, length, minutes, origin, parts=parts, cores=cores)
+        if folder.has_started:
+            require_same_settings(folder.config(), settings, folder.path)
+        elif init:
+            return dataclasses.replace(request, init=_weights_for(settings, init))
+        elif fork:
+            kept = dict(reversed(RunFolder(source).checkpoints()))
+            _require_same_shapes(RunFolder(source).config(), settings, source)
+            checkpoint = pick_iteration(kept, iteration, source, "checkpoint")
+            return dataclasses.replace(request, fork=checkpoint)
+        return request
+
+    config = config or DEFAULT_PRESET
+    try:
+        return request_with(load_config(config, overrides))
+    except UserError:
+        # A command that worked with an earlier release's preset still does.
+        for earlier in earlier_presets(config):
+            with contextlib.suppress(UserError):
+                request = request_with(load_config(earlier, overrides))
+                note = f"Note: this run fits only an earlier version of {config}, and uses that."
+                return dataclasses.replace(request, earlier_preset=note)
+        raise
 
 
 def require_same_settings(old: Config, new: Config, run: Path) -> None:
@@ -154,12 +170,13 @@ def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
 def _weights_for(config: Config, init: str | Path) -> Path:
     folder = find_model(init)
     (spec := read_spec(folder)).require_one_network("--init")
-    grows = (config.network.architecture, config.network.heads) == ("lines", "pooled")
+    grows = config.network.architecture in ("lines", "sparse") and config.network.heads == "pooled"
     pairs = differences(spec.for_game(config.game).networks[MAIN], config.network)
     changed = {
         f"network.{key}": (old, new)
         for key, (old, new) in pairs.items()
-        if key != "precision" and not (grows and key in ("blocks", "channels") and old < new)
+        if key not in ("precision", "points")
+        and not (grows and key in ("blocks", "channels") and old < new)
     }
     if changed:
         larger = "; blocks and channels may also be larger" if grows else ""

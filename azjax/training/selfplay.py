@@ -9,6 +9,7 @@ import mctx
 from jax import Array
 
 from azjax.config.settings import SearchConfig, SelfPlayConfig
+from azjax.games.forced_replies import play_forced_replies
 from azjax.games.openings import random_opening
 from azjax.games.protocol import select
 from azjax.games.replaying import take
@@ -18,6 +19,9 @@ from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
 from azjax.search.tree import ROOT
 from azjax.training.resigning import Resigning
+
+# To choose a balanced one from, however few slots a device has.
+FEWEST_OPENINGS = 16
 
 
 class Tally(NamedTuple):
@@ -116,14 +120,35 @@ class SelfPlay:
         counts = ended, length + 1, returns[:, 0] > 0, returns[:, 0] == 0
         tally = Tally(*(old + ended * new for old, new in zip(games.tally, counts, strict=True)))
         last = select(ended, (history, returns[:, 0]), (games.last_finished, games.last_return))
-        new = self._new_games(opening_key, slots)
-        if self.balance_openings:
-            # Few games end at once, and those take the most even of all the slots' openings.
-            value = self.search.evaluate(params, opening_key, new[0]).value
-            new = take(new, jnp.argsort(jnp.abs(value))[jnp.cumsum(ended) - 1])
-        playing = select(ended, new, (states, history, games.plays_out))
+        playing = states, history, games.plays_out
+        playing = jax.lax.cond(
+            ended.any(),
+            lambda: select(ended, self._next_games(params, opening_key, ended), playing),
+            lambda: playing,
+        )
+        if self.search.forced_replies:
+            playing = self._past_forced_replies(*playing)
         trees = result.tree if self.reuse_tree else None
         return Games(*playing, *last, trees, tally, resigning), samples
+
+    def _past_forced_replies(
+        self, states: Any, history: Array, plays_out: Array
+    ) -> tuple[Any, Array, Array]:
+        """Games that are played out keep those positions, so that the network learns to block."""
+        states, replies = play_forced_replies(self.search.game, states, ~plays_out)
+        plies = (history >= 0).sum(axis=1, keepdims=True) + jnp.arange(replies.shape[1])
+        history = history.at[jnp.arange(len(history))[:, None], plies].set(replies, mode="drop")
+        return states, history, plays_out
+
+    def _next_games(self, params: Any, key: Array, ended: Array) -> tuple[Any, Array, Array]:
+        """A new game for each slot that has `ended`; the other rows are not used."""
+        if not self.balance_openings:
+            return self._new_games(key, len(ended))
+        candidates = self._new_games(key, max(len(ended), FEWEST_OPENINGS))
+        value = self.search.evaluate(params, key, candidates[0]).value
+        most_even_first = jnp.argsort(jnp.abs(value))
+        rank_among_the_ended = jnp.cumsum(ended) - 1
+        return take(candidates, most_even_first[rank_among_the_ended])
 
     def _new_games(self, key: Array, slots: int) -> tuple[Any, Array, Array]:
         moves_key, play_out_key = jax.random.split(key)

@@ -122,7 +122,7 @@ class Supervised(FromBatches):
         return take(batch, (lot < self.config.data.held_out) == held_out)
 
     def _judge_one_batch(self, weights: Weights, batch: Batch) -> Terms:
-        prediction = self.network.apply(weights, self.network.planes(batch.states))
+        prediction = self.network.apply(weights, self.network.inputs(batch.states))
         legal = jax.vmap(self.game.legal_actions)(batch.states)
         favourite = jax.numpy.where(legal, prediction.logits, MASKED).argmax(axis=-1)
         accuracy = (favourite == batch.policy.argmax(axis=-1)).mean()

@@ -28,7 +28,7 @@ from azjax.storage.run import Metrics, RunFolder
 from azjax.training import memory
 from azjax.training.alphazero import AlphaZero
 from azjax.training.cluster import require_agreement
-from azjax.training.devices import COPIED, Devices
+from azjax.training.devices import COPIED, Devices, choose_devices, describe_cores
 from azjax.training.driver import Pause, Start, Stop, Watcher, drive
 from azjax.training.plan import Plan, TrainState
 from azjax.training.rating import rate
@@ -57,11 +57,15 @@ class Trainer:
         self.config, self.run, self.leads = request.config, request.run, hosts.is_leader()
         stored = functools.partial(Supervised, note=watcher.note)
         build = plan or (stored if self.config.data.path else AlphaZero)
-        self.plan = build(request.config, request.parts, devices or Devices())
+        devices = devices or choose_devices(self.config, request.cores)
+        self.plan = build(request.config, request.parts, devices)
 
     def train(self) -> None:
         run, needs = self.run, self.plan.memory()
-        self.watcher.devices(f"Devices: {self.plan.devices}. Memory: {memory.describe(needs)}.")
+        devices, cores = self.plan.devices, describe_cores(self.plan.devices, self.request.cores)
+        self.watcher.devices(f"Devices: {devices}.{cores} Memory: {memory.describe(needs)}.")
+        if self.request.earlier_preset:
+            self.watcher.note(self.request.earlier_preset)
         with contextlib.ExitStack() as stack:
             stack.enter_context(memory.explaining_shortage(needs))
             stack.enter_context(run.locked() if self.leads else contextlib.nullcontext())

@@ -8,8 +8,10 @@ import typer
 
 from azjax.alphago.request import make_alphago_request
 from azjax.config.files import parse_assignments
+from azjax.cores import use_cores
 from azjax.interfaces.cli.display import displaying
 from azjax.interfaces.cli.terminal import (
+    CoresOption,
     MinutesOption,
     RuleOption,
     SetOption,
@@ -29,10 +31,12 @@ def alphago(
     assignments: SetOption = None,
     size: Annotated[int | None, typer.Option(help="Use the games of this size.")] = None,
     rule: RuleOption = None,
+    cores: CoresOption = None,
 ) -> None:
     """Train AlphaGo's four networks from game records. The same command resumes."""
     overrides, stop = parse_assignments(assignments or []), Stop(0, check_minutes(minutes))
     request = make_alphago_request(records, run, size, rule, overrides, tell)
+    use_cores(cores)
     start_jax()
     from azjax.alphago.pipeline import Pipeline
 

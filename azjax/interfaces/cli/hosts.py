@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from azjax.cores import use_cores
 from azjax.interfaces.cli.terminal import reporting_errors, start_jax, tell
 from azjax.training.cluster import Cluster
 from azjax.training.driver import ending_signals
@@ -25,16 +26,18 @@ ProcessIdOption = Annotated[int | None, typer.Option(min=0, help="Which this is,
 PEER_LOST = 75  # EX_TEMPFAIL
 
 
-def launch(cluster: Cluster | None, work: Callable[[], int]) -> None:
+def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) -> None:
     """Starts JAX, does the work, and exits with its status.
 
     In a cluster the work runs in a child. When a peer dies JAX aborts, and only a parent is left
     to say what happened.
     """
     if cluster is None:
+        use_cores(cores)
         start_jax()
         raise typer.Exit(work())
-    child = multiprocessing.get_context("spawn").Process(target=_work_with, args=(cluster, work))
+    spawning = multiprocessing.get_context("spawn")
+    child = spawning.Process(target=_work_with, args=(cluster, work, cores))
     child.start()
     for number in [signal.SIGINT, *ending_signals()]:
         signal.signal(number, lambda *_: child.terminate())
@@ -53,7 +56,7 @@ def launch(cluster: Cluster | None, work: Callable[[], int]) -> None:
     raise typer.Exit(128 - status if status < 0 else status)
 
 
-def _work_with(cluster: Cluster, work: Callable[[], int]) -> None:
+def _work_with(cluster: Cluster, work: Callable[[], int], cores: int | None) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     import jax
 
@@ -61,6 +64,7 @@ def _work_with(cluster: Cluster, work: Callable[[], int]) -> None:
     try:
         with reporting_errors():
             cluster.join()
+            use_cores(cores)
             start_jax()
             status = work()
         jax.distributed.shutdown()

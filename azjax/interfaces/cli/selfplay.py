@@ -14,7 +14,13 @@ from azjax.interfaces.cli.hosts import (
     ProcessIdOption,
     launch,
 )
-from azjax.interfaces.cli.terminal import SetOption, TrustOption, showing_progress, tell
+from azjax.interfaces.cli.terminal import (
+    CoresOption,
+    SetOption,
+    TrustOption,
+    showing_progress,
+    tell,
+)
 from azjax.training.cluster import choose_cluster
 from azjax.training.data_request import DataRequest, make_data_request
 from azjax.training.driver import Stop
@@ -35,6 +41,7 @@ def selfplay(
         int, typer.Option(min=1, max=10**7, help="A shard's size.")
     ] = 50_000,
     trust: TrustOption = False,
+    cores: CoresOption = None,
     distributed: DistributedOption = False,
     coordinator: CoordinatorOption = None,
     num_processes: ProcessesOption = None,
@@ -45,8 +52,8 @@ def selfplay(
     overrides = parse_assignments(assignments or [])
     overrides |= {key: value for key, value in chosen.items() if value is not None}
     cluster = choose_cluster(distributed, coordinator, num_processes, process_id)
-    request = make_data_request(model, out, overrides, trust)
-    launch(cluster, functools.partial(_generate, request, positions, shard_positions))
+    request = make_data_request(model, out, overrides, trust, cores)
+    launch(cluster, functools.partial(_generate, request, positions, shard_positions), cores)
 
 
 def _generate(request: DataRequest, positions: int, shard_positions: int) -> int:

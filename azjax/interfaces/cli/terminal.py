@@ -27,6 +27,9 @@ SaveOption = Annotated[
 ]
 NumberOption = Annotated[int | None, typer.Option(min=1, help="Which game of the file.")]
 MinutesOption = Annotated[float | None, typer.Option(help="Stop after this long in this call.")]
+CoresOption = Annotated[
+    int | None, typer.Option(min=1, help="Use at most this many CPU cores; by default, all.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")

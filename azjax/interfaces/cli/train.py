@@ -17,7 +17,7 @@ from azjax.interfaces.cli.hosts import (
     launch,
 )
 from azjax.interfaces.cli.play import PLAYABLE
-from azjax.interfaces.cli.terminal import MinutesOption, SetOption, TrustOption
+from azjax.interfaces.cli.terminal import CoresOption, MinutesOption, SetOption, TrustOption
 from azjax.training.cluster import choose_cluster
 from azjax.training.driver import Stop, Watcher
 from azjax.training.request import Request, make_request
@@ -46,6 +46,7 @@ def train(
         Path | None, typer.Option(metavar="PATH", help="Learn from a data set or game records.")
     ] = None,
     trust: TrustOption = False,
+    cores: CoresOption = None,
     distributed: DistributedOption = False,
     coordinator: CoordinatorOption = None,
     num_processes: ProcessesOption = None,
@@ -54,9 +55,12 @@ def train(
     """Train by self-play or from stored games, on every device. The same command resumes."""
     overrides = parse_assignments(assignments or []) | ({} if seed is None else {"seed": seed})
     cluster = choose_cluster(distributed, coordinator, num_processes, process_id)
-    request = make_request(config, run, overrides, minutes, iterations, init, fork, data, trust)
+    request = make_request(
+        config, run, overrides, minutes, iterations, init, fork, data, trust, cores=cores
+    )
     print("Starting JAX and compiling...", flush=True)
-    launch(cluster, functools.partial(_train, request, Stop(request.iterations, request.minutes)))
+    stop = Stop(request.iterations, request.minutes)
+    launch(cluster, functools.partial(_train, request, stop), cores)
 
 
 def _train(request: Request, stop: Stop) -> int:

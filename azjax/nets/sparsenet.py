@@ -1,0 +1,100 @@
+"""A network whose cost follows the position, not the board.
+
+It looks only at the `M` points that matter. In each block every point says a little, and hears
+what the points linked to it have said, summed apart for each kind of link. That is one product with
+an `[4M, M]` matrix. There are no spatial weights, so it has all of the board's symmetries.
+"""
+
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax import Array
+
+from azjax.config.settings import NetworkConfig
+from azjax.nets.heads import VALUE_UNITS, DenseHeads, Prediction, predict
+from azjax.nets.layers import Layers, pool
+from azjax.nets.sparse_inputs import LINKS, SparseInputs
+
+# A point has more links through the emptier windows, so their sums are scaled down further.
+LINK_SCALES = np.array([0.24, 0.6, 0.24, 0.6], np.float32)
+# The points left out start this far below the others in the logits, since there are so many.
+LEFT_OUT_HANDICAP = 3.0
+
+
+class Block(nnx.Module):
+    def __init__(self, channels: int, depth: int, pooled: bool, layers: Layers) -> None:
+        said = math.ceil(channels / len(LINKS))
+        self.say = layers.linear(channels, said, gain=1.0, bias=False)
+        self.hear = layers.linear(len(LINKS) * said, channels, gain=1.0)
+        self.overview = layers.linear(2 * channels, channels, gain=0.01) if pooled else None
+        self.out = layers.linear(channels, channels, gain=0.5 / depth, bias=False)
+
+    def __call__(self, x: Array, links: Array, kept: Array) -> Array:
+        """`[B, M, C]` features, `[B, 4M, M]` links and `[B, M, 1]` kept, to new features."""
+        heard = (links @ self.say(x)).reshape(*x.shape[:2], -1)
+        y = x + self.hear(heard)
+        if self.overview is not None:
+            y += self.overview(pool(x[:, None]))[:, None]
+        return jnp.where(kept, jax.nn.relu(x + self.out(jax.nn.relu(y))), 0)
+
+
+class PointHeads(nnx.Module):
+    """Each kept point gives its own logit. The pooled points give the value, and one logit that all
+    other points share."""
+
+    def __init__(self, channels: int, layers: Layers) -> None:
+        self.policy = layers.linear(channels, 1, gain=0.01, bias=False)
+        self.hidden = layers.linear(2 * channels, VALUE_UNITS)
+        self.value = layers.linear(VALUE_UNITS, 1, gain=0.01)
+        self.others = layers.linear(VALUE_UNITS, 1, gain=0.01)
+
+    def __call__(self, x: Array, inputs: SparseInputs, actions: int) -> Prediction:
+        hidden = jax.nn.relu(self.hidden(pool(x[:, None])))
+        others = self.others(hidden) - LEFT_OUT_HANDICAP
+        logits = jnp.where(inputs.kept, self.policy(x)[..., 0], others)
+        board = jnp.broadcast_to(others, (len(x), actions))
+        return predict(_spread(logits, inputs.points, board), self.value(hidden))
+
+
+class SparseNet(nnx.Module):
+    """A batch of `SparseInputs` to a `Prediction` in float32."""
+
+    def __init__(
+        self, config: NetworkConfig, features: list[int], actions: int, layers: Layers
+    ) -> None:
+        """`features` holds the size of each group of inputs."""
+        channels = config.channels
+        self.actions, self.dtype = actions, layers.dtype
+        self.stems = nnx.List(
+            layers.linear(size, channels, gain=2 / len(features), bias=False) for size in features
+        )
+        self.blocks = nnx.List(
+            Block(channels, config.blocks, index % 2 == 1, layers) for index in range(config.blocks)
+        )
+        self.heads = (
+            PointHeads(channels, layers)
+            if config.heads == "pooled"
+            else DenseHeads(channels, actions, actions, layers)
+        )
+
+    def __call__(self, inputs: SparseInputs) -> Prediction:
+        (batch, points), kept = inputs.kept.shape, inputs.kept[..., None]
+        links = jnp.where(inputs.links, LINK_SCALES[:, None], 0).astype(self.dtype)
+        links = links.reshape(batch, -1, points)
+        groups = zip(self.stems, inputs.features, strict=True)
+        x = jnp.where(kept, jax.nn.relu(sum(stem(group) for stem, group in groups)), 0)
+        for block in self.blocks:
+            x = block(x, links, kept)
+        if isinstance(self.heads, PointHeads):
+            return self.heads(x, inputs, self.actions)
+        board = jnp.zeros((batch, self.actions, x.shape[-1]), x.dtype)
+        return self.heads(_spread(x, inputs.points, board)[:, None])
+
+
+def _spread(values: Array, points: Array, board: Array) -> Array:
+    """`[B, A, ...]` boards, with `[B, M, ...]` values written at their `[B, M]` points."""
+    place = board.at[jnp.arange(len(points))[:, None], points]
+    return place.set(values, unique_indices=True, wrap_negative_indices=False)
