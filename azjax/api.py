@@ -208,6 +208,7 @@ def _model_player(model: Model, options: ModelOptions) -> Player:
             search.simulations,
             search.width,
             search.proofs,
+            forced_replies=search.forced_replies,
             root_moves=usual.root_moves,
             value_scale=usual.value_scale,
             rescale_values=usual.rescale_values,

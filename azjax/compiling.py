@@ -1,10 +1,12 @@
 """How azjax's programs are compiled, and where compiled programs are kept."""
 
+import concurrent.futures
+import contextlib
 import functools
 import os
 import shutil
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal
 
 import jax
 import platformdirs
@@ -21,25 +23,32 @@ def has_idle_nvidia_gpu() -> bool:
     return not chosen and on_cpu() and shutil.which("nvidia-smi") is not None
 
 
-CPU_OPTIONS = {
+Tuning = Literal["usual", "one thread", "run once"]
+USUAL_OPTIONS = {
     # These kernels pool fastest, but run small convolutions at half Eigen's speed.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
     "xla_cpu_prefer_vector_width": 512,  # or half of each AVX-512 register lies idle
 }
-# Where every core has a device of its own, splitting a kernel among threads only costs time.
-ONE_THREAD_OPTIONS = CPU_OPTIONS | {
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_DOT",
-    "xla_cpu_multi_thread_eigen": False,
-    "xla_cpu_enable_concurrency_optimized_scheduler": False,
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+CPU_OPTIONS: dict[Tuning, dict[str, Any]] = {
+    "usual": USUAL_OPTIONS,
+    # Where every core has a device of its own, splitting a kernel among threads only costs time.
+    "one thread": {
+        **USUAL_OPTIONS,
+        "xla_cpu_experimental_ynn_fusion_type": (
+            "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_DOT"
+        ),
+        "xla_cpu_multi_thread_eigen": False,
+        "xla_cpu_enable_concurrency_optimized_scheduler": False,
+        "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+    },
+    # These compile in a third of the time.
+    "run once": {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False},
 }
 
 
 @functools.cache
-def _compiler_options(one_thread: bool) -> dict[str, Any]:
-    if not on_cpu():
-        return {}
-    options = ONE_THREAD_OPTIONS if one_thread else CPU_OPTIONS
+def _compiler_options(tuning: Tuning) -> dict[str, Any]:
+    options = CPU_OPTIONS[tuning] if on_cpu() else {}
     try:
         jax.jit(lambda: 0, compiler_options=options).lower().compile()
     except jax.errors.JaxRuntimeError:  # The options are experimental: a later JAX may drop one.
@@ -48,13 +57,23 @@ def _compiler_options(one_thread: bool) -> dict[str, Any]:
 
 
 def compiled(
-    function: Callable[..., Any], *, one_thread: bool = False, **jit_arguments: Any
+    function: Callable[..., Any], *, tuning: Tuning = "usual", **jit_arguments: Any
 ) -> Callable[..., Any]:
-    """`jax.jit` with the fastest compiler options known. For outermost functions only.
+    """`jax.jit` with the fastest compiler options known. For outermost functions only."""
+    return jax.jit(function, compiler_options=_compiler_options(tuning), **jit_arguments)
 
-    With `one_thread`, a CPU does not split kernels among its cores.
+
+@contextlib.contextmanager
+def compiling_meanwhile(lowered: Iterable[Any]) -> Iterator[None]:
+    """Compiles programs on other threads during the block, and waits for them after it.
+
+    The jitted functions that they came from then find them ready.
     """
-    return jax.jit(function, compiler_options=_compiler_options(one_thread), **jit_arguments)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        compiling = [pool.submit(program.compile) for program in lowered]
+        yield
+    for future in compiling:
+        future.result()
 
 
 def use_compilation_cache() -> None:

@@ -1,6 +1,7 @@
 """The CPU cores that a process may use, and a JAX device for each."""
 
 import os
+import warnings
 
 import loky
 
@@ -28,6 +29,12 @@ def use_cores(limit: int | None = None) -> None:
         try:
             jax.config.update("jax_num_cpu_devices", cores)
         except RuntimeError:
+            if cores > 1 and jax.default_backend() == "cpu" and jax.device_count() == 1:
+                warnings.warn(
+                    "JAX has already started with one CPU device, so training is slower; set "
+                    f"JAX_NUM_CPU_DEVICES={cores} before Python starts.",
+                    stacklevel=3,
+                )
             return
     # XLA sizes its thread pools by this when it starts. Other programs should not inherit it.
     if "PJRT_NPROC" not in os.environ:

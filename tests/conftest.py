@@ -20,6 +20,8 @@ def pytest_configure(config):
         cache = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="azjax-tests-")
         os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**32)  # which also makes JAX lock it
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+        # Or the devices would depend on whether a test has used JAX before it trains.
+        os.environ["JAX_NUM_CPU_DEVICES"] = "1"
         # Most of the tests' time is compilation, and each of these saves over a third of it.
         os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
         if importlib.metadata.version("jaxlib").startswith("0.10."):  # An unknown flag is fatal.

@@ -95,20 +95,26 @@ def _with_whole_proofs(
 
 
 def _branches(position: Position, tree: mctx.Tree, node: int = 0, depth: int = 0) -> list[Branch]:
-    if node < 0 or depth == TREE_DEPTH:
+    if node < 0 or depth >= TREE_DEPTH:
         return []
     visits, moves = tree.children_visits[node], tree.embeddings.moves
     values = (
         tree.children_rewards[node] + tree.children_discounts[node] * tree.children_values[node]
     )
-    return [
-        Branch(
-            position.game.format_move(edge if moves is None else moves[node, edge]),
-            bool(tree.embeddings.state.player[node] == 0),
-            int(visits[edge]),
-            float(values[edge]),
-            _branches(position, tree, tree.children_index[node, edge], depth + 1),
-        )
-        for edge in np.argsort(-visits, kind="stable")[:TREE_WIDTH]
-        if visits[edge]
-    ]
+    black, name = bool(tree.embeddings.state.player[node] == 0), position.game.format_move
+
+    def branch(edge: int) -> Branch:
+        """The edge's move, then any forced replies, each as the only branch of the one before."""
+        child, replies = tree.children_index[node, edge], tree.embeddings.replies
+        line = [edge if moves is None else moves[node, edge]]
+        if replies is not None and child >= 0:
+            line += [reply for reply in replies[child] if reply >= 0]
+        below = _branches(position, tree, child, depth + len(line))
+        for ply, action in reversed(list(enumerate(line[: TREE_DEPTH - depth]))):
+            is_the_movers = ply % 2 == 0
+            value = float(values[edge] if is_the_movers else -values[edge])
+            below = [Branch(name(action), black == is_the_movers, int(visits[edge]), value, below)]
+        return below[0]
+
+    most_visited = np.argsort(-visits, kind="stable")[:TREE_WIDTH]
+    return [branch(edge) for edge in most_visited if visits[edge]]

@@ -42,6 +42,7 @@ class ModelOptions(Settings):
     tactics: bool | None = None
     solver: int | None = Field(default=None, ge=0, le=MAX_SOLVER)
     proofs: bool | None = None
+    forced_replies: bool | None = None
     softness: Positive | None = None
     c_puct: Positive | None = None
     first_play_penalty: float | None = Field(default=None, ge=0)

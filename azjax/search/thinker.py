@@ -1,6 +1,5 @@
 """PUCT in slices: any budget or clock with one compilation, and trees that last."""
 
-import concurrent.futures
 import functools
 import math
 import time
@@ -12,7 +11,7 @@ import mctx
 import numpy as np
 from jax import Array
 
-from azjax.compiling import compiled
+from azjax.compiling import compiled, compiling_meanwhile
 from azjax.games.replaying import stack, take
 from azjax.search.evaluators import MASKED
 from azjax.search.proofs import settled_results
@@ -145,9 +144,7 @@ class Thinker:
         """Blank trees. The small programs get ready while the large one compiles, or loads."""
         plant, grow, conclude = self._slices
         trees = jax.device_put(self._search.blank(self._weights, states, self._capacity))
-        with concurrent.futures.ThreadPoolExecutor() as pool:
-            large = pool.submit(grow.lower(self._weights, trees, np.int32(0)).compile)
+        with compiling_meanwhile([grow.lower(self._weights, trees, np.int32(0))]):
             plant.lower(states, trees).compile()
             conclude.lower(trees).compile()
-        large.result()
         return trees

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -132,6 +133,12 @@ class AlphaZero(Plan):
     def first_games(self, weights: Weights, key: Array) -> tuple[Games, Replay]:
         slots = self.config.selfplay.slots
         return self.player.init(weights, key, slots), self.buffer.init(slots)
+
+    def lowered(self) -> Iterator[Any]:
+        state = self.shapes
+        when = state.key, state.moment
+        yield self.play_program.lower(state.champion, *when, state.games, 1.0)
+        yield self.learn_program.lower(state.learner, *when, state.replay, 1.0, 1)
 
     def memory(self) -> dict[str, Need]:
         stored = size_of((self.shapes.replay, self.shapes.games)) // self.devices.count

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from azjax.compiling import compiled, on_cpu
+from azjax.compiling import Tuning, compiled, on_cpu
 from azjax.config.settings import Config
 from azjax.cores import allowed_cores
 from azjax.errors import UserError
@@ -21,7 +21,7 @@ SMALLEST_BATCH_SHARE = 4
 class Devices:
     def __init__(self, devices: list[Any] | None = None, one_thread: bool = False) -> None:
         """By default, all that JAX has. `one_thread` keeps each CPU device to one core."""
-        self.one_thread = one_thread
+        self.tuning: Tuning = "one thread" if one_thread else "usual"
         self.mesh = Mesh(np.array(devices or jax.devices()), (AXIS,))
         self.count = self.mesh.size
 
@@ -47,7 +47,7 @@ class Devices:
             function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
         )
         shardings = self.shardings(outputs)
-        return compiled(mapped, one_thread=self.one_thread, out_shardings=shardings, **jit)
+        return compiled(mapped, tuning=self.tuning, out_shardings=shardings, **jit)
 
     def shardings(self, layout: Any) -> Any:
         return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), layout)

@@ -1,6 +1,7 @@
 """Settings, built into compiled programs: the part that every way of training shares."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -94,6 +95,10 @@ class Plan:
         """The games and the replay of a new run."""
         return None, None
 
+    def lowered(self) -> Iterable[Any]:
+        """The large programs, traced, so that they can compile while the run is being set up."""
+        return []
+
     def memory(self) -> dict[str, memory.Need]:
         weights, network = memory.size_of(self.network.shapes), "network.channels or network.blocks"
         learning = self.batch_share * self._activation_bytes[1]
@@ -104,7 +109,8 @@ class Plan:
 
     def start(self, weights: Weights | None = None) -> TrainState:
         """A new run's state, from random weights unless some are given."""
-        first = compiled(self._first_arrays, out_shardings=self.devices.shardings(LAYOUT))
+        layout = self.devices.shardings(LAYOUT)
+        first = compiled(self._first_arrays, tuning="run once", out_shardings=layout)
         return TrainState._make((*first(jax.device_get(weights)), self._first_counters))
 
     @functools.cached_property

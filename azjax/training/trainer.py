@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from azjax import hosts
-from azjax.compiling import compiled
+from azjax.compiling import compiled, compiling_meanwhile
 from azjax.config.files import to_toml
 from azjax.config.settings import Config
 from azjax.errors import UserError
@@ -71,7 +71,9 @@ class Trainer:
             stack.enter_context(run.locked() if self.leads else contextlib.nullcontext())
             stack.enter_context(self.stop.on_signals())
             require_agreement(run.path, f"{to_toml(self.config)}{self.request.iterations}")
-            start = self._resume() if hosts.gather(run.has_started)[0] else self._begin()
+            has_work = len(run.metrics()) < self.request.iterations
+            with compiling_meanwhile(self.plan.lowered() if has_work else []):
+                start = self._resume() if hosts.gather(run.has_started)[0] else self._begin()
             if self.leads:
                 self._log = stack.enter_context(
                     scalar_log(run.path / "tensorboard", start.iterations)

@@ -6,7 +6,6 @@ python experiments/scaling/memory.py [PRESET...]
 import sys
 
 import jax
-import numpy as np
 
 import azjax
 from azjax.parts import Parts
@@ -18,12 +17,10 @@ from azjax.training.devices import Devices
 def main():
     for preset in sys.argv[1:] or ("tiny", "laptop", "gpu"):
         plan = AlphaZero(azjax.load_config(preset), Parts(), Devices())
-        state, needs = plan.shapes, plan.memory()
-        given = state.key, np.zeros(2, np.uint32)
-        programs = {
-            "search": plan.play_program.lower(state.champion, *given, state.games, 1.0),
-            "learning": plan.learn_program.lower(state.learner, *given, state.replay, 1.0),
-        }
+        needs, programs = (
+            plan.memory(),
+            dict(zip(("search", "learning"), plan.lowered(), strict=True)),
+        )
         parameters = sum(leaf.size for leaf in jax.tree.leaves(plan.network.shapes))
         print(f"{preset}: {parameters:,} parameters; expected {memory.describe(needs)}")
         for name, program in programs.items():

@@ -116,4 +116,4 @@ def test_bench_gives_every_figure():
         assert value == pytest.approx(above / below, rel=0.02, abs=0.002)
     multiply_adds = 36 * 9 * 32 * (4 + 4 * 32) + 64 * 32 + 32 + 64 * 64 + 64
     flops = 1e9 * figures["forward_gflops"] / figures["network_per_s"]
-    assert (len(figures["ratios"]), flops) == (7, pytest.approx(2 * multiply_adds, rel=0.02))
+    assert (len(figures["ratios"]), flops) == (11, pytest.approx(2 * multiply_adds, rel=0.02))

@@ -47,9 +47,7 @@ def check_self_play_is_independent(plan, state):
         state = state.ticked(games=plan.self_play(state)[0])
     assert len({bytes(part.data) for part in state.games.history.addressable_shards}) == 4
 
-    given = state.key, state.moment
-    playing = plan.play_program.lower(state.champion, *given, state.games, 1.0)
-    learning = plan.learn_program.lower(state.learner, *given, state.replay, 1.0)
+    playing, learning = plan.lowered()
     assert not COLLECTIVES.search(playing.compile().as_text())
     assert COLLECTIVES.search(learning.compile().as_text())
 

@@ -1,64 +1,86 @@
 """`azjax bench`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from azjax.config.files import load_config
-from azjax.config.settings import Config, NetworkConfig
+from azjax.config.files import load_config, override
+from azjax.cores import use_cores
 from azjax.errors import UserError
 from azjax.evaluation.names import choose_game
 from azjax.interfaces.cli.terminal import (
+    CoresOption,
     JsonOption,
     RuleOption,
     print_json,
     showing_progress,
     start_jax,
 )
-from azjax.storage.catalogue import MAIN, find_model, read_spec
+from azjax.storage.catalogue import DEFAULT_MODEL, MAIN, find_model, read_spec
+from azjax.training.request import DEFAULT_PRESET
 
 
 def bench(
     preset: Annotated[
-        str | None, typer.Option(help="Measure this preset's network; by default 3 blocks of 24.")
+        str | None, typer.Option(help=f"Train and play this preset, not {DEFAULT_PRESET}.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="Measure a trained model, whose trees grow deeper.")
+        str | None, typer.Option(help=f"Train and play this model, not {DEFAULT_MODEL}.")
     ] = None,
     games: Annotated[
-        int | None,
-        typer.Option(min=1, max=2**16, help="The batch; by default, to suit the device."),
+        int | None, typer.Option(min=1, max=2**16, help="Games at once; by default, the preset's.")
     ] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Timings of each figure.")] = 5,
     rule: RuleOption = None,
+    cores: CoresOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure this machine's speed, beside its limits. It takes about two minutes."""
+    """Measure how fast this machine trains and plays. It takes about four minutes."""
     if preset and model:
         raise UserError("--preset and --model both name a network; give one of them.")
-    config = load_config(preset) if preset else Config(network=NetworkConfig(channels=24))
+    config = load_config(preset or DEFAULT_PRESET)
     game, network = config.game, config.network
     if model:
         spec = read_spec(find_model(model))
         spec.require_one_network("the benchmark")
         game, network = spec.game, spec.networks[MAIN]
-    if game.name != "gomoku" or network.architecture not in ("resnet", "lines"):
-        raise UserError("the benchmark counts the work of resnet and lines on Gomoku; name one.")
+    if game.name != "gomoku" or network.architecture not in ("resnet", "lines", "sparse"):
+        raise UserError("the benchmark is for resnet, lines and sparse on Gomoku; name one.")
     game = choose_game([], **game.model_dump() | ({"rule": rule} if rule else {}))
+    changes = {"game": game.model_dump(), "network": network.model_dump(), "data.path": None}
+    if game.max_stones:
+        changes |= {f"{table}.tactics": False for table in ("search", "play")}
+        changes |= {f"{table}.solver": 0 for table in ("search", "play")}
+    config = override(config, changes)
+    use_cores(cores)
     start_jax()
     from azjax.storage.model import load_model
-    from azjax.training.benchmark import RATIOS, benchmark
+    from azjax.training.benchmark.figures import benchmark
 
-    weights = load_model(model).weights if model else None
+    player = None if preset else load_model(model or DEFAULT_MODEL).for_game(game)
+    weights = player.weights if model and player else None
     with showing_progress("measuring") as tick:
-        figures = benchmark(game, network, weights, games, repeats, tick)
+        figures = benchmark(config, weights, player, games, repeats, tick)
     if as_json:
         print_json(figures)
-        return
-    print(f"{figures['device']}, {figures['network']}, batch {figures['batch']}\n")
+    else:
+        _print_figures(figures)
+
+
+def _print_figures(figures: dict[str, Any]) -> None:
+    share = figures["ratios"]["loop_gflops / matmul_gflops"]
+    print(
+        f"Training: {figures['positions_per_s']:,.0f} positions a second, at {share:.0%} of the "
+        "machine's rate for matrix products.\n"
+        f"  {figures['network']}; {figures['batch']} games on {figures['devices']} x "
+        f"{figures['device']}.\n"
+        f"  Self-play alone: {figures['selfplay_simulations_per_s']:,.0f} simulations a second.\n"
+        f"Playing: {figures['one_game_per_s']:,.0f} simulations a second.\n"
+        f"  {figures['player']}; one game.\n"
+    )
     for key, value in figures.items():
         if key.endswith(("_gflops", "_per_s")):
             print(f"{key:46}{value:12,.1f}")
     print(f"{'compile_seconds':46}{sum(figures['compile_seconds'].values()):12,.1f}\n")
-    for ratio, aim in RATIOS.items():
-        print(f"{ratio:46}{figures['ratios'][ratio]:12.2f}   aim: {aim}")
+    for ratio, value in figures["ratios"].items():
+        print(f"{ratio:46}{value:12.2f}")

@@ -1,0 +1,1 @@
+"""The speed of the real training and playing code, beside the limits of the machine."""
