@@ -1,6 +1,8 @@
 import importlib.metadata
 import os
+import pathlib
 import shutil
+import tarfile
 import tempfile
 
 import hypothesis
@@ -42,6 +44,14 @@ def trained_run(tmp_path_factory):
 @pytest.fixture
 def run_copy(trained_run, tmp_path):
     return shutil.copytree(trained_run, tmp_path / "copy")
+
+
+@pytest.fixture
+def stores(tmp_path):
+    """A folder of the runs, the model and the data set that release 0.1.0 wrote."""
+    with tarfile.open(pathlib.Path(__file__).parent / "released" / "stores.tar.xz") as archive:
+        archive.extractall(tmp_path / "stores", filter="data")
+    return tmp_path / "stores"
 
 
 @pytest.fixture(scope="session")

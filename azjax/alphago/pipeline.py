@@ -26,6 +26,7 @@ from azjax.training.driver import Stop, Watcher
 from azjax.training.request import Request, make_request
 from azjax.training.supervised import Supervised
 from azjax.training.trainer import Trainer
+from azjax.version import WRITTEN_BY
 
 ROLLOUT_WEIGHT = 0.5
 TIMED_BATCH = 64
@@ -109,6 +110,7 @@ class Pipeline:
             rollout_weight=ROLLOUT_WEIGHT,
             card={
                 "trained_by": "AlphaGo's pipeline",
+                **WRITTEN_BY,
                 "parts": {n: p.card for n, p in parts.items()},
             },
         )

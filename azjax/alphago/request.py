@@ -44,7 +44,7 @@ class AlphaGoRequest(NamedTuple):
 
     def create(self) -> None:
         """Keeps a copy of the games, which the first two stages learn from."""
-        folders.write_json(self.folder / MARKER, folders.format_stamp("alphago") | self.identity)
+        folders.write_json(self.folder / MARKER, folders.work_stamp("alphago") | self.identity)
         (self.folder / "records").mkdir(exist_ok=True)
         for number, text in enumerate(self.files):
             folders.write_text(self.folder / "records" / f"{number:04d}.sgf", text)

@@ -21,6 +21,7 @@ from azjax.games.amazons import Amazons
 from azjax.storage import folders
 from azjax.storage.arrays import save_arrays
 from azjax.storage.catalogue import MAIN, ModelSpec, read_spec
+from azjax.version import WRITTEN_BY
 
 # The hybrid's opponents, and both sides' nodes.
 MATCHES = (
@@ -42,7 +43,7 @@ class Pipeline:
     progress: Callable[[str], contextlib.AbstractContextManager[Callable[[float], None]]]
 
     def run(self, games: int) -> None:
-        stamp = folders.format_stamp("amazons") | {"settings": self.settings.model_dump()}
+        stamp = folders.work_stamp("amazons") | {"settings": self.settings.model_dump()}
         folders.write_json(self.folder / MARKER, stamp)
         if not self._model.exists():
             self._teach()
@@ -72,6 +73,7 @@ class Pipeline:
             "teacher": self.settings.teacher.description,
             "settings": self.settings.model_dump(),
             "losses": curves,
+            **WRITTEN_BY,
         }
         spec = ModelSpec(
             kind="amazons", game=GameConfig(name="amazons", size=self.settings.size), card=card

@@ -85,7 +85,7 @@ class DataFolder:
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         shards = [shard._asdict() for shard in manifest["shards"]]
-        stamped = folders.format_stamp("data") | manifest | {"shards": shards}
+        stamped = folders.work_stamp("data") | manifest | {"shards": shards}
         folders.write_json(self.path / MARKER, stamped)
 
     def drop_unlisted(self, manifest: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 import filelock
 
 from azjax.errors import UserError
+from azjax.version import WRITTEN_BY
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
@@ -117,6 +118,11 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def format_stamp(kind: str) -> dict[str, Any]:
     return {"format": f"azjax-{kind}", "version": FORMAT_VERSION}
+
+
+def work_stamp(kind: str) -> dict[str, Any]:
+    """For a run or a data set. A manifest has no version, so a model's copies share one digest."""
+    return format_stamp(kind) | WRITTEN_BY
 
 
 def read_stamped(path: Path, kind: str) -> dict[str, Any]:

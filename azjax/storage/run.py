@@ -89,7 +89,7 @@ class RunFolder:
 
     def create(self, origin: str | None, parent: dict[str, Any] | None) -> None:
         start = {"origin": origin, "parent": parent}
-        folders.write_json(self.path / MARKER, folders.format_stamp("run") | start)
+        folders.write_json(self.path / MARKER, folders.work_stamp("run") | start)
 
     def write_config(self, config: Config) -> None:
         folders.write_text(self.path / "config.toml", to_toml(config))

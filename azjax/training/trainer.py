@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import importlib.metadata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,6 +34,7 @@ from azjax.training.rating import rate
 from azjax.training.request import Request, require_same_settings
 from azjax.training.supervised import Supervised
 from azjax.training.tensorboard import scalar_log
+from azjax.version import VERSION, WRITTEN_BY
 
 SAMPLE_GAMES = 16
 STARTS = {"": "random weights", "--init": "another model", "--from": "another run's checkpoint"}
@@ -202,7 +202,8 @@ class Trainer:
         ratings = [line for line in self.run.metrics() if "elo" in line]
         method = "learning from stored games" if config.data.path else "self-play"
         card = {
-            "trained_by": f"{method}, azjax {importlib.metadata.version('azjax')}",
+            "trained_by": f"{method}, azjax {VERSION}",
+            **WRITTEN_BY,
             "started_from": STARTS[(self.run.origin() or "").partition(" ")[0]],
             "iterations": counters.iteration,
             "positions": counters.positions,

@@ -1,11 +1,14 @@
 import json
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
 import azjax
 from tests.helpers import azjax_command, azjax_process
+from tests.released import surface
 
 FOUR = "a1 a2 b1 b2 c1 c2 d1"
 
@@ -47,6 +50,12 @@ def test_help_and_mistakes_need_no_jax_and_write_nothing(arguments, message, tmp
         assert result.returncode != 0 and len(said) == 1 and message in said[0]
     else:
         assert result.returncode == 0 and "train" in result.stdout
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    result = azjax_command("--version")
+    assert (result.returncode, result.stdout) == (0, f"azjax {project['project']['version']}\n")
 
 
 @pytest.mark.slow
@@ -109,8 +118,8 @@ def test_records_reports_a_bad_game_and_keeps_names_as_text(tmp_path, monkeypatc
 
 @pytest.mark.slow
 def test_bench_gives_every_figure():
-    arguments = "--preset", "tiny", "--games", 1, "--repeats", 1, "--json"
-    figures = json.loads(azjax_command("bench", *arguments).stdout)
+    figures = surface.printed_json(*surface.BENCH)
+    assert surface.breaks(surface.released("bench"), {"bench": surface.json_entry(figures)}) == []
     for ratio, value in figures["ratios"].items():
         above, below = (figures[name] for name in ratio.split(" / "))
         assert value == pytest.approx(above / below, rel=0.02, abs=0.002)

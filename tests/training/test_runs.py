@@ -1,5 +1,6 @@
 """Stopping, resuming, forking and refusing."""
 
+import importlib.metadata
 import json
 import shutil
 import signal
@@ -81,6 +82,8 @@ def test_what_a_run_holds(trained_run):
     assert [line["iteration"] for line in lines if "elo" in line] == [3, 6]
     assert {"games", "seconds", "devices", "value_loss"} <= lines[0].keys()
     assert RunFolder(trained_run).config() == azjax.load_config("tiny", QUICK_RUN)
+    versions = json.loads((trained_run / "run.json").read_text()), azjax.load(trained_run).card
+    assert [v["azjax_version"] for v in versions] == [importlib.metadata.version("azjax")] * 2
     sample = azjax.read_records(trained_run / "games")
     assert len(sample) == 16 and all(record.game.in_a_row == 3 for record in sample)
     assert all(azjax.load(trained_run).game.position(list(r.moves)).over for r in sample)

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import importlib.metadata
 import itertools
 import re
 import time
@@ -15,6 +14,7 @@ from azjax.errors import UserError
 from azjax.games.gomocup import RULES_BY_CODE
 from azjax.interfaces.brain.clock import Limits
 from azjax.interfaces.brain.mind import Mind, Position
+from azjax.version import VERSION
 
 OURS, THEIRS = 1, 2
 SMALLEST, LARGEST = 5, 26
@@ -50,7 +50,7 @@ class Brain:
             case "INFO":
                 self._info(*(*argument.lower().split(), "", "")[:2])
             case "ABOUT":
-                self.say(f'name="azjax", version="{importlib.metadata.version("azjax")}"')
+                self.say(f'name="azjax", version="{VERSION}"')
             case "START" | "RECTSTART":
                 self._start(argument)
             case "RESTART":

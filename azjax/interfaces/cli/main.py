@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -22,6 +23,7 @@ from azjax.interfaces.cli import (
 )
 from azjax.interfaces.cli.terminal import reporting_errors
 from azjax.training.driver import ending_signals
+from azjax.version import VERSION
 
 app = typer.Typer(
     help="AlphaZero for Gomoku, in JAX.",
@@ -45,6 +47,21 @@ for command in (
     amazons.amazons,
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"azjax {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The options that come before any command."""
 
 
 def main() -> None:

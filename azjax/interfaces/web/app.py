@@ -1,7 +1,6 @@
 """The server: the page, the API, and how refusals are answered."""
 
 import contextlib
-import importlib.metadata
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from azjax.interfaces.web.schema import MAX_BODY_BYTES
 from azjax.interfaces.web.tables import Tables
 from azjax.search.pool import Overloaded
 from azjax.storage.model import Model
+from azjax.version import VERSION
 
 STATIC = Path(__file__).with_name("static")
 
@@ -34,8 +34,7 @@ def create_app(model: Model, ready: Callable[[], None] = lambda: None) -> FastAP
         engine.pool.close()
 
     # FastAPI's own pages for the API would load scripts from another site.
-    version = importlib.metadata.version("azjax")
-    app = FastAPI(title="azjax", version=version, lifespan=lifespan, docs_url=None, redoc_url=None)
+    app = FastAPI(title="azjax", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None)
     app.state.engine = engine
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.include_router(api_routes(engine, Tables()))
