@@ -72,7 +72,7 @@ class Pipeline:
 
             if not write_value_games(policy.game, relay, folder, stages.value_games, goes_on):
                 raise _Stopped
-        chunks = value_chunks(policy.game, folder)
+        chunks = value_chunks(policy.game, folder, count=stages.value_games)
         if not chunks:
             raise UserError(
                 "every value game ended before its random move; lower last_random_move."

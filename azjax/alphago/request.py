@@ -16,11 +16,21 @@ from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record
 from azjax.records.sgf import format_sgf
 from azjax.storage import folders
+from azjax.wording import counted
 
 MARKER, STAGES = "alphago.json", Path(__file__).with_name("stages.toml")
 GAMES_A_FILE = 2000
-# The folder that a setting decides, where that has another name.
-OUTPUTS = {"value_games": "value", "last_random_move": "value-games", "search": "model"}
+# The folders that a setting, or a stage's table of settings, has a part in.
+OUTPUTS = {
+    "policy": ("policy", "reinforce", "value-games", "value", "model"),
+    "rollout": ("rollout", "model"),
+    "reinforce": ("reinforce", "value-games", "value", "model"),
+    "last_random_move": ("value-games", "value", "model"),
+    "value.seed": ("value-games", "value", "model"),
+    "value_games": ("value", "model"),
+    "value": ("value", "model"),
+    "search": ("model",),
+}
 # Past the longest opening that a value game can start from.
 FIRST_RANDOM_MOVE = 7
 
@@ -68,11 +78,11 @@ def make_alphago_request(
     before = validate(Stages, stored.get("settings") or tomllib.loads(STAGES.read_text("utf-8")))
     stages = override(before, overrides)
     for key, (old, new) in differences(before, stages).items():
-        name = key.partition(".")[0]
-        if (made := folder / OUTPUTS.get(name, name)).exists():
+        outputs = OUTPUTS.get(key) or OUTPUTS[key.partition(".")[0]]
+        if made := [name for name in outputs if (folder / name).exists()]:
             raise UserError(
-                f"{made} was begun with {key} = {old}, not {new}; delete it and the later stages' "
-                "folders, or name a new folder with --run."
+                f"{folder} was begun with {key} = {old}, not {new}; delete what came of that in "
+                f"it ({', '.join(made)}), or name a new folder with --run."
             )
 
     # Here the size and the rule choose among the games, and stand in only where one states none.
@@ -90,7 +100,10 @@ def make_alphago_request(
             f"{', '.join(sources)} holds no games to learn from; check it, --size and --rule."
         )
     ((game, count),) = collections.Counter(record.game for record in usable).most_common(1)
-    note(f"Learning from {count:,} of {len(found):,} games: {game.rule} on size {game.size}.")
+    note(
+        f"Learning from {count:,} of {counted(len(found), 'game')}: "
+        f"{game.rule} on size {game.size}."
+    )
     texts = [format_sgf(record) for record in usable if record.game == game]
     files = ["".join(texts[i : i + GAMES_A_FILE]) for i in range(0, len(texts), GAMES_A_FILE)]
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import sys
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -59,9 +60,10 @@ class Relay(Player):
 def write_value_games(
     game: Game, relay: Relay, folder: Path, count: int, tick: Callable[[float], bool]
 ) -> bool:
-    """Adds the files that are missing. It stops, with False, when `tick` returns False."""
+    """Adds the games that are missing. It stops, with False, when `tick` returns False."""
     folder.mkdir(exist_ok=True)
-    for first in range(0, count, GAMES_A_FILE):
+    first = 0
+    while first < count:
         path, seed = folder / f"{first:08d}.json", (relay.seed, first)
         if not tick(first / count):
             return False
@@ -72,11 +74,17 @@ def write_value_games(
                 for g in play_match(game, (relay, relay), openings, seed)
             ]
             folders.write_json(path, {"games": rows}, indent=None)
+        first += len(folders.read_json(path)["games"])
     return True
 
 
-def value_chunks(game: Game, folder: Path, whole_games: bool = False) -> list[Chunk]:
-    """The position after each random move; or, to show overfitting, all from there on."""
+def value_chunks(
+    game: Game, folder: Path, whole_games: bool = False, count: int | None = None
+) -> list[Chunk]:
+    """The position after each random move; or, to show overfitting, all from there on.
+
+    `count` takes only that many of the folder's games, rounded up to whole pairs.
+    """
 
     def load(games: list[dict]) -> Examples:
         played = played_positions(game, [g["moves"] for g in games], [g["return"] for g in games])
@@ -88,9 +96,11 @@ def value_chunks(game: Game, folder: Path, whole_games: bool = False) -> list[Ch
         )
 
     chunks = []
+    wanted = sys.maxsize if count is None else count + count % 2
     for path in sorted(folder.glob("*.json")):
-        games = folders.read_json(path)["games"]
+        games = folders.read_json(path)["games"][:wanted]
+        wanted -= len(games)
         left = np.array([len(g["moves"]) - g["ply"] for g in games])
-        count = int(left.clip(0, None if whole_games else 1).sum())
-        chunks += [Chunk(count, functools.partial(load, games))] * (count > 0)
+        if positions := int(left.clip(0, None if whole_games else 1).sum()):
+            chunks.append(Chunk(positions, functools.partial(load, games)))
     return chunks

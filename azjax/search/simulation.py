@@ -45,6 +45,8 @@ def simulate(
     games, nodes = tree.node_visits.shape
     budgets = jnp.broadcast_to(budget, games)
     select_key, expand_key = jax.random.split(key)
+    # Draws are numbered on from the tree's own simulations, or each slice would repeat the last's.
+    done = tree.node_visits[:, Tree.ROOT_INDEX].max() - 1
 
     def one_simulation(index: Array, carry: tuple[Tree, Array]) -> tuple[Tree, Array]:
         tree, used = carry
@@ -52,7 +54,7 @@ def simulate(
         parent, edge = jnp.where(used > 0, parent, Tree.NO_PARENT), jnp.where(used > 0, edge, STAY)
         active = index < budgets
         is_new = active & ~settled
-        arguments = params, jax.random.fold_in(expand_key, index), edge, embedding
+        arguments = params, jax.random.fold_in(expand_key, done + index), edge, embedding
         if games == 1:  # In a batch some game nearly always needs the evaluator.
             leaf, embedding = _expand_if(is_new[0], expand, *arguments)
         else:

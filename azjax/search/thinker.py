@@ -70,7 +70,7 @@ def replanted(states: Any, earlier: mctx.Tree) -> mctx.Tree:
 
 def grow_replanted(search: Puct, weights: Any, tree: mctx.Tree, budget: Array) -> mctx.Tree:
     """The trees after `budget` more simulations, a scalar or `[B]`."""
-    # Without noise the key only breaks ties, and a fixed one makes slices equal one long search.
+    # A fixed key makes slices equal one long search. Each simulation still has its own draws.
     key, unevaluated = jax.random.key(0), tree.node_visits[:, ROOT] == 0
     return _with_playable_roots(search.grow(weights, key, tree, budget + unevaluated))
 

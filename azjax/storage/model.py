@@ -101,12 +101,16 @@ class Model:
         return Review(end, self.analyze_many(positions_to_search(end), sims, seconds, tick=tick))
 
     def predict(self, position: Source) -> tuple[Position, np.ndarray, float]:
-        """The position, and the bare network's `[A]` policy and value for the mover there."""
+        """The position, and the bare network's `[A]` policy and value for the mover there.
+
+        An AlphaGo model's value is its value network's.
+        """
         model, (found,) = self._facing([position])
         found.require_unfinished()
-        policy, value = _bare_program(model.network)(
-            self._weights_by_name[MAIN], stack([found.state])
-        )
+        networks, weights, states = model._networks, self._weights_by_name, stack([found.state])
+        policy, value = _bare_program(networks[MAIN])(weights[MAIN], states)
+        if VALUE in networks:
+            _, value = _bare_program(networks[VALUE])(weights[VALUE], states)
         return found, np.asarray(policy[0]), float(value[0])
 
     def with_search(self, **settings: Any) -> "Model":

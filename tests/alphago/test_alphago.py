@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import jax
 import jax.numpy as jnp
@@ -119,3 +120,41 @@ def test_the_pipeline_resumes_and_every_stage_plays(tmp_path):
     assert metrics_of(run / "reinforce")[1]["games"] == 16
     for pair in (("policy", "reinforce"), ("rollout", "model")):
         assert azjax.match(*(str(run / name) for name in pair), games=2).summary()["forfeits"] == []
+
+
+def test_an_alphago_model_predicts_with_its_policy_and_its_value_network(stores):
+    stages = json.loads((stores / "expected.json").read_text())["alphago_run"]
+    _, policy, value = azjax.load(stores / "alphago").predict(stages["policy"]["moves"])
+    np.testing.assert_allclose(policy, stages["policy"]["policy"], rtol=1e-3, atol=1e-6)
+    assert value == pytest.approx(stages["value"]["value"], abs=1e-5)
+    assert value != pytest.approx(stages["policy"]["value"], abs=1e-3)
+
+
+def test_the_value_games_used_are_as_many_as_were_asked_for(tmp_path):
+    relay = Relay(Nth(0), Nth(-1), 7, seed=0)
+
+    def games_after_asking_for(count):
+        write_value_games(GAME, relay, tmp_path, count, lambda share: True)
+        return [
+            g for chunk in value_chunks(GAME, tmp_path, count=count) for g in chunk.load.args[0]
+        ]
+
+    first, more, fewer = map(games_after_asking_for, (40, 80, 20))
+    assert (len(first), len(more)) == (40, 80)
+    assert more[:40] == first != more[40:] and fewer == first[:20]
+
+
+def test_a_changed_setting_names_every_folder_that_came_of_it(stores):
+    def ask(**changes):
+        records = [stores / "games.sgf"]
+        return make_alphago_request(records, stores / "alphago", None, None, changes, print)
+
+    with pytest.raises(azjax.UserError, match=r"value_games = 40, not 80; .*\(value, model\)"):
+        ask(value_games=80)
+    shutil.rmtree(stores / "alphago" / "value")
+    with pytest.raises(azjax.UserError, match=r"\(model\)"):
+        ask(value_games=80)
+    shutil.rmtree(stores / "alphago" / "model")
+    assert ask(value_games=80).stages.value_games == 80
+    with pytest.raises(azjax.UserError, match=r"\(reinforce, value-games\)"):
+        ask(**{"reinforce.seed": 1})

@@ -8,7 +8,7 @@ from azjax import Gomoku, Gumbel, Puct
 from azjax.evaluation.players import SearchPlayer, Turn
 from azjax.games.replaying import stack
 from azjax.search.evaluators import RolloutEvaluator, WithTactics
-from azjax.search.thinker import Thinker
+from azjax.search.thinker import Thinker, slices_of
 from azjax.search.uct import Uct
 from tests.search.evaluators import Arbitrary, Blank, positions
 
@@ -142,6 +142,21 @@ def test_a_thinker_builds_the_tree_of_a_whole_search():
     action = int(whole.embeddings.moves[0, 0, whole.children_visits[0, 0].argmax()])
     thought = thinker.think_all(stack([GAME.position([action]), GAME.position("d4")]), 5)
     assert thought.visits.sum(axis=1).tolist() == [kept - 1 + 5, 5]
+
+
+def test_each_slice_of_a_search_has_random_draws_of_its_own():
+    def random_values(params, key, states):
+        guess = Blank(GAME)(params, key, states)
+        return guess._replace(value=jax.random.uniform(key, guess.value.shape))
+
+    search, states = Puct(GAME, random_values, 0), positions(GAME, "")
+    plant, grow, _ = slices_of(search)
+    whole, sliced = (plant(states, jax.device_put(search.blank(None, states, 12))) for _ in "ab")
+    whole = grow(None, whole, np.int32(12))
+    for budget in (0, 1, 1, 5, 5):
+        sliced = grow(None, sliced, np.int32(budget))
+    assert len(set(sliced.raw_values[0].tolist())) == 13
+    np.testing.assert_array_equal(sliced.raw_values, whole.raw_values)
 
 
 def test_a_player_that_skips_forced_moves_plays_as_its_search_does():
