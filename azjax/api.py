@@ -24,7 +24,7 @@ from azjax.evaluation.names import (
 )
 from azjax.evaluation.openings import file_openings, repeated, varied_openings
 from azjax.evaluation.players import Player, RandomPlayer, SearchPlayer, SlippingPlayer
-from azjax.evaluation.tournament import Tournament, round_robin
+from azjax.evaluation.tournament import StoppedTournament, Tournament, round_robin
 from azjax.games.building import build_game, gomoku_only
 from azjax.games.protocol import Game
 from azjax.parts import Parts
@@ -115,6 +115,7 @@ def match(
     game: GameConfig | None = None,
     trust: bool = False,
     tick: Callable[[float], None] = lambda share: None,
+    on_stop: Callable[[StoppedTournament], None] = lambda stopped: None,
 ) -> Tournament:
     """A match of two players, or a round robin of more.
 
@@ -126,6 +127,7 @@ def match(
         game: by default the first model's, or else freestyle Gomoku.
         trust: import the code that the named models name.
         tick: is called as the games go on, with the share finished.
+        on_stop: gets the `matches` and `records` so far, if Ctrl-C or an error ends the games.
     """
     check_match(len(players), games)
     named = [parse_player(p, trust) if isinstance(p, str) else p for p in players]
@@ -140,7 +142,7 @@ def match(
         starts = file_openings(gomoku_only(rules, "an openings file"), Path(openings).expanduser())
         starts = repeated(starts, games // 2) if games else starts
     entrants = [_entrant(place, player, config, rules) for place, player in enumerate(named, 1)]
-    return round_robin(config, rules, entrants, starts, seed, tick)
+    return round_robin(config, rules, entrants, starts, seed, tick, on_stop)
 
 
 def read_records(

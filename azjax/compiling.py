@@ -4,10 +4,13 @@ import functools
 import os
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
 import platformdirs
+
+from azjax.compile_cache import drop_entries_when_unreadable
 
 
 def on_cpu() -> bool:
@@ -46,3 +49,4 @@ def use_compilation_cache() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("azjax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+    drop_entries_when_unreadable(Path(jax.config.values["jax_compilation_cache_dir"]))

@@ -11,6 +11,7 @@ from azjax.amazons.boards import WholeTurn
 from azjax.errors import UserError, require_extra
 from azjax.games.amazons import ARROW
 from azjax.games.notation import format_move
+from azjax.wording import counted
 
 RETRIES, TIMEOUT_SECONDS = 4, 60.0
 MARKS = {1: "X", -1: "O", ARROW: "#", 0: "."}
@@ -61,8 +62,8 @@ class Endpoint:
         with self._counting:
             if self.requests == self.max_requests:
                 raise UserError(
-                    f"the limit of {self.max_requests:,} requests is reached; the labels so far "
-                    "are kept, and the same command asks for as many again."
+                    f"the limit of {counted(self.max_requests, 'request')} is reached; the labels "
+                    "so far are kept, and the same command asks for as many again."
                 )
             self.requests += 1
         try:

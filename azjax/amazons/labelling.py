@@ -13,6 +13,7 @@ from azjax.amazons.teachers import Question, Teacher, true_ratings
 from azjax.amazons.tree import MOVE_SHARE, Tree, first_turn, grow, run_together
 from azjax.errors import UserError
 from azjax.games.amazons import Amazons
+from azjax.wording import counted
 
 # With this many useless replies and not one label, more requests would only waste money.
 PATIENCE = 50
@@ -62,8 +63,8 @@ def label_games(
         asked += len(tree)
         if asked >= min(PATIENCE, settings.labels) and all(np.isnan(r).all() for r in ratings):
             raise UserError(
-                f"none of the teacher's first {asked} replies was two ratings; "
-                "choose another --teacher."
+                f"none of the teacher's first {counted(asked, 'reply', 'replies')} was two "
+                "ratings; choose another --teacher."
             )
         # A turn with no rating is not steered towards; it gets no label from this.
         values = np.nan_to_num(rated @ [MOVE_SHARE, 1 - MOVE_SHARE]).tolist()

@@ -22,6 +22,7 @@ from azjax.storage import folders
 from azjax.storage.arrays import save_arrays
 from azjax.storage.catalogue import MAIN, ModelSpec, read_spec
 from azjax.version import WRITTEN_BY
+from azjax.wording import counted
 
 # The hybrid's opponents, and both sides' nodes.
 MATCHES = (
@@ -49,8 +50,9 @@ class Pipeline:
             self._teach()
         card = read_spec(self._model).card
         self.say(
-            f"{card['labels']:,} labels ({card['teacher']}); {card['unusable']:,} replies were of "
-            f"no use. Correlation with the heuristic: {card['correlation_with_heuristic']}."
+            f"{counted(card['labels'], 'label')} ({card['teacher']}); "
+            f"{counted(card['unusable'], 'reply', 'replies')} of no use. "
+            f"Correlation with the heuristic: {card['correlation_with_heuristic']}."
         )
         if card["distinct"] <= ALIKE:
             self.say(
@@ -64,6 +66,9 @@ class Pipeline:
         return self.folder / "model"
 
     def _teach(self) -> None:
+        if (results := self.folder / "results.json").exists():
+            place = folders.set_aside(self.folder, [results])
+            self.say(f"The last student's results are now in {place}.")
         self.say("Labelling...")
         with self.progress("labelling") as tick:
             labels = label_games(self.settings, self.teacher, tick)

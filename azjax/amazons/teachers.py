@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from azjax.amazons.endpoint import Endpoint
 from azjax.amazons.measures import heuristic, measure
 from azjax.amazons.settings import HEURISTIC, TeacherSettings
 from azjax.errors import UserError
+from azjax.storage.folders import write_text
+from azjax.storage.journal import format_journal, read_journal
 
 PARALLEL_REQUESTS = 8
 Question = tuple[np.ndarray, WholeTurn]
@@ -68,7 +69,7 @@ class Teacher:
                 for key, label in answers:
                     known[key] = label
                     entry = {"teacher": self.settings.description, "turn": key, "label": label}
-                    file.write(json.dumps(entry).encode() + b"\n")
+                    file.write(format_journal([entry]).encode())
         return np.array([known[key] or (np.nan, np.nan) for key in keys], np.float32)
 
     def _with_noise(self, questions: dict[str, Question]) -> Iterator[tuple[str, Label]]:
@@ -101,14 +102,12 @@ class Teacher:
                     future.result()
 
     def _read(self, book: Path) -> None:
-        whole, _, _ = (data := book.read_bytes()).rpartition(b"\n")
+        entries = read_journal(book).entries
         try:
-            entries = [json.loads(line) for line in whole.splitlines() if line.strip()]
             self._known = {
                 e["turn"]: e["label"] for e in entries if e["teacher"] == self.settings.description
             }
-        except (ValueError, KeyError, TypeError):
+        except (KeyError, TypeError):
             raise UserError(f"{book} has a broken line; mend or delete it.") from None
-        if not data.endswith(b"\n"):  # A kill left half a line.
-            with book.open("r+b") as file:
-                file.truncate(len(whole) + bool(whole))
+        if not book.read_bytes().endswith(b"\n"):  # The next answer needs a line of its own.
+            write_text(book, format_journal(entries))

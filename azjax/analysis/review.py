@@ -12,7 +12,7 @@ from azjax.drawing.svg import Picture, caption, table, tiled
 from azjax.drawing.text import text_graph, text_table
 from azjax.errors import UserError
 from azjax.records.sgf import format_sgf
-from azjax.records.writing import check_destination
+from azjax.records.writing import check_destination, write_new
 
 # A smaller drop in the chance of winning is within the noise of a search.
 MISTAKE = 0.1
@@ -100,7 +100,7 @@ class Review:
             for move in self.moves
         ]
         text = format_sgf(self.game.record, comments)
-        Path(path).expanduser().write_text(text, encoding="utf-8", errors="replace")
+        write_new(Path(path).expanduser(), text.encode(errors="replace"))
 
     def picture(self) -> Picture:
         rows = [

@@ -16,6 +16,9 @@ from azjax.errors import UserError, suggest
 
 PRESETS = Path(__file__).with_name("presets")
 MAX_FILE_BYTES = 1_000_000
+# TOML has no None. A setting that is None is left out, but a user's own option might default to
+# something else.
+NONE = "<none>"
 S = TypeVar("S", bound=Settings)
 
 
@@ -53,6 +56,7 @@ def load_config(
         raise UserError(f"{source} is not UTF-8 text; save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{source} is not valid TOML: {error}; correct it there.") from None
+    table = _substituted(table, NONE, None)
     return validate(Config, _with_overrides(table, overrides or {}), f"{source}: ")
 
 
@@ -90,21 +94,37 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def to_toml(config: Config) -> str:
-    return tomli_w.dumps(config.model_dump(exclude_none=True))
+    table = _substituted(config.model_dump(exclude_none=True), None, NONE)
+    try:
+        return tomli_w.dumps(table)
+    except TypeError as error:
+        raise UserError(
+            f"game.options and network.options are stored as TOML ({error}); give numbers, text, "
+            "booleans, None, or lists and dicts of those."
+        ) from None
+
+
+def _substituted(data: Any, old: str | None, new: str | None) -> Any:
+    if isinstance(data, dict):
+        return {key: _substituted(value, old, new) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_substituted(value, old, new) for value in data]
+    return new if isinstance(data, str | None) and data == old else data
 
 
 def differences(old: Settings, new: Settings) -> dict[str, tuple[Any, Any]]:
     """The old and new value of each dotted key in which two groups of settings differ."""
-    before, after = _flatten(old.model_dump(mode="json")), _flatten(new.model_dump(mode="json"))
+    before, after = flatten(old.model_dump(mode="json")), flatten(new.model_dump(mode="json"))
     pairs = {key: (before.get(key), after.get(key)) for key in before | after}
     return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
 
-def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables, as one with dotted keys."""
     flat = {}
     for name, value in table.items():
         key = prefix + name
-        flat.update(_flatten(value, f"{key}.") if isinstance(value, dict) else {key: value})
+        flat.update(flatten(value, f"{key}.") if isinstance(value, dict) else {key: value})
     return flat
 
 
@@ -140,7 +160,7 @@ def _explain(kind: type[Settings], error: Mapping[str, Any]) -> str:
 
 def _nearest_setting(kind: type[Settings], key: str) -> str:
     section, _, name = key.rpartition(".")
-    elsewhere = [known for known in _flatten(kind().model_dump()) if known.endswith(f".{name}")]
+    elsewhere = [known for known in flatten(kind().model_dump()) if known.endswith(f".{name}")]
     if elsewhere:
         return f"did you mean {' or '.join(elsewhere)}?"
     for part in filter(None, section.split(".")):

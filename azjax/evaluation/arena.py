@@ -1,5 +1,6 @@
 """The arena: two players turned into games. It does not know which game it is running."""
 
+import collections
 import contextlib
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -25,6 +26,18 @@ class PlayedGame(NamedTuple):
     def first_return(self) -> float:
         """The result for player 0, from -1 to 1."""
         return (2 * self.score - 1) * (1 - 2 * self.first_side)
+
+
+class UnfinishedGame(NamedTuple):
+    moves: tuple[int, ...]
+    first_side: int
+
+
+class Standing(NamedTuple):
+    """Where a match stood when it was cut short."""
+
+    pairs: list[PlayedGame]  # the openings that have been played out with both colours
+    others: list[PlayedGame | UnfinishedGame]  # these are no part of the score
 
 
 @dataclasses.dataclass
@@ -59,30 +72,52 @@ def play_match(
     seed: int | Sequence[int] = 0,
     seats: int | None = None,
     tick: Callable[[float], None] = lambda share: None,
+    on_stop: Callable[[Standing], None] = lambda standing: None,
 ) -> list[PlayedGame]:
     """Plays each opening with both colours; games 2k and 2k + 1 are opening k's pair.
 
     Up to `seats` games advance together. `tick` is called after each move with the share finished.
+    If Ctrl-C or an error ends the match, `on_stop` first gets the games so far.
     """
     total, rng = 2 * len(openings), np.random.default_rng(seed)
     seats = min(seats or total, MAX_SEATS, *(player.max_seats or MAX_SEATS for player in players))
     waiting = _set_tables(game, openings, seats)[::-1]
     tables: dict[int, _Table] = {}
     results: dict[int, PlayedGame] = {}
+
+    def play_turn(index: int) -> None:
+        tables.update({s: waiting.pop() for s in range(seats) if s not in tables and waiting})
+        to_move = {seat: table for seat, table in tables.items() if table.mover == index}
+        if to_move:
+            _move(game, players[index], rng, to_move, seats)
+        for seat, table in to_move.items():
+            if table.forfeit or table.status.over:
+                results[table.number] = table.result()
+                del tables[seat]
+
     with contextlib.ExitStack() as closing:
         for player in players:
             closing.callback(player.close)
-        while len(results) < total:
-            for index, player in enumerate(players):
-                tick(len(results) / total)
-                tables |= {s: waiting.pop() for s in range(seats) if s not in tables and waiting}
-                to_move = {seat: table for seat, table in tables.items() if table.mover == index}
-                if to_move:
-                    _move(game, player, rng, to_move, seats)
-                for seat, table in to_move.items():
-                    if table.forfeit or table.status.over:
-                        results[tables.pop(seat).number] = table.result()
+        try:
+            while len(results) < total:
+                for index in (0, 1):
+                    tick(len(results) / total)
+                    play_turn(index)
+        except BaseException:
+            on_stop(_standing(results, tables))
+            raise
     return [results[number] for number in range(total)]
+
+
+def _standing(results: dict[int, PlayedGame], tables: dict[int, _Table]) -> Standing:
+    openings = collections.Counter(number // 2 for number in results)
+    standing = Standing([], [])
+    for number, game in sorted(results.items()):
+        (standing.pairs if openings[number // 2] == 2 else standing.others).append(game)
+    for table in tables.values():
+        if table.moves and table.number not in results:
+            standing.others.append(UnfinishedGame(table.moves, table.first_side))
+    return standing
 
 
 def _set_tables(game: Game, openings: Sequence[Sequence[int]], seats: int) -> list[_Table]:

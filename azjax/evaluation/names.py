@@ -21,11 +21,15 @@ from azjax.config.settings import (
     Settings,
     Share,
 )
+from azjax.config.unused import warn_of
 from azjax.errors import UserError
 from azjax.evaluation.levels import LevelName
 from azjax.storage.catalogue import ModelSpec, find_model, trusted_spec
 
 MAX_GAMES = 100_000
+PUCT_OPTIONS = {"c_puct", "first_play_penalty"}
+TREE_OPTIONS = {"autoencoders", "backup", "temperature", "exploration"}
+UNUSED_BY_VARIANT = {"gat": {"backup"}, "teacher": TREE_OPTIONS, "greedy": TREE_OPTIONS | {"nodes"}}
 
 
 class UctOptions(Settings):
@@ -92,14 +96,19 @@ def parse_player(text: str, trust: bool = False) -> PlayerName:
         raise UserError(f"{context}write options as key=value, as in uct,sims=1000.")
     folder, spec = find_model(name), trusted_spec(name, trust)
     if spec.kind == "amazons":
-        return PlayerName(
-            text, validate(StudentOptions, options, context), folder=folder, spec=spec
-        )
+        student = validate(StudentOptions, options, context)
+        unused = options.keys() & UNUSED_BY_VARIANT.get(student.variant, set())
+        warn_of(unused, f"with variant={student.variant}")
+        return PlayerName(text, student, folder=folder, spec=spec)
     chosen = validate(ModelOptions, options, context)
     if chosen.search == "gumbel" and not 0 < (chosen.sims or 0) <= 10_000:
         raise UserError(f"{context}search=gumbel needs sims from 1 to 10000; add it.")
     if chosen.rollout_weight is not None and spec.kind != "alphago":
         raise UserError(f"{context}only an AlphaGo model has rollouts; leave out rollout_weight.")
+    if chosen.search == "gumbel":
+        warn_of(options.keys() & PUCT_OPTIONS, "with search=gumbel")
+    elif chosen.sims == 0:
+        warn_of(options.keys() & PUCT_OPTIONS, "with sims=0")
     return PlayerName(text, chosen, folder=folder, spec=spec)
 
 

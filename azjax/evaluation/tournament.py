@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from azjax.config.settings import GameConfig
-from azjax.evaluation.arena import PlayedGame, play_match
+from azjax.evaluation.arena import PlayedGame, Standing, UnfinishedGame, play_match
 from azjax.evaluation.players import Player
 from azjax.evaluation.ratings import Pairing, Score, fit_ratings
 from azjax.games.protocol import Game
+from azjax.games.sides import WHITE_MOVES_FIRST
 from azjax.records.record import Record, result_of
 
 
@@ -18,7 +19,7 @@ class Match(NamedTuple):
     games: list[PlayedGame]
 
     def summary(self) -> dict[str, Any]:
-        """The result for the first player."""
+        """The result for the first player. `as_black` is for the side that moves first."""
         score = Score.of(self.games)
         elo, low, high = (None if value is None else round(value, 1) for value in score.elo())
         forfeits = collections.Counter(
@@ -71,15 +72,17 @@ class Tournament(NamedTuple):
     def records(self) -> list[Record]:
         """Every game, ready for `write_records`."""
         return [
-            Record(
-                self.game,
-                game.moves,
-                result_of(game.first_return),
-                (match.players[game.first_side], match.players[1 - game.first_side]),
-            )
+            _record(self.game, match.players, game)
             for match in self.matches
             for game in match.games
         ]
+
+
+class StoppedTournament(NamedTuple):
+    """What there is of a tournament that Ctrl-C or an error has ended."""
+
+    matches: list[Match]  # the last may have only some of its pairs of games
+    records: list[Record]  # every game begun; those still under way have no result
 
 
 def round_robin(
@@ -89,19 +92,43 @@ def round_robin(
     openings: Sequence[Sequence[int]],
     seed: int,
     tick: Callable[[float], None],
+    on_stop: Callable[[StoppedTournament], None],
 ) -> Tournament:
     pairs = list(itertools.combinations(players, 2))
     matches: list[Match] = []
+    names = [name for name, _ in players]
+    standings: list[Standing] = []
     for (name, player), (other, opponent) in pairs:
-        games = play_match(
-            game,
-            (player, opponent),
-            openings,
-            (seed, len(matches)),
-            tick=lambda share: tick((len(matches) + share) / len(pairs)),
-        )
+        try:
+            games = play_match(
+                game,
+                (player, opponent),
+                openings,
+                (seed, len(matches)),
+                tick=lambda share: tick((len(matches) + share) / len(pairs)),
+                on_stop=standings.append,
+            )
+        except BaseException:
+            scored, others = standings[0] if standings else ([], [])
+            so_far = [*matches, Match((name, other), scored)] if scored else matches
+            records = Tournament(config, names, so_far).records()
+            records += [_record(config, (name, other), game) for game in others]
+            on_stop(StoppedTournament(so_far, records))
+            raise
         matches.append(Match((name, other), games))
-    return Tournament(config, [name for name, _ in players], matches)
+    return Tournament(config, names, matches)
+
+
+def _record(
+    config: GameConfig, players: tuple[str, str], game: PlayedGame | UnfinishedGame
+) -> Record:
+    """A record names Black first, whoever moves first."""
+    first_colour = 1 if config.name in WHITE_MOVES_FIRST else 0
+    black, white = players if game.first_side == first_colour else players[::-1]
+    result = None
+    if isinstance(game, PlayedGame):
+        result = result_of(-game.first_return if first_colour else game.first_return)
+    return Record(config, game.moves, result, (black, white), first_player=first_colour)
 
 
 def _counts(games: Sequence[PlayedGame]) -> dict[str, int]:

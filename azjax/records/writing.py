@@ -1,6 +1,7 @@
 """Writing records, in the format that the file's name asks for."""
 
 import io
+import os
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +20,7 @@ def check_destination(path: Path, like: Sequence[Record] = (), count: int = 1) -
     path, suffix = path.expanduser(), path.suffix.lower()
     if suffix not in _FORMATS:
         raise UserError(f"{path} names no format; end it in .sgf, .psq, .txt, or .zip (of .psq).")
-    if path.exists():
+    if os.path.lexists(path):
         raise UserError(f"{path} already exists, and would be lost; name a new file.")
     if not path.absolute().parent.is_dir():
         raise UserError(f"there is no folder {path.parent} for {path.name}; create it first.")
@@ -41,7 +42,18 @@ def write_records(records: Sequence[Record], path: str | Path) -> None:
     if suffix == ".txt" and len({(record.game.size, record.game.rule) for record in records}) > 1:
         raise UserError("move strings state no size or rule, and these games differ; write .sgf.")
     files = [_FORMATS[suffix](record).encode(errors="replace") for record in records]
-    path.write_bytes(_zipped(files) if suffix == ".zip" else b"".join(files))
+    write_new(path, _zipped(files) if suffix == ".zip" else b"".join(files))
+
+
+def write_new(path: Path, data: bytes) -> None:
+    """Never replaces a file, and leaves no part of one if the writing fails."""
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(data)
+    except OSError as error:
+        path.unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def _zipped(files: list[bytes]) -> bytes:

@@ -30,8 +30,9 @@ class Checkpoint(NamedTuple):
 
     def save(self, state: Any, model: Model | None) -> None:
         """Every process writes its part of the state. The leader, with the model, does the rest."""
-        draft = folders.draft_of(self.path)
-        with folders.sealing(self.path, "checkpoint") if model else contextlib.nullcontext():
+        leaders_token = int(hosts.gather(folders.new_token())[0])
+        draft = folders.draft_of(self.path, leaders_token)
+        with folders.sealing(self.path, "checkpoint", draft) if model else contextlib.nullcontext():
             hosts.wait_for_all()
             save_arrays(draft / "state", state, together=True)
             if model:

@@ -5,7 +5,8 @@ docs/data.md describes the format.
 
 import contextlib
 import dataclasses
-import os
+import re
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +16,10 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.storage import folders
+from azjax.wording import counted
 
 MARKER = "data.json"
+SHARD = re.compile(r"shard-(\d+)\.npz")
 Arrays = dict[str, np.ndarray]
 
 
@@ -69,15 +72,11 @@ class DataFolder:
     def write(self, number: int, arrays: Arrays) -> str:
         """Returns the digest. The shard counts only once the manifest lists it."""
         path = self.path / shard_name(number)
-        draft = folders.draft_of(path)
         try:
-            with draft.open("wb") as file:
+            with folders.replacing(path) as file:
                 np.savez_compressed(file, allow_pickle=False, **arrays)
-                file.flush()
-                os.fsync(file.fileno())
-            return folders.digest(draft.replace(path))
+            return folders.digest(path)
         except OSError as error:
-            draft.unlink(missing_ok=True)
             raise UserError(
                 f"cannot write the shard {path}: {error.strerror}; the finished shards are kept, "
                 "and the same command resumes."
@@ -88,12 +87,18 @@ class DataFolder:
         stamped = folders.work_stamp("data") | manifest | {"shards": shards}
         folders.write_json(self.path / MARKER, stamped)
 
-    def drop_unlisted(self, manifest: dict[str, Any]) -> None:
-        """Removes what a killed process wrote after the manifest."""
-        for path in self.path.glob("shard-*"):
-            number = path.name.removeprefix("shard-").partition(".")[0]
-            if number.isdigit() and int(number) >= manifest["next"]:
+    def set_aside_unlisted(self, manifest: dict[str, Any]) -> None:
+        """Shards past the manifest's would be written over. Half-written ones are dropped."""
+        unlisted = []
+        for path in sorted(self.path.iterdir()):
+            if SHARD.fullmatch(folders.drafted_name(path.name) or ""):
                 path.unlink()
+            elif (shard := SHARD.fullmatch(path.name)) and int(shard[1]) >= manifest["next"]:
+                unlisted.append(path)
+        if unlisted:
+            place = folders.set_aside(self.path, unlisted)
+            shards = counted(len(unlisted), "shard")
+            warnings.warn(f"Moved {shards} that {MARKER} does not list to {place}.", stacklevel=2)
 
 
 def shard_name(number: int) -> str:

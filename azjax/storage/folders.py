@@ -2,13 +2,15 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import re
+import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import filelock
 
@@ -17,7 +19,9 @@ from azjax.version import WRITTEN_BY
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
-UNFINISHED, LOCK, PROBE = ".unfinished", "azjax.lock", "hosts-"
+UNFINISHED, LOCK, PROBE, SET_ASIDE = ".unfinished", "azjax.lock", "hosts-", "set-aside"
+# These are written with Unix line ends, which git on Windows converts.
+TEXT_FILES = {MANIFEST, "model.json", "checkpoint.json"}
 # What file managers leave in any folder that is looked at.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -33,6 +37,8 @@ def local_path(path: str | Path) -> Path:
             "azjax needs a file system, not a bucket's address; mount the bucket, as with "
             "`gcsfuse BUCKET /mnt/bucket`, and give a path inside the mount."
         )
+    if "**" in str(path):
+        raise UserError(f"orbax cannot store arrays under a name with **, as in {path}; rename it.")
     return Path(path).expanduser()
 
 
@@ -50,10 +56,11 @@ def require_ours(path: Path, marker: str, kind: str, option: str) -> None:
     """Refuses a path that holds anything, unless it has the marker file."""
     if (path / marker).is_file() or not path.exists():
         return
-    harmless = LITTER | {LOCK, marker + UNFINISHED}
-    if not path.is_dir() or any(
-        entry.name not in harmless and not entry.name.startswith(PROBE) for entry in path.iterdir()
-    ):
+
+    def is_harmless(name: str) -> bool:
+        return name in LITTER | {LOCK} or name.startswith(PROBE) or drafted_name(name) == marker
+
+    if not path.is_dir() or not all(is_harmless(entry.name) for entry in path.iterdir()):
         raise UserError(
             f"{path} holds something that is not an azjax {kind}; name a new or empty folder "
             f"with {option}."
@@ -90,18 +97,56 @@ def locked(path: Path, option: str) -> Iterator[None]:
         yield
 
 
-def draft_of(path: Path) -> Path:
-    return path.with_name(path.name + UNFINISHED)
+def new_token() -> int:
+    return secrets.randbits(31)
+
+
+def draft_of(path: Path, token: int) -> Path:
+    """Where `path` is written first. A random token keeps that apart from anyone else's files."""
+    return path.with_name(f"{path.name}.{token:08x}{UNFINISHED}")
+
+
+def drafted_name(name: str) -> str | None:
+    """The name that a draft was to get; or None, if this is no draft's name.
+
+    >>> drafted_name("run.json.00c0ffee.unfinished"), drafted_name("run.json")
+    ('run.json', None)
+    """
+    parts = re.fullmatch(rf"(.+?)(\.[0-9a-f]{{8}}|\.old)?{re.escape(UNFINISHED)}", name)
+    return parts[1] if parts else None
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yields a file to fill. It replaces `path` in one step, so a crash leaves the old or new."""
+    draft = draft_of(path, new_token())
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
-    """Replaces a file in one step, so that a crash leaves the old text or the new."""
-    draft = draft_of(path)
-    with draft.open("wb") as file:
+    with replacing(path) as file:
         file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+
+
+def set_aside(folder: Path, paths: list[Path]) -> Path:
+    """Moves these parts of a folder into a new `set-aside/N` in it, which is returned."""
+    places = (folder / SET_ASIDE / str(number) for number in itertools.count(1))
+    place = next(place for place in places if not os.path.lexists(place))
+    place.mkdir(parents=True)
+    for path in paths:
+        kept = place / path.relative_to(folder)
+        kept.parent.mkdir(exist_ok=True)
+        shutil.move(path, kept)
+    return place
 
 
 def write_json(path: Path, data: Any, indent: int | None = 2) -> None:
@@ -138,10 +183,9 @@ def read_stamped(path: Path, kind: str) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def sealing(path: Path, kind: str) -> Iterator[Path]:
-    """Yields a folder to fill. It then gets a manifest of digests, and only then its name."""
-    draft = draft_of(path)
-    shutil.rmtree(draft, ignore_errors=True)
+def sealing(path: Path, kind: str, draft: Path | None = None) -> Iterator[Path]:
+    """Yields a new folder to fill. It then gets a manifest of digests, and only then its name."""
+    draft = draft or draft_of(path, new_token())
     draft.mkdir(parents=True)
     try:
         yield draft
@@ -157,7 +201,7 @@ def sealing(path: Path, kind: str) -> Iterator[Path]:
 def remove(path: Path) -> None:
     """Renames first, so that a crash cannot leave half a folder under its real name."""
     if path.exists():
-        shutil.rmtree(path.rename(path.with_name(f"{path.name}.old{UNFINISHED}")))
+        shutil.rmtree(path.rename(draft_of(path, new_token())))
 
 
 def verify(path: Path, kind: str) -> None:
@@ -174,5 +218,7 @@ def verify(path: Path, kind: str) -> None:
 
 
 def digest(path: Path) -> str:
+    if path.name in TEXT_FILES:
+        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,10 +2,10 @@
 
 import contextlib
 import dataclasses
-import json
 import math
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,12 @@ from azjax.config.files import load_config, to_toml
 from azjax.config.settings import Config
 from azjax.errors import UserError
 from azjax.storage import folders
+from azjax.storage.journal import format_journal, read_journal
+from azjax.wording import counted
 
 Metrics = dict[str, Any]
 MARKER, HELD_OUT = "run.json", "held_out_"
+NUMBERED = re.compile(r"(\d+)(?:\+(\d+))?")  # an iteration, and perhaps a tick of the next
 # The keys of a line of metrics that a loss may not use for its terms.
 _RESERVED = """iteration positions games steps seconds devices gradient_norm game_length draw_rate
     black_win_rate replay_size accuracy elo elo_interval matches gate_score promoted
@@ -50,12 +53,7 @@ class RunFolder:
 
     def metrics(self) -> list[Metrics]:
         """One entry an iteration. A line that is still being written is left out."""
-        path = self.path / "metrics.jsonl"
-        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-        try:
-            return [json.loads(line) for line in lines if line.strip()]
-        except ValueError as error:
-            raise UserError(f"{path} has a broken line ({error}); mend or delete it.") from None
+        return read_journal(self._metrics_path).entries
 
     def checkpoints(self) -> list[tuple[int, Path]]:
         """Iterations finished, and the folder; oldest first."""
@@ -87,20 +85,39 @@ class RunFolder:
         self.require_ours()
         return folders.locked(self.path, "--run")
 
-    def create(self, origin: str | None, parent: dict[str, Any] | None) -> None:
+    def create(self, config: Config, origin: str | None, parent: dict[str, Any] | None) -> None:
         start = {"origin": origin, "parent": parent}
         folders.write_json(self.path / MARKER, folders.work_stamp("run") | start)
+        self.write_config(config)
+
+    @contextlib.contextmanager
+    def announced(self, config: Config, origin: str | None) -> Iterator[None]:
+        """Records a new run at once, so that a kill while JAX starts does not lose its settings.
+
+        If the settings are then refused, the record is taken back.
+        """
+        if self.has_started:
+            yield
+            return
+        new_folders = [path for path in (self.path, *self.path.parents) if not path.exists()]
+        with self.locked():
+            self.create(config, origin, None)
+        try:
+            yield
+        except UserError:
+            if not self.has_started and not self.snapshots():
+                self._withdraw(new_folders)
+            raise
 
     def write_config(self, config: Config) -> None:
         folders.write_text(self.path / "config.toml", to_toml(config))
 
     def write_metrics(self, lines: list[Metrics]) -> None:
-        text = "".join(json.dumps(line) + "\n" for line in lines)
-        folders.write_text(self.path / "metrics.jsonl", text)
+        folders.write_text(self._metrics_path, format_journal(lines))
 
     def append_metrics(self, line: Metrics) -> None:
-        with (self.path / "metrics.jsonl").open("ab") as file:
-            file.write(json.dumps(line).encode() + b"\n")
+        with self._metrics_path.open("ab") as file:
+            file.write(format_journal([line]).encode())
 
     def inherit(self, source: "RunFolder", iteration: int) -> None:
         """Copies the metrics and snapshots of the run that this one forks, up to the fork."""
@@ -109,26 +126,62 @@ class RunFolder:
             if taken <= iteration:
                 shutil.copytree(path, self.snapshot_path(taken))
 
-    def rewind(self, iteration: int) -> None:
-        """Drops what was written after `iteration`, which is about to be computed again."""
-        self.write_metrics([line for line in self.metrics() if line["iteration"] <= iteration])
-        for unfinished in self.path.glob(f"*/*{folders.UNFINISHED}"):
-            shutil.rmtree(unfinished, ignore_errors=True)
-        for taken, path in self.snapshots():
-            if taken > iteration:
-                folders.remove(path)
+    def rewind(self, iteration: int, damaged: list[Path]) -> list[str]:
+        """Makes way for the iterations after this one, and returns what to tell the user.
 
-    def set_aside(self, checkpoint: Path) -> None:
-        """Keeps the latest damaged checkpoint for inspection."""
-        damaged = checkpoint.with_name("damaged")
-        folders.remove(damaged)
-        checkpoint.rename(damaged)
+        The `damaged` checkpoints, and whatever would be written over, are set aside.
+        """
+        self._drop_drafts()
+        journal = read_journal(self._metrics_path)
+        kept = [line for line in journal.entries if line["iteration"] <= iteration]
+        later = [path for taken, path in self.snapshots() if taken > iteration]
+        later += [path for taken, path in self._sample_games() if taken > iteration]
+        drops_lines = journal.is_cut_short or len(kept) < len(journal.entries)
+
+        notes = [f"Checkpoint {p} is damaged; falling back to the one before." for p in damaged]
+        if damaged or later or drops_lines:
+            place = folders.set_aside(self.path, damaged + later)
+            if drops_lines:
+                shutil.copyfile(self._metrics_path, place / self._metrics_path.name)
+            notes.append(
+                f"The run goes on from iteration {iteration}. What it wrote later is in {place}."
+            )
+        if missing := set(range(1, iteration + 1)) - {line["iteration"] for line in kept}:
+            notes.append(
+                f"{self._metrics_path} has no line for {counted(len(missing), 'iteration')}, the "
+                f"first being {min(missing)}; training is unaffected, but plots and Elo lack them."
+            )
+        self.write_metrics(kept)
+        return notes
 
     def thin(self, keep: int) -> None:
         checkpoints = self.checkpoints()
         while len(checkpoints) > keep:
             _, path = checkpoints.pop(least_missed([iteration for iteration, _ in checkpoints]))
             folders.remove(path)
+
+    @property
+    def _metrics_path(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    def _withdraw(self, new_folders: list[Path]) -> None:
+        with self.locked():
+            for name in ("config.toml", MARKER):
+                (self.path / name).unlink(missing_ok=True)
+        (self.path / folders.LOCK).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # A folder that has gained something else stays.
+            for folder in new_folders:
+                folder.rmdir()
+
+    def _sample_games(self) -> list[tuple[int, Path]]:
+        files = (self.path / "games").glob("*.sgf")
+        return [(int(path.stem), path) for path in files if path.stem.isdecimal()]
+
+    def _drop_drafts(self) -> None:
+        """The half-written checkpoints and snapshots that a kill has left."""
+        for path in [*self.path.glob("checkpoints/*"), *self.path.glob("snapshots/*")]:
+            if NUMBERED.fullmatch(folders.drafted_name(path.name) or ""):
+                shutil.rmtree(path, ignore_errors=True)
 
 
 def least_missed(iterations: list[int]) -> int:
@@ -141,6 +194,6 @@ def least_missed(iterations: list[int]) -> int:
 
 
 def _numbered(folder: Path) -> list[tuple[int, Path]]:
-    found = [(re.fullmatch(r"(\d+)(?:\+(\d+))?", path.name), path) for path in folder.glob("*")]
+    found = [(NUMBERED.fullmatch(path.name), path) for path in folder.glob("*")]
     ordered = sorted((int(name[1]), int(name[2] or 0), path) for name, path in found if name)
     return [(iteration, path) for iteration, _, path in ordered]

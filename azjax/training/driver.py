@@ -1,5 +1,6 @@
 """The run driver: it repeats any `state -> (state, metrics)`, and sees to saving and stopping."""
 
+import _thread
 import contextlib
 import dataclasses
 import math
@@ -16,6 +17,13 @@ from azjax.storage.run import Metrics
 # Called between compiled calls with a state that can be resumed, the phase, and its share done.
 Pause = Callable[[Any, str, float], None]
 Iterate = Callable[[Any, Pause], tuple[Any, Metrics]]
+# A stop that is due waits this long for the step under way, and then gives that step up.
+GRACE_SECONDS = 30.0
+WATCH_SECONDS = 0.1
+
+
+class StepAbandoned(BaseException):
+    """Raised in the main thread, from the wait for a step that has outlasted a stop's grace."""
 
 
 def ending_signals() -> list[signal.Signals]:
@@ -59,6 +67,9 @@ class Stop:
     signal_number: int | None = None
     asked: bool = False
     started: float = dataclasses.field(default_factory=time.monotonic)
+    abandoned: bool = False  # a step was given up. XLA cannot cancel it, so it is still computing.
+    _step_began: float | None = None  # set while there is a step that may be given up
+    _is_overdue: bool = False
 
     @property
     def is_due(self) -> bool:
@@ -75,15 +86,45 @@ class Stop:
         """Ctrl-C and SIGTERM ask for a stop. A second Ctrl-C does not wait for it."""
 
         def ask(number: int, frame: Any) -> None:
-            if self.signal_number == number == signal.SIGINT:
+            if self._is_overdue:  # This is `_watch` calling.
+                self._is_overdue = False
+                if self._step_began is not None:
+                    self.abandoned = True
+                    raise StepAbandoned
+            elif self.signal_number == number == signal.SIGINT:
                 raise KeyboardInterrupt
-            self.signal_number = number
+            else:
+                self.signal_number = number
 
-        in_main_thread = threading.current_thread() is threading.main_thread()
         with contextlib.ExitStack() as restore:
-            for number in [signal.SIGINT, *ending_signals()] if in_main_thread else ():
-                restore.callback(signal.signal, number, signal.signal(number, ask))
+            if threading.current_thread() is threading.main_thread():
+                for number in [signal.SIGINT, *ending_signals()]:
+                    restore.callback(signal.signal, number, signal.signal(number, ask))
+                finished = threading.Event()
+                watch = threading.Thread(target=self._watch, args=[finished], daemon=True)
+                watch.start()
+                restore.callback(watch.join)
+                restore.callback(finished.set)
             yield
+
+    def begin_step(self) -> None:
+        """Until `end_step`, the main thread may get `StepAbandoned`."""
+        self._step_began = time.monotonic()
+
+    def end_step(self) -> None:
+        self._step_began = None
+
+    def _watch(self, finished: threading.Event) -> None:
+        """JAX answers signals while it waits for a result, so one can break that wait."""
+        due_since = math.inf
+        while not finished.wait(WATCH_SECONDS):
+            now, began = time.monotonic(), self._step_began
+            if self.is_due:
+                due_since = min(due_since, now)
+            if began is not None and now - max(began, due_since) >= GRACE_SECONDS:
+                self._is_overdue = True
+                _thread.interrupt_main(signal.SIGINT)
+                due_since = now
 
 
 class Start(NamedTuple):
@@ -108,13 +149,15 @@ def drive(
     stop: Stop,
     watcher: Watcher,
     agree: Callable[[list[int]], list[int]] = lambda values: values,
+    may_abandon: bool = True,
 ) -> None:
     """Iterates until `stop`. Each iteration is recorded before any checkpoint that holds it.
 
     `agree` gives the largest of each number over all processes, so that they act as one.
+    `may_abandon` lets a stop give up a long step, and save the state from before it.
     """
     began = saved_at = time.monotonic()
-    state = saved = start.state
+    state = saved = paused = start.state
 
     def seconds() -> float:
         return start.seconds + time.monotonic() - began
@@ -131,14 +174,31 @@ def drive(
             raise _Stopping
 
     def pause(state: Any, phase: str, share: float) -> None:
+        nonlocal paused
+        stop.end_step()
+        paused = state
         # The end of an iteration is the neater place to save, so it gets a minute to arrive.
         save_or_stop(state, save_minutes + 1)
         watcher.progress(phase, share)
+        if may_abandon:
+            stop.begin_step()
+
+    def iterate_or_abandon(state: Any) -> tuple[Any, Metrics]:
+        try:
+            try:
+                return iterate(state, pause)
+            finally:
+                stop.end_step()
+        except StepAbandoned:
+            watcher.note("The step under way would take too long, so the run stops before it.")
+            if paused is not saved:
+                save(paused, seconds())
+            raise _Stopping from None
 
     watcher.begin(start.iterations)
     with contextlib.suppress(_Stopping):
         for _ in range(start.iterations, stop.iterations):
-            state, metrics = iterate(state, pause)
+            state, metrics = iterate_or_abandon(state)
             metrics["seconds"] = round(seconds(), 2)
             record(state, metrics)
             watcher.iteration(metrics)

@@ -24,7 +24,7 @@ from azjax.training import memory
 from azjax.training.cluster import require_agreement
 from azjax.training.data_request import DataRequest
 from azjax.training.devices import COPIED, SPLIT, Devices, own_key
-from azjax.training.driver import Stop
+from azjax.training.driver import StepAbandoned, Stop
 from azjax.training.selfplay import Games, SelfPlay
 
 # Finished games wait no longer than this for their shard, so that a kill costs little.
@@ -51,7 +51,7 @@ def generate(
             hosts.wait_for_all()
             if leads:
                 folder.write_manifest(manifest)
-                folder.drop_unlisted(manifest)
+                folder.set_aside_unlisted(manifest)
             generator.fill(folder, manifest, positions, shard_positions, stop, tick)
     return manifest["shards"]
 
@@ -96,7 +96,7 @@ class Generator:
         collector, writer = Collector(self.player.search.game.max_steps), Writer(folder, manifest)
         move = 0
         games, coming = self.move(seed, move, self.start(seed))
-        while True:
+        while _arrives(coming, stop):
             # The devices play the next move while this process files the last one.
             rows, move = jax.tree.map(_own_rows, coming), move + 1
             games, coming = self.move(seed, move, games)
@@ -119,8 +119,12 @@ class Generator:
                 writer.begin(collector.drain())
                 total, flushed = reached, time.monotonic()
             if last:
-                jax.block_until_ready(coming)
+                _arrives(coming, stop)
                 return writer.commit()
+        # A move was given up. The games that had ended before it are kept.
+        writer.commit()
+        writer.begin(collector.drain())
+        return writer.commit()
 
     def _start(self, weights: Weights, seed: Array) -> Games:
         key = jax.random.fold_in(_key(seed), 2**32 - 1)
@@ -136,6 +140,19 @@ class Generator:
             "ply": (games.history >= 0).sum(axis=1, dtype=np.int16),
         }
         return after, (position, samples.ended, samples.returns, after.last_finished)
+
+
+def _arrives(move: Any, stop: Stop) -> bool:
+    """Waits for a move, unless a stop gives it up. Several processes cannot do that as one."""
+    try:
+        if jax.process_count() == 1:
+            stop.begin_step()
+        jax.block_until_ready(move)
+        stop.end_step()
+    except StepAbandoned:
+        stop.end_step()
+        return False
+    return True
 
 
 def _key(seed: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 from azjax.config.files import differences, load_config, preset_names
 from azjax.config.settings import Config, GameConfig
+from azjax.config.unused import warn_of_unused
 from azjax.errors import UserError
 from azjax.parts import NO_PARTS, Parts, require_trust
 from azjax.records.reading import find_records
@@ -65,10 +66,18 @@ def make_request(
 
     folder = RunFolder(local_path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)))
     folder.require_ours()
+    is_own = config is not None and config not in preset_names()
+    if folder.exists and not folder.has_started and not (config or init or fork):
+        # It was killed before its first checkpoint, and starts again as it was first asked to.
+        option, _, start = (folder.origin() or "").partition(" ")
+        init, fork = start if option == "--init" else None, start if option == "--from" else None
+        config = folder.config()
+        require_trust(folder.path, config.code, parts, trust)
     source, iteration = split_iteration(fork or "")
     if fork and not folder.has_started and not RunFolder(source).has_started:
         raise UserError(f"{source} is not a run; give --from as RUN@ITERATION.")
-    overrides = parts.settings() | dict(overrides or {})
+    chosen = dict(overrides or {})
+    overrides = parts.settings() | chosen
     if config is None and (fork or folder.has_started):
         stored = folder if folder.has_started else RunFolder(source)
         config = stored.config()
@@ -80,6 +89,7 @@ def make_request(
         game = _game_of(path, load_config(config or DEFAULT_PRESET, overrides).game)
         overrides = {"data.path": str(path), "game": game.model_dump()} | overrides
     config = load_config(config or DEFAULT_PRESET, overrides)
+    warn_of_unused(config, chosen, is_own and not folder.has_started)
     if config.data.path:
         _require_data(Path(config.data.path), config.game)
 

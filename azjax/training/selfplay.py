@@ -81,6 +81,7 @@ class SelfPlay:
         trees = None
         if self.reuse_tree and isinstance(self.search, Puct):
             trees = self.search.blank(params, states, 2 * self.search.simulations)
+            trees = jax.tree.map(jnp.zeros_like, trees)  # or they are compiled in as constants
         tally = Tally(*jnp.zeros((4, slots), jnp.int32))
         last = jnp.full_like(history, -1), jnp.zeros(slots)
         resigning = Resigning.start(slots) if self.resigns else None

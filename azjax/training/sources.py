@@ -20,6 +20,7 @@ from azjax.records.record import Choices, Record
 from azjax.storage.arrays import named_leaves
 from azjax.storage.dataset import DataFolder, Shard, decode_policy
 from azjax.training.replay import Batch
+from azjax.wording import counted
 
 GAMES_AT_ONCE = 256
 
@@ -54,7 +55,7 @@ def find_chunks(config: Config, game: Game, note: Callable[[str], None]) -> list
         records = [r for r in found if isinstance(r, Record) and r.game == rules and r.moves]
         if len(records) < len(found):
             note(
-                f"{len(found) - len(records)} of the {len(found)} games are left out: they are "
+                f"Left out {len(found) - len(records):,} of {counted(len(found), 'game')} as "
                 f"unreadable, empty, or not {rules.rule} on size {rules.size}."
             )
         # A tournament's files are in order of opening, and a pool should have many. Reversed,

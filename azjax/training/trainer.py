@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from azjax import hosts
@@ -27,6 +28,7 @@ from azjax.storage.run import Metrics, RunFolder
 from azjax.training import memory
 from azjax.training.alphazero import AlphaZero
 from azjax.training.cluster import require_agreement
+from azjax.training.cost import cpu_caution
 from azjax.training.devices import COPIED, Devices
 from azjax.training.driver import Pause, Start, Stop, Watcher, drive
 from azjax.training.plan import Plan, TrainState
@@ -64,6 +66,8 @@ class Trainer:
         self.watcher.devices(f"Devices: {self.plan.devices}. Memory: {memory.describe(needs)}.")
         with contextlib.ExitStack() as stack:
             stack.enter_context(memory.explaining_shortage(needs))
+            if self.leads and (caution := cpu_caution(self.config, self.plan.network)):
+                self.watcher.note(caution)
             stack.enter_context(run.locked() if self.leads else contextlib.nullcontext())
             stack.enter_context(self.stop.on_signals())
             require_agreement(run.path, f"{to_toml(self.config)}{self.request.iterations}")
@@ -81,11 +85,16 @@ class Trainer:
                 stop=self.stop,
                 watcher=self.watcher,
                 agree=lambda values: hosts.gather(values).max(axis=0).tolist(),
+                # Processes could not agree on a save while one of them is still inside a step.
+                may_abandon=jax.process_count() == 1,
             )
 
     def _begin(self) -> Start:
         request, run, plan = self.request, self.run, self.plan
         source = RunFolder(request.fork.parent.parent) if request.fork else None
+        if self.leads:
+            parent = read_spec(request.init).card if request.init else None
+            run.create(self.config, request.origin, source.parent() if source else parent)
         if request.fork:
             start = self._load(Checkpoint.open(request.fork))
             # A fork goes on exactly as its source did, unless it is given another seed.
@@ -95,9 +104,6 @@ class Trainer:
             weights = self._weights_from(request.init) if request.init else None
             start = Start(plan.start(weights), 0, 0.0)
         if self.leads:
-            parent = read_spec(request.init).card if request.init else None
-            run.create(request.origin, source.parent() if source else parent)
-            run.write_config(self.config)
             remove(run.snapshot_path(0))
             if not source:
                 self._model(start.state, 0.0).save(run.snapshot_path(0))
@@ -132,11 +138,9 @@ class Trainer:
         start = self._load(checkpoint)
         hosts.wait_for_all()
         if self.leads:
-            for path in damaged:
-                self.watcher.note(f"Checkpoint {path} is damaged; falling back to the one before.")
-                run.set_aside(path)
             run.write_config(self.config)
-            run.rewind(start.iterations)
+            for note in run.rewind(start.iterations, damaged):
+                self.watcher.note(note)
         return start
 
     def _load(self, checkpoint: Checkpoint) -> Start:
@@ -191,6 +195,9 @@ class Trainer:
             write_text(path, "".join(map(format_sgf, records)))
 
     def _save(self, state: TrainState, seconds: float) -> None:
+        # A step that was given up may have consumed arrays. The last checkpoint then has to do.
+        if any(isinstance(a, jax.Array) and a.is_deleted() for a in jax.tree.leaves(state)):
+            return
         path = self.run.checkpoint_path(state.counters.iteration, state.counters.tick)
         model = self._model(state, seconds) if self.leads else None
         Checkpoint(path, self.config, seconds).save(state, model)

@@ -116,6 +116,14 @@ def test_the_command_counts_junk_warns_of_a_parrot_and_never_writes_the_key(serv
     server.script = ["no"] * 3 + ["0.8 0.6"]
     options = "--size", 6, "--labels", 20, "--set", "steps=2", "--games", 0, "--teacher", "llm"
     result = azjax_command("amazons", "--run", tmp_path, "--base-url", server.url, *options)
-    assert "17 labels (model-labelled by gpt-4o-mini); 3 replies were of no use" in result.stdout
+    assert "17 labels (model-labelled by gpt-4o-mini); 3 replies of no use" in result.stdout
     assert "all alike" in result.stdout and server.heard[0]["model"] == "gpt-4o-mini"
     assert not any(KEY.encode() in data for data in contents_of(tmp_path).values())
+
+
+def test_a_last_label_without_its_line_end_is_not_paid_for_again(server, tmp_path):
+    teacher_at(server, tmp_path, ["0.5 0.5"]).rate(QUESTIONS[:1])
+    book = tmp_path / "labels.jsonl"
+    book.write_bytes(book.read_bytes().rstrip())
+    teacher_at(server, tmp_path, ["0.5 0.5"]).rate(QUESTIONS[:2])
+    assert len(server.heard) == len(book.read_text().splitlines()) == 2

@@ -1,6 +1,7 @@
 import collections
 import json
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -146,3 +147,12 @@ def test_alphazero_learns_amazons_and_a_person_plays_it(tmp_path):
         assert words in played
     assert played.count("no move of yours") == played.count("The engine plays") == 1
     assert "[#]" in played and played.endswith("The engine wins as Black.\n")
+
+
+@pytest.mark.slow
+def test_a_new_student_is_not_given_the_last_ones_results(stores):
+    run = stores / "amazons"
+    (run / "results.json").write_text('{"random at 50 nodes": {"games": 2}}')
+    shutil.rmtree(run / "model")
+    assert azjax_command("amazons", "--run", run, "--set", "steps=2", "--games", 0).returncode == 0
+    assert list(run.rglob("results.json")) == [run / "set-aside" / "1" / "results.json"]

@@ -1,3 +1,5 @@
+import json
+
 import jax
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import azjax
 from azjax import GameConfig, Gomoku, Player, UserError
 from azjax.evaluation.names import parse_player
 from azjax.evaluation.openings import varied_openings
+from tests.helpers import azjax_command
 
 TIC_TAC_TOE = GameConfig(size=3, in_a_row=3)
 
@@ -29,6 +32,20 @@ def test_colours_alternate_and_repeats_are_counted():
     assert {(record.moves, record.result) for record in result.records()} == {
         (tuple(range(7)), "black")
     }
+
+
+def test_in_amazons_the_first_movers_results_are_whites():
+    amazons = GameConfig(name="amazons", size=6)
+    result = azjax.match("random", FirstFree(), games=2, game=amazons)
+    summary, (first, _) = result.summary(), result.records()
+    assert first.players == ("FirstFree", "random")
+    assert first.result == ("white" if summary["as_black"]["wins"] else "black")
+
+    words = "match", "random", "random", "--game", "amazons", "--size", 6, "--games", 2
+    won_moving_first = json.loads(azjax_command(*words, "--json").stdout)["as_black"]["wins"]
+    counts = "1 win, 0 draws, 0 losses" if won_moving_first else "0 wins, 0 draws, 1 loss"
+    lines = azjax_command(*words).stdout.splitlines()
+    assert lines[2] == f"  as White: {counts}" and lines[3].startswith("  as Black: ")
 
 
 def test_an_illegal_move_forfeits():

@@ -102,7 +102,10 @@ def test_export_match_and_records(trained_run, tmp_path):
         summary["wins"],
         summary["losses"],
     )
-    assert f"{summary['wins']} wins" in azjax_command("match", *arguments, cwd=tmp_path).stdout
+    assert (
+        f"distinct: {summary['wins']} win"
+        in azjax_command("match", *arguments, cwd=tmp_path).stdout
+    )
 
 
 @pytest.mark.slow

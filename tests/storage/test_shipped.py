@@ -1,6 +1,12 @@
-"""The shipped model never misses the plain things, on edges and in corners too."""
+"""The shipped model never misses the plain things, and its network knows more than tactics do."""
 
+import dataclasses
+
+import jax
+import numpy as np
 import pytest
+
+import azjax
 
 pytestmark = pytest.mark.slow
 
@@ -16,5 +22,31 @@ pytestmark = pytest.mark.slow
         ("b2 h10 c3 m3 e5", {"a1", "d4", "f6"}),
     ],
 )
-def test_it_takes_a_five_and_answers_fours_and_threes(moves, answers, sims, model):
+def test_its_tactics_take_a_five_and_answer_fours_and_threes(moves, answers, sims, model):
     assert model.analyze(moves, sims=sims).best.move in answers
+
+
+@pytest.mark.parametrize(
+    ("moves", "sign"),
+    [
+        ("h8 a1 i9 a15 h9 o1", 1),  # the mover has three stones together, against three corners
+        ("a1 h8 a15 i9 o1 h9", -1),
+    ],
+)
+def test_its_network_knows_who_is_ahead(moves, sign, model):
+    assert sign * model.predict(moves)[2] > 0.5
+
+
+@pytest.mark.parametrize("moves", ["h8 h9 j10 i8", "h8 i9 g7", "e5 f6 e6", "k11 j10 l10 j11"])
+def test_its_network_plays_beside_the_stones(moves, model):
+    position, policy, _ = model.predict(moves)
+    stones, points = np.argwhere(position.state.board), np.argwhere(np.ones((15, 15)))
+    distance = abs(points[:, None] - stones).max(axis=2).min(axis=1)
+    # Uniform play would give these points a quarter at most.
+    assert policy[distance <= 2].sum() > 0.8
+
+
+def test_its_network_beats_the_same_tactics_with_no_knowledge(model):
+    knowing = model.with_search(simulations=0)
+    blank = dataclasses.replace(knowing, weights=jax.tree.map(lambda w: 0 * w, model.weights))
+    assert azjax.match(knowing, blank, games=8).summary()["wins"] >= 7

@@ -12,11 +12,13 @@ import pytest
 import azjax
 from azjax import UserError
 from azjax.config.files import preset_names
+from azjax.games.building import build_game
 from azjax.games.replaying import take
+from azjax.nets.network import Network
 from azjax.parts import Parts
 from azjax.storage.checkpoint import Checkpoint
 from azjax.storage.run import RunFolder
-from azjax.training import memory
+from azjax.training import cost, memory
 from azjax.training.alphazero import AlphaZero
 from azjax.training.devices import COPIED, SPLIT, Devices
 from azjax.training.driver import Stop, Watcher
@@ -106,6 +108,20 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(tmp_path):
             "tiny", tmp_path / "run", overrides={"replay.capacity": 2**31 - 1, "game.size": 26}
         )
     assert not RunFolder(tmp_path / "run").exists
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU gets the caution")
+def test_an_accelerators_preset_on_a_cpu_is_given_its_price(monkeypatch):
+    def caution(preset):
+        config = azjax.load_config(preset)
+        return cost.cpu_caution(config, Network(build_game(config.game), config.network))
+
+    monkeypatch.setattr(cost, "_usable_cores", lambda: 1)
+    assert caution("tiny") is None
+    # Twelve 3x3 convolutions of 128 channels do nearly all the work. Each side of 15 has 43 taps.
+    seconds = 256 * 1601 * (12 * 2 * 43**2 * 128**2) / cost.CORE_FLOPS
+    said = re.search(r"On 1 CPU core, expect roughly (\d+) minutes", caution("alphago-zero"))
+    assert int(said[1]) == pytest.approx(seconds / 60, rel=0.05)
 
 
 def test_running_out_of_memory_names_the_settings():

@@ -1,5 +1,6 @@
 """A user's own game, network, loss and optimiser. docs/extending.md's examples are run too."""
 
+import dataclasses
 import json
 import pathlib
 import shutil
@@ -12,6 +13,9 @@ from flax import nnx
 
 import azjax
 from azjax import UserError
+from azjax.config.files import to_toml
+from azjax.parts import Parts
+from azjax.training.request import make_request
 from tests.helpers import QUICK_RUN, metrics_of
 
 EXPERIMENTS = pathlib.Path(__file__).parents[2] / "experiments"
@@ -51,6 +55,26 @@ def test_a_broken_contract_is_named(part, message, tmp_path):
     with pytest.raises(UserError, match=message):
         azjax.train("tiny", tmp_path / "run", **{"overrides": QUICK_RUN} | part)
     assert not (tmp_path / "run").exists()
+
+
+@dataclasses.dataclass(frozen=True)
+class Limited:
+    size: int = 4
+    handicap: int | None = None
+    limit: int | None = 7
+
+
+def test_a_games_fields_that_are_none_are_stored_as_none(tmp_path):
+    request = make_request(run=tmp_path, parts=Parts(game=Limited(5, limit=None)))
+    request.run.create(request.config, None, None)
+    stored = azjax.Run(tmp_path).config
+    assert stored == request.config
+    assert Limited(**stored.game.options) == Limited(5, limit=None)
+
+
+def test_an_option_that_toml_cannot_hold_is_refused():
+    with pytest.raises(UserError, match="stored as TOML"):
+        to_toml(azjax.load_config("tiny", {"network.options.dtype": jnp.float32}))
 
 
 @pytest.mark.slow

@@ -151,8 +151,9 @@ def test_a_run_compiles_each_program_once(tmp_path, caplog):
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(run_copy, trained_run):
     flip_a_bit(RunFolder(run_copy).checkpoints()[-1][1] / "state")
-    with pytest.warns(UserWarning, match="000006 is damaged; falling back"):
+    with pytest.warns(UserWarning, match="000006 is damaged; falling back|set-aside") as notes:
         train(run_copy)
+    assert len(notes) == 2
     assert_same_run(run_copy, trained_run)
 
     for _, path in RunFolder(run_copy).checkpoints():

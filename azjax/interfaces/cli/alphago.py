@@ -9,6 +9,7 @@ import typer
 from azjax.alphago.request import make_alphago_request
 from azjax.config.files import parse_assignments
 from azjax.interfaces.cli.display import displaying
+from azjax.interfaces.cli.hosts import leave_if_abandoned
 from azjax.interfaces.cli.terminal import (
     MinutesOption,
     RuleOption,
@@ -39,6 +40,7 @@ def alphago(
     results = Pipeline(request, stop, displaying, showing_progress).run()
     if results is None:
         print("Saved. The same command resumes.")
+        leave_if_abandoned(stop)
         raise typer.Exit(stop.status)
     for stage, figures in results.items():
         shown = (

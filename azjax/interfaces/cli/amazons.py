@@ -8,6 +8,7 @@ import typer
 
 from azjax.amazons.settings import DEFAULT_LLM, HEURISTIC, MARKER, AmazonsSettings
 from azjax.config.files import override, parse_assignments, validate
+from azjax.config.unused import warn_of
 from azjax.drawing.text import printable
 from azjax.errors import UserError
 from azjax.evaluation.names import check_match
@@ -53,7 +54,10 @@ def amazons(
         "seed": seed,
     }
     changes = {key: value for key, value in chosen.items() if value is not None}
-    settings = override(settings, parse_assignments(assignments or []) | changes)
+    changes = parse_assignments(assignments or []) | changes
+    settings = override(settings, changes)
+    if settings.teacher.name != HEURISTIC:
+        warn_of(changes.keys() & {"teacher.noise", "teacher.random_share"}, "on a language model")
     # Until there is a student, nothing depends on the settings: labels name their own teacher.
     if (folder / "model").exists():
         folders.require_unchanged(folder, stored["settings"], settings.model_dump(), "--run")

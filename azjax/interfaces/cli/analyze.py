@@ -10,6 +10,7 @@ from azjax.config.settings import MAX_SIMULATIONS
 from azjax.errors import UserError
 from azjax.evaluation.names import choose_game
 from azjax.games.notation import parse_moves
+from azjax.interfaces.cli.saving import save_or_rescue, save_over
 from azjax.interfaces.cli.terminal import (
     GameOption,
     JsonOption,
@@ -43,7 +44,9 @@ def analyze(
         int | None, typer.Option(min=0, help="Analyse the position after this many moves.")
     ] = None,
     review: Annotated[bool, typer.Option("--review", help="Review MOVES as a game.")] = False,
-    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the picture.")] = None,
+    svg: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the picture, over any file there.")
+    ] = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a review as a new, commented SGF.")
     ] = None,
@@ -90,11 +93,11 @@ def analyze(
             result = loaded.review(position, sims, seconds, tick=tick)
         else:
             result = loaded.analyze(position, sims, seconds)
-    if svg:
-        result.picture().save(svg)
-    if save:
-        result.save(save)
     if as_json:
         print_json(result.to_dict())
     else:
         console().print(position, result.summary(), sep="\n")
+    if save:
+        save_or_rescue(result.save, save)
+    if svg:
+        save_over(result.picture().save, svg)

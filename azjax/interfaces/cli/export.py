@@ -18,6 +18,8 @@ def export(
     source = find_model(run)
     spec = read_spec(source)
     with folders.sealing(folders.vacant(folder), "model") as draft:
-        litter = shutil.ignore_patterns(folders.MANIFEST, *folders.LITTER)
+        litter = shutil.ignore_patterns(*folders.LITTER)
         shutil.copytree(source, draft, ignore=litter, dirs_exist_ok=True)
+        folders.verify(draft, "model")  # or a bad copy would be sealed as good
+        (draft / folders.MANIFEST).unlink()
     print(f"Wrote the model of iteration {spec.card.get('iterations')} to {folder}.")

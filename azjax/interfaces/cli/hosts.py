@@ -10,9 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
+from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors, start_jax, tell
 from azjax.training.cluster import Cluster
-from azjax.training.driver import ending_signals
+from azjax.training.driver import Stop, ending_signals
 
 DistributedOption = Annotated[
     bool, typer.Option("--distributed", help="Find the other processes, under SLURM or on a pod.")
@@ -53,8 +54,16 @@ def launch(cluster: Cluster | None, work: Callable[[], int]) -> None:
     raise typer.Exit(128 - status if status < 0 else status)
 
 
+def leave_if_abandoned(stop: Stop) -> None:
+    """A usual exit would wait for the step that was given up."""
+    if stop.abandoned:
+        sys.stdout.flush()
+        os._exit(stop.status)
+
+
 def _work_with(cluster: Cluster, work: Callable[[], int]) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    handle_stray_errors()
     import jax
 
     status: Any = 1

@@ -21,6 +21,7 @@ from azjax.interfaces.cli import (
     serve,
     train,
 )
+from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors
 from azjax.training.driver import ending_signals
 from azjax.version import VERSION
@@ -70,6 +71,7 @@ def main() -> None:
     # As exceptions, these let child processes be ended and files be closed.
     for ending in ending_signals():
         signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    handle_stray_errors()
     run_command(sys.argv[1:])
 
 

@@ -1,12 +1,17 @@
 """`azjax match`."""
 
+import functools
 import math
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from azjax.config.settings import GameConfig
 from azjax.drawing.text import printable
 from azjax.evaluation.names import check_match, choose_game, parse_player
+from azjax.games.sides import side_names
+from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
     GameOption,
     JsonOption,
@@ -17,9 +22,14 @@ from azjax.interfaces.cli.terminal import (
     print_json,
     showing_progress,
     start_jax,
+    tell,
 )
 from azjax.records.record import Record
 from azjax.records.writing import check_destination, write_records
+from azjax.wording import counted
+
+if TYPE_CHECKING:
+    from azjax.evaluation.tournament import StoppedTournament
 
 
 def match(
@@ -53,17 +63,52 @@ def match(
     start_jax()
     from azjax import api
 
-    with showing_progress("playing") as tick:
-        result = api.match(
-            *players, games=games, openings=openings, seed=seed, game=game, trust=trust, tick=tick
-        )
-    if save:
-        write_records(result.records(), save)
-    summary = result.summary()
+    stopped: list[StoppedTournament] = []
+    try:
+        with showing_progress("playing") as tick:
+            result = api.match(
+                *players,
+                games=games,
+                openings=openings,
+                seed=seed,
+                game=game,
+                trust=trust,
+                tick=tick,
+                on_stop=stopped.append,
+            )
+    except BaseException:
+        if stopped and stopped[0].records:
+            _report_stopped(stopped[0], len(players), game, as_json)
+            _save(stopped[0].records, save)
+        raise
+    _report(result.summary(), game, as_json)
+    _save(result.records(), save)
+
+
+def _save(records: list[Record], path: Path | None) -> None:
+    if path:
+        save_or_rescue(functools.partial(write_records, records), path)
+
+
+def _report_stopped(
+    stopped: "StoppedTournament", players: int, game: GameConfig, as_json: bool
+) -> None:
+    summaries = [match.summary() for match in stopped.matches]
+    scored = sum(summary["games"] for summary in summaries)
+    tell(
+        f"Stopped with {counted(len(stopped.records), 'game')} begun. The score counts {scored:,}: "
+        "the openings finished with both colours, which favours short games."
+    )
+    summary = summaries[0] if summaries and players == 2 else {"matches": summaries}
+    _report(summary | {"stopped": True}, game, as_json)
+
+
+def _report(summary: dict[str, Any], game: GameConfig, as_json: bool) -> None:
     if as_json:
         print_json(summary)
         return
-    lines = [line for one in summary.get("matches", [summary]) for line in _describe_match(one)]
+    sides, matches = side_names(game.name), summary.get("matches", [summary])
+    lines = [line for one in matches for line in _describe_match(one, sides)]
     if "ratings" in summary:
         lines.append("Ratings, with 95% intervals against the first player named:")
         for rating in summary["ratings"]:
@@ -71,12 +116,14 @@ def match(
             lines.append(
                 f"  {rating['elo']:+6.0f}  ({low:+5.0f} to {high:+5.0f})  {rating['player']}"
             )
-    print("\n".join(map(printable, lines)))
+    for line in lines:
+        print(printable(line))
 
 
-def _describe_match(summary: dict[str, Any]) -> list[str]:
+def _describe_match(summary: dict[str, Any], sides: tuple[str, str]) -> list[str]:
     def record(counts: dict[str, int]) -> str:
-        return f"{counts['wins']} wins, {counts['draws']} draws, {counts['losses']} losses"
+        wins, draws = counted(counts["wins"], "win"), counted(counts["draws"], "draw")
+        return f"{wins}, {draws}, {counted(counts['losses'], 'loss', 'losses')}"
 
     low, high = summary["elo_interval"]
     if high is None:
@@ -89,8 +136,8 @@ def _describe_match(summary: dict[str, Any]) -> list[str]:
     return [
         "{} against {}".format(*summary["players"]),
         f"  {summary['games']} games, {summary['distinct_games']} distinct: {record(summary)}",
-        f"  as Black: {record(summary['as_black'])}",
-        f"  as White: {record(summary['as_white'])}",
+        f"  as {sides[0]}: {record(summary['as_black'])}",
+        f"  as {sides[1]}: {record(summary['as_white'])}",
         f"  score {summary['score']:.1%} ({worst:.1%} to {best:.1%}), Elo {elo}; 95% intervals",
         *(f"  {f['player']} forfeited {f['games']}: {f['reason']}" for f in summary["forfeits"]),
     ]

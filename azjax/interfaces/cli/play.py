@@ -1,6 +1,7 @@
 """`azjax play`."""
 
 import dataclasses
+import functools
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from azjax.config.settings import MAX_SIMULATIONS
 from azjax.errors import UserError
 from azjax.evaluation.levels import LEVELS, LevelName
 from azjax.evaluation.names import choose_game
+from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
     GameOption,
     NumberOption,
@@ -92,5 +94,5 @@ def play(
                 result=None if ending is None else result_of(ending),
                 players=(model, "person") if game.person else ("person", model),
             )
-            write_records([played], save)
+            save_or_rescue(functools.partial(write_records, [played]), save)
             print(f"Saved the game to {save}.")

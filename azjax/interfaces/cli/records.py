@@ -20,6 +20,7 @@ from azjax.interfaces.cli.terminal import (
 from azjax.records.reading import find_records
 from azjax.records.record import COLOURS, Choices, Problem, Record
 from azjax.records.writing import check_destination, write_records
+from azjax.wording import counted
 
 if TYPE_CHECKING:
     from azjax.records.judging import Verdict
@@ -72,7 +73,7 @@ def _report(verdicts: list["Verdict"], as_json: bool, listing: bool) -> None:
             print(printable(f"{where}: {_in_words(verdict)}"))
     fives = sum(verdict.five for verdict in verdicts)
     draws = sum(verdict.record.result == "draw" for verdict in verdicts)
-    total = f"{len(verdicts):,} game{'s' * (len(verdicts) != 1)}: {fives:,} won by a five, "
+    total = f"{counted(len(verdicts), 'game')}: {fives:,} won by a five, "
     (tell if as_json else print)(
         f"{total}{draws:,} drawn, {len(verdicts) - fives - draws:,} other."
     )
@@ -106,6 +107,7 @@ def _in_words(verdict: "Verdict") -> str:
     players = [name.strip() for name in record.players]
     names = " against ".join(name or "?" for name in players)
     return (
-        f"{record.game.size}x{record.game.size} {record.game.rule}, {len(record.moves)} moves, "
+        f"{record.game.size}x{record.game.size} {record.game.rule}, "
+        f"{counted(len(record.moves), 'move')}, "
         f"{ending}{f' by {line}' * verdict.five}{f'; {names}' * any(players)}"
     )

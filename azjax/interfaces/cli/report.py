@@ -1,5 +1,6 @@
 """`azjax report`."""
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from azjax.errors import UserError
 from azjax.evaluation.runs import plot_runs
+from azjax.interfaces.cli.saving import save_over
 
 FORMATS = ".png", ".svg", ".pdf"
 
@@ -24,5 +26,5 @@ def report(
     out = (out or (runs[0] if len(runs) == 1 else Path()) / "report.png").expanduser()
     if out.suffix.lower() not in FORMATS:
         raise UserError(f"{out} names no picture format; end it in {', '.join(FORMATS)}.")
-    plot_runs(*runs).savefig(out, dpi=100)
+    save_over(functools.partial(plot_runs(*runs).savefig, dpi=100), out)
     print(f"Wrote {out}.")

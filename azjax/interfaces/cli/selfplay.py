@@ -7,20 +7,24 @@ from typing import Annotated
 import typer
 
 from azjax.config.files import parse_assignments
+from azjax.config.unused import warn_of, warn_of_unused
 from azjax.interfaces.cli.hosts import (
     CoordinatorOption,
     DistributedOption,
     ProcessesOption,
     ProcessIdOption,
     launch,
+    leave_if_abandoned,
 )
 from azjax.interfaces.cli.terminal import SetOption, TrustOption, showing_progress, tell
 from azjax.training.cluster import choose_cluster
 from azjax.training.data_request import DataRequest, make_data_request
 from azjax.training.driver import Stop
+from azjax.wording import counted
 
 # Measured on 15x15 with the shipped model. A vaguer policy compresses less well.
 BYTES_A_POINT = 0.08
+TRAINING_ONLY = {"selfplay.moves", "selfplay.play_out", "selfplay.false_resignations"}
 
 
 def selfplay(
@@ -46,6 +50,8 @@ def selfplay(
     overrides |= {key: value for key, value in chosen.items() if value is not None}
     cluster = choose_cluster(distributed, coordinator, num_processes, process_id)
     request = make_data_request(model, out, overrides, trust)
+    warn_of_unused(request.config, overrides, is_own=False)
+    warn_of(overrides.keys() & TRAINING_ONLY, "on a data set, whose games are all played out")
     launch(cluster, functools.partial(_generate, request, positions, shard_positions))
 
 
@@ -58,11 +64,16 @@ def _generate(request: DataRequest, positions: int, shard_positions: int) -> int
     model, stop = load_model(request.model, trust=True), Stop(0)
     say = print if hosts.is_leader() else lambda *_, **__: None
     size = format_bytes(positions * (10 + BYTES_A_POINT * model.game.num_actions))
-    say(f"{positions:,} positions will take about {size} in {request.folder.path}.", flush=True)
+    wanted = counted(positions, "position")
+    say(f"{wanted} will take about {size} in {request.folder.path}.", flush=True)
     with showing_progress("playing") as tick:
         shards = generate(request, model, positions, shard_positions, stop, tick)
     held, games = sum(s.positions for s in shards), sum(s.games for s in shards)
-    say(f"The data set holds {held:,} positions from {games:,} games, in {len(shards):,} shards.")
+    say(
+        f"The data set holds {counted(held, 'position')} from {counted(games, 'game')}, "
+        f"in {counted(len(shards), 'shard')}."
+    )
     if stop.signal_number:
         tell("Stopped. The same command resumes.")
+    leave_if_abandoned(stop)
     return stop.status

@@ -1,6 +1,7 @@
 """What the commands share: their common options, and how they talk to a terminal."""
 
 import contextlib
+import errno
 import json
 import logging
 import sys
@@ -65,7 +66,11 @@ def reporting_errors() -> Iterator[None]:
         tell(f"Error: {error}")
         sys.exit(2)
     except OSError as error:
-        tell(f"Error: cannot use {error.filename or 'a file'}: {error.strerror or error}.")
+        file, reason = error.filename or "a file", error.strerror or str(error)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            tell(f"Error: cannot write {file}: {reason}; free some space, and try again.")
+        else:
+            tell(f"Error: cannot use {file}: {reason}.")
         sys.exit(1)
 
 

@@ -1,5 +1,6 @@
 """`azjax train`."""
 
+import contextlib
 import functools
 import shlex
 from pathlib import Path
@@ -15,12 +16,14 @@ from azjax.interfaces.cli.hosts import (
     ProcessesOption,
     ProcessIdOption,
     launch,
+    leave_if_abandoned,
 )
 from azjax.interfaces.cli.play import PLAYABLE
 from azjax.interfaces.cli.terminal import MinutesOption, SetOption, TrustOption
 from azjax.training.cluster import choose_cluster
 from azjax.training.driver import Stop, Watcher
 from azjax.training.request import Request, make_request
+from azjax.wording import counted
 
 
 def train(
@@ -55,8 +58,12 @@ def train(
     overrides = parse_assignments(assignments or []) | ({} if seed is None else {"seed": seed})
     cluster = choose_cluster(distributed, coordinator, num_processes, process_id)
     request = make_request(config, run, overrides, minutes, iterations, init, fork, data, trust)
-    print("Starting JAX and compiling...", flush=True)
-    launch(cluster, functools.partial(_train, request, Stop(request.iterations, request.minutes)))
+    stop = Stop(request.iterations, request.minutes)
+    with contextlib.ExitStack() as stack:
+        if cluster is None:  # Of several processes only the leader writes, and it is not yet known.
+            stack.enter_context(request.run.announced(request.config, request.origin))
+        print("Starting JAX and compiling...", flush=True)
+        launch(cluster, functools.partial(_train, request, stop))
 
 
 def _train(request: Request, stop: Stop) -> int:
@@ -71,7 +78,7 @@ def _train(request: Request, stop: Stop) -> int:
     if display.done < request.iterations:
         print(f"Saved after iteration {display.done}. The same command resumes.")
     else:
-        print(f"Finished {display.done} iterations. A larger --iterations trains on.")
+        print(f"Finished {counted(display.done, 'iteration')}. A larger --iterations trains on.")
     folder = request.run.path.as_posix()
     # A bare name could be taken for a shipped model's.
     name = shlex.quote(folder if "/" in folder else f"./{folder}")
@@ -80,4 +87,5 @@ def _train(request: Request, stop: Stop) -> int:
         print(f"Play it: azjax play {name}{trust}")
     else:
         print(f"Try it: azjax match {name} random{trust}")
+    leave_if_abandoned(stop)
     return stop.status

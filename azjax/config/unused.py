@@ -1,0 +1,87 @@
+"""Settings that other settings leave with no effect. They are accepted, with a warning."""
+
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from azjax.config.files import differences, flatten
+from azjax.config.settings import Config
+
+PUCT_ONLY = (
+    "search.c_puct",
+    "search.first_play_penalty",
+    "search.dirichlet_alpha",
+    "search.dirichlet_weight",
+    "search.temperature",
+    "search.sampled_moves",
+)
+GUMBEL_ONLY = "search.root_moves", "search.value_scale", "search.rescale_values"
+GOMOKU_ONLY = "game.rule", "game.in_a_row", "game.max_moves", "game.max_stones"
+LAYERS = "network.blocks", "network.channels", "network.batch_norm", "network.heads"
+SELF_PLAY_ONLY = (
+    "search",
+    "selfplay",
+    "gating",
+    "replay.capacity",
+    "replay.newest_share",
+    "replay.min_positions",
+    "learning.reuse",
+    "learning.epochs",
+)
+
+
+def warn_of_unused(config: Config, overrides: Mapping[str, Any], is_own: bool) -> None:
+    """Warns of the `overrides` that do nothing.
+
+    `is_own`: the user wrote the whole config, so whatever differs from the defaults was chosen too.
+    """
+    chosen = {key for key, value in flatten(overrides).items() if value is not None}
+    if is_own:
+        chosen |= differences(Config(), config).keys()
+    for unused, reason in _unused(config):
+        groups = tuple(f"{key}." for key in unused)
+        warn_of([key for key in chosen if f"{key}.".startswith(groups)], reason)
+
+
+def warn_of(settings: Collection[str], reason: str) -> None:
+    if settings:
+        verb = "has" if len(settings) == 1 else "have"
+        warnings.warn(f"{', '.join(sorted(settings))} {verb} no effect {reason}.", stacklevel=2)
+
+
+def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Settings or whole tables, and why they do nothing."""
+    game, network, learning = config.game.name, config.network.architecture, config.learning
+    if game != "gomoku":
+        yield GOMOKU_ONLY if game == "amazons" else ("game.size", *GOMOKU_ONLY), f"on {game}"
+    if ":" not in game:
+        yield ("game.options",), f"on {game}, which is built in"
+
+    if ":" in network:
+        yield (*LAYERS, "network.precision"), "on your own network, which takes network.options"
+    else:
+        yield ("network.options",), f"on {network}, which is built in"
+    if network == "patterns":
+        yield LAYERS, "on the patterns network"
+
+    if config.data.path:
+        yield SELF_PLAY_ONLY, "when learning from stored games"
+    else:
+        yield ("data",), "without --data"
+        if config.search.algorithm == "gumbel":
+            yield PUCT_ONLY, 'under search.algorithm = "gumbel"'
+        else:
+            yield GUMBEL_ONLY, 'under search.algorithm = "puct"'
+            if not config.search.dirichlet_weight:
+                yield ("search.dirichlet_alpha",), "while search.dirichlet_weight is 0"
+        if not config.gating.every:
+            yield ("gating.games", "gating.threshold"), "while gating.every is 0"
+
+    if learning.loss != "alphazero":
+        yield ("learning.value_weight",), "on your own loss"
+    if learning.optimiser != "adamw":
+        yield ("learning.weight_decay",), f"on the optimiser {learning.optimiser}; use learning.l2"
+    if learning.schedule.shape == "constant":
+        yield ("learning.schedule.horizon", "learning.schedule.factor"), "on a constant schedule"
+    if not config.rating.every:
+        yield ("rating.games", "rating.simulations"), "while rating.every is 0"

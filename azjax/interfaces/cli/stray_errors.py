@@ -1,0 +1,38 @@
+"""Exceptions raised inside libraries' callbacks, which Python would print and then forget."""
+
+import _thread
+import logging
+import signal
+import sys
+import threading
+from typing import Any
+
+# By then the callback that swallowed a signal has returned.
+RESEND_SECONDS = 0.05
+
+
+def handle_stray_errors() -> None:
+    """For the command's own process, since it replaces hooks that the whole process shares."""
+    sys.unraisablehook = _handle
+    # A save that fails raises its error, and logs it too.
+    for name in ("absl", "asyncio"):
+        logging.getLogger(name).addFilter(_is_not_about_a_failed_save)
+
+
+def _handle(stray: Any) -> None:
+    error = stray.exc_value
+    if isinstance(error, KeyboardInterrupt):  # as when it lands in JAX's garbage-collection hook
+        _resend(signal.SIGINT)
+    elif isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > 128:
+        _resend(signal.Signals(error.code - 128))
+    elif str(error) != "Event loop is closed":  # A failed save says this once for each array.
+        sys.__unraisablehook__(stray)
+
+
+def _resend(number: signal.Signals) -> None:
+    threading.Timer(RESEND_SECONDS, _thread.interrupt_main, [number]).start()
+
+
+def _is_not_about_a_failed_save(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, OSError) and "os_error_code" not in f"{record.getMessage()}{error}"
