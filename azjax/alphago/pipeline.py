@@ -26,6 +26,7 @@ from azjax.training.driver import Stop, Watcher
 from azjax.training.request import Request, make_request
 from azjax.training.supervised import Supervised
 from azjax.training.trainer import Trainer
+from azjax.version import WRITTEN_BY
 
 ROLLOUT_WEIGHT = 0.5
 TIMED_BATCH = 64
@@ -71,7 +72,7 @@ class Pipeline:
 
             if not write_value_games(policy.game, relay, folder, stages.value_games, goes_on):
                 raise _Stopped
-        chunks = value_chunks(policy.game, folder)
+        chunks = value_chunks(policy.game, folder, count=stages.value_games)
         if not chunks:
             raise UserError(
                 "every value game ended before its random move; lower last_random_move."
@@ -109,6 +110,7 @@ class Pipeline:
             rollout_weight=ROLLOUT_WEIGHT,
             card={
                 "trained_by": "AlphaGo's pipeline",
+                **WRITTEN_BY,
                 "parts": {n: p.card for n, p in parts.items()},
             },
         )

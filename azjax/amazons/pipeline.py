@@ -21,6 +21,8 @@ from azjax.games.amazons import Amazons
 from azjax.storage import folders
 from azjax.storage.arrays import save_arrays
 from azjax.storage.catalogue import MAIN, ModelSpec, read_spec
+from azjax.version import WRITTEN_BY
+from azjax.wording import counted
 
 # The hybrid's opponents, and both sides' nodes.
 MATCHES = (
@@ -42,14 +44,15 @@ class Pipeline:
     progress: Callable[[str], contextlib.AbstractContextManager[Callable[[float], None]]]
 
     def run(self, games: int) -> None:
-        stamp = folders.format_stamp("amazons") | {"settings": self.settings.model_dump()}
+        stamp = folders.work_stamp("amazons") | {"settings": self.settings.model_dump()}
         folders.write_json(self.folder / MARKER, stamp)
         if not self._model.exists():
             self._teach()
         card = read_spec(self._model).card
         self.say(
-            f"{card['labels']:,} labels ({card['teacher']}); {card['unusable']:,} replies were of "
-            f"no use. Correlation with the heuristic: {card['correlation_with_heuristic']}."
+            f"{counted(card['labels'], 'label')} ({card['teacher']}); "
+            f"{counted(card['unusable'], 'reply', 'replies')} of no use. "
+            f"Correlation with the heuristic: {card['correlation_with_heuristic']}."
         )
         if card["distinct"] <= ALIKE:
             self.say(
@@ -63,6 +66,9 @@ class Pipeline:
         return self.folder / "model"
 
     def _teach(self) -> None:
+        if (results := self.folder / "results.json").exists():
+            place = folders.set_aside(self.folder, [results])
+            self.say(f"The last student's results are now in {place}.")
         self.say("Labelling...")
         with self.progress("labelling") as tick:
             labels = label_games(self.settings, self.teacher, tick)
@@ -72,6 +78,7 @@ class Pipeline:
             "teacher": self.settings.teacher.description,
             "settings": self.settings.model_dump(),
             "losses": curves,
+            **WRITTEN_BY,
         }
         spec = ModelSpec(
             kind="amazons", game=GameConfig(name="amazons", size=self.settings.size), card=card

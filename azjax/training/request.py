@@ -2,12 +2,14 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from azjax.config.files import differences, earlier_presets, load_config, preset_names
 from azjax.config.settings import Config, GameConfig
+from azjax.config.unused import warn_of_unused
 from azjax.errors import UserError
 from azjax.parts import NO_PARTS, Parts, require_trust
 from azjax.records.reading import find_records
@@ -35,7 +37,6 @@ class Request:
     fork: Path | None = None  # a checkpoint folder
     parts: Parts = NO_PARTS
     cores: int | None = None
-    earlier_preset: str | None = None  # what to tell the user, if `config` is from one
 
 
 def make_request(
@@ -69,10 +70,18 @@ def make_request(
 
     folder = RunFolder(local_path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)))
     folder.require_ours()
+    is_own = config is not None and config not in preset_names()
+    if folder.exists and not folder.has_started and not (config or init or fork):
+        # It was killed before its first checkpoint, and starts again as it was first asked to.
+        option, _, start = (folder.origin() or "").partition(" ")
+        init, fork = start if option == "--init" else None, start if option == "--from" else None
+        config = folder.config()
+        require_trust(folder.path, config.code, parts, trust)
     source, iteration = split_iteration(fork or "")
     if fork and not folder.has_started and not RunFolder(source).has_started:
         raise UserError(f"{source} is not a run; give --from as RUN@ITERATION.")
-    overrides = parts.settings() | dict(overrides or {})
+    chosen = dict(overrides or {})
+    overrides = parts.settings() | chosen
     if config is None and (fork or folder.has_started):
         stored = folder if folder.has_started else RunFolder(source)
         config = stored.config()
@@ -106,16 +115,29 @@ def make_request(
             return dataclasses.replace(request, fork=checkpoint)
         return request
 
-    config = config or DEFAULT_PRESET
+    request = _first_that_fits(config or DEFAULT_PRESET, overrides, request_with)
+    warn_of_unused(request.config, chosen, is_own and not folder.has_started)
+    return request
+
+
+def _first_that_fits(
+    config: Config | str | Path,
+    overrides: Mapping[str, Any],
+    request_with: Callable[[Config], Request],
+) -> Request:
+    """A command that worked with an earlier release's version of a preset still gets that one."""
     try:
         return request_with(load_config(config, overrides))
     except UserError:
-        # A command that worked with an earlier release's preset still does.
         for earlier in earlier_presets(config):
             with contextlib.suppress(UserError):
                 request = request_with(load_config(earlier, overrides))
-                note = f"Note: this run fits only an earlier version of {config}, and uses that."
-                return dataclasses.replace(request, earlier_preset=note)
+                warnings.warn(
+                    f"the preset {config} has changed; this run keeps to the earlier version, "
+                    "which its weights or settings fit.",
+                    stacklevel=4,
+                )
+                return request
         raise
 
 

@@ -18,10 +18,10 @@ import azjax
 from azjax.cores import use_cores
 from azjax.games.forced_replies import play_forced_replies
 from azjax.games.replaying import stack
+from azjax.nets.flops import forward_flops
 from azjax.parts import Parts
 from azjax.search.evaluators import MASKED
 from azjax.training.alphazero import AlphaZero
-from azjax.training.benchmark.flops import forward_flops
 from azjax.training.benchmark.timing import Job, time_jobs
 from azjax.training.benchmark.training_jobs import matmul_job
 from azjax.training.devices import Devices

@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,8 +21,10 @@ from azjax.interfaces.cli import (
     serve,
     train,
 )
+from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors
 from azjax.training.driver import ending_signals
+from azjax.version import VERSION
 
 app = typer.Typer(
     help="AlphaZero for Gomoku, in JAX.",
@@ -47,12 +50,28 @@ for command in (
     app.command()(command)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"azjax {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The options that come before any command."""
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # As exceptions, these let child processes be ended and files be closed.
     for ending in ending_signals():
         signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    handle_stray_errors()
     run_command(sys.argv[1:])
 
 

@@ -11,10 +11,10 @@ from jax import Array
 from azjax.compiling import on_cpu
 from azjax.config.files import override
 from azjax.config.settings import Config
+from azjax.nets.flops import forward_flops, training_flops
 from azjax.nets.network import Network, Weights
 from azjax.parts import Parts
 from azjax.training.alphazero import AlphaZero
-from azjax.training.benchmark.flops import forward_flops, training_flops
 from azjax.training.benchmark.timing import Job
 from azjax.training.devices import COPIED, SPLIT, Devices
 
