@@ -82,7 +82,7 @@ class TreeSearch:
         """mctx's recurrent function: plays the `[B]` edges and evaluates where they lead."""
         game = self.game
         states = jax.vmap(game.step)(parent.state, move_on(parent.moves, edge))
-        replies, plies = None, 1
+        replies, plies = None, jnp.int32(1)
         if self.forced_replies:
             states, replies = play_forced_replies(game, states, edge != STAY)
             plies += (replies >= 0).sum(axis=1)

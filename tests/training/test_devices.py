@@ -114,10 +114,10 @@ def test_an_accelerators_preset_on_a_cpu_is_given_its_price(monkeypatch):
         config = azjax.load_config(preset)
         return cost.cpu_caution(config, Network(build_game(config.game), config.network))
 
-    monkeypatch.setattr(cost, "_usable_cores", lambda: 1)
+    monkeypatch.setattr(cost, "allowed_cores", lambda: 1)
     assert caution("tiny") is None
-    # Twelve 3x3 convolutions of 128 channels do nearly all the work. Each side of 15 has 43 taps.
-    seconds = 256 * 1601 * (12 * 2 * 43**2 * 128**2) / cost.CORE_FLOPS
+    # Twelve 3x3 convolutions of 128 channels do nearly all the work.
+    seconds = 256 * 1601 * (12 * 2 * 9 * 15**2 * 128**2) / cost.CORE_FLOPS
     said = re.search(r"On 1 CPU core, expect roughly (\d+) minutes", caution("alphago-zero"))
     assert int(said[1]) == pytest.approx(seconds / 60, rel=0.05)
 

@@ -47,7 +47,7 @@ def bench(
     if game.name != "gomoku" or network.architecture not in ("resnet", "lines", "sparse"):
         raise UserError("the benchmark is for resnet, lines and sparse on Gomoku; name one.")
     game = choose_game([], **game.model_dump() | ({"rule": rule} if rule else {}))
-    changes = {"game": game.model_dump(), "network": network.model_dump(), "data.path": None}
+    changes: dict[str, Any] = {"game": game, "network": network, "data.path": None}
     if game.max_stones:
         changes |= {f"{table}.tactics": False for table in ("search", "play")}
         changes |= {f"{table}.solver": 0 for table in ("search", "play")}
