@@ -1,3 +1,4 @@
+import gc
 import importlib.metadata
 import os
 import pathlib
@@ -18,11 +19,13 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_configure(config):
     """One compilation cache for all workers and child processes, apart from the user's own."""
+    gc.set_threshold(50_000, 20, 100)  # Tracing makes many objects that live on.
     if not hasattr(config, "workerinput"):
         cache = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="azjax-tests-")
-        os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**32)  # which also makes JAX lock it
-        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+        # It has no size limit: with one, JAX would lock it and visit every entry at each write.
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
         # Most of the tests' time is compilation, and each of these saves over a third of it.
+        # test_compiling.py makes one pass without them.
         os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
         if importlib.metadata.version("jaxlib").startswith("0.10."):  # An unknown flag is fatal.
             os.environ["XLA_FLAGS"] = (

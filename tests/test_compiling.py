@@ -2,15 +2,20 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import jax
 import pytest
 
 import azjax
+from azjax.compiling import use_compilation_cache
+from azjax.storage.run import RunFolder
 from tests.helpers import QUICK_RUN, metrics_of
 
-TEST_SETTINGS = "JAX_DISABLE_MOST_OPTIMIZATIONS", "XLA_FLAGS", "JAX_COMPILATION_CACHE_MAX_SIZE"
+TEST_SETTINGS = "JAX_DISABLE_MOST_OPTIMIZATIONS", "XLA_FLAGS"
 
 
 def run_as_a_user(code, cache):
@@ -24,12 +29,12 @@ def run_as_a_user(code, cache):
 
 
 def train_resume_and_search(folder, overrides):
-    import jax
-
     assert not jax.config.read("jax_disable_most_optimizations")
-    azjax.compiling.use_compilation_cache()
+    use_compilation_cache()
     azjax.train("laptop", f"{folder}/whole", overrides=overrides)
-    azjax.train("laptop", f"{folder}/broken", overrides=overrides, iterations=2)
+    shutil.copytree(f"{folder}/whole", f"{folder}/broken")
+    for _, later in RunFolder(Path(folder, "broken")).checkpoints()[3:]:
+        shutil.rmtree(later)
     azjax.train(run=f"{folder}/broken")
     print(json.dumps(azjax.load().analyze("h8 i9 g7", sims=60).to_dict()))
 
@@ -39,12 +44,13 @@ def test_training_resuming_and_searching_with_optimisations_on(tmp_path, model):
     overrides = {key: value for key, value in QUICK_RUN.items() if not key.startswith("rating")}
     overrides |= {"game.size": 7, "game.in_a_row": 5, "selfplay.moves": 16, "rating.every": 0}
     overrides |= {"replay.capacity": 1000, "learning.rate": 0.01}
-    code = "import azjax.compiling; from tests.test_compiling import train_resume_and_search; "
+    code = "from tests.test_compiling import train_resume_and_search; "
     code += f"train_resume_and_search({str(tmp_path)!r}, {overrides})"
     optimised = json.loads(run_as_a_user(code, tmp_path / "cache").stdout)
 
     lines = metrics_of(tmp_path / "whole")
     losses = [line["policy_loss"] for line in lines if line["policy_loss"]]
+    assert (tmp_path / "broken" / "set-aside").exists(), "the last iterations were computed again"
     assert lines == metrics_of(tmp_path / "broken") and losses[-1] < losses[0]
     plain = model.analyze("h8 i9 g7", sims=60)
     assert optimised["simulations"] == 60

@@ -124,9 +124,8 @@ def test_a_student_is_taught_tested_and_plays_matches(tmp_path, monkeypatch):
     assert first.returncode == 0, first.stderr
     assert len(json.loads((tmp_path / "results.json").read_text())) == 6
     before = contents_of(tmp_path)
-    assert azjax_command("amazons", "--run", tmp_path, "--games", 2).stdout in first.stdout.replace(
-        "Labelling...\nTraining...\n", ""
-    )
+    again = azjax_command("amazons", "--run", tmp_path, "--games", 2)
+    assert again.stdout == first.stdout.replace("Labelling...\nTraining...\n", "")
     assert (
         "different choice of teacher"
         in azjax_command("amazons", "--run", tmp_path, "--noise", 1).stderr

@@ -88,3 +88,4 @@ def test_a_terminated_match_leaves_no_engine(log, ending):
             assert match.poll() is None
             time.sleep(0.05)
         match.send_signal(number)
+    assert match.returncode == 128 + number

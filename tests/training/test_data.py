@@ -15,7 +15,7 @@ from azjax.storage.dataset import DataFolder, decode_policy, encode_policy
 from azjax.training.data_request import make_data_request
 from azjax.training.driver import Stop
 from azjax.training.generating import generate
-from azjax.training.sources import find_chunks
+from azjax.training.sources import find_chunks, lot_of
 from tests.helpers import AZJAX, QUICK_RUN, contents_of, flip_a_bit, metrics_of, wait_until
 
 LEARNING = QUICK_RUN | {"data.steps": 20, "data.pool": 300, "data.held_out": 0.2, "rating.every": 0}
@@ -123,4 +123,20 @@ def test_learning_from_records(trained_run, tmp_path):
     azjax.train("tiny", tmp_path, overrides=LEARNING, data=trained_run / "games")
     lines = metrics_of(tmp_path)
     assert lines[-1]["policy_loss"] < lines[0]["policy_loss"]
-    assert 0 <= lines[-1]["held_out_accuracy"] <= 1
+
+
+@pytest.mark.slow
+def test_held_out_accuracy_is_the_share_of_moves_that_the_network_guesses(trained_run, tmp_path):
+    records = azjax.read_records(trained_run / "games")
+    settings = LEARNING | {"data.held_out": 0.5, "learning.batch_size": 1, "data.steps": 200}
+    model = azjax.train(
+        "tiny", tmp_path, overrides=settings, data=trained_run / "games", iterations=1
+    )
+    guessed = [
+        model.predict(azjax.Position(record).up_to(ply))[1].argmax() == move
+        for record in records
+        if lot_of(record.moves) < 0.5
+        for ply, move in enumerate(record.moves)
+    ]
+    assert metrics_of(tmp_path)[0]["held_out_accuracy"] == pytest.approx(np.mean(guessed))
+    assert any(guessed)
