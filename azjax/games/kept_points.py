@@ -31,7 +31,6 @@ class KeptPoints(NamedTuple):
     points: Array  # [M] row * size + column, all different
     kept: Array  # [M] bool
     lines: Array  # [4, M] the line through the point in each direction
-    places: Array  # [4, M] its place along that line
     windows: list[Array]  # [4, M] for each of KINDS: the starts of the windows that hold the point
     marks: Array  # [M] bits: each side's `threat_masks`, the mover's first; then the rules' own
 
@@ -64,7 +63,7 @@ def keep_points(
     masks += threat_masks(find_threats(theirs, count_at_the_point))
     masks += [mask.reshape(-1)[points] for mask in rule_marks]
     marks = functools.reduce(jnp.add, [jnp.uint32(mask) << i for i, mask in enumerate(masks)])
-    return KeptPoints(points, kept, lines, places, windows, marks)
+    return KeptPoints(points, kept, lines, windows, marks)
 
 
 def live_windows(ours: Side, theirs: Side) -> list[Lines]:

@@ -43,16 +43,12 @@ def to_points(lines: Lines, size: int) -> Any:
     return (lines[line] >> bit) & 1
 
 
-def lowest_bit(lines: Lines) -> Any:
-    """The place of each line's first marked point; 32 if it has none."""
-    return lines.__array_namespace__().bitwise_count(~lines & (lines - 1))
-
-
 def first_point(lines: Lines, size: int) -> Any:
     """The index of one marked point, or of any point if none is marked."""
     xp = lines.__array_namespace__()
     points = _members(size)[0].reshape(-1)
-    places = np.arange(len(lines)) * size + lowest_bit(lines)
+    lowest_bit = xp.bitwise_count(~lines & (lines - 1))
+    places = np.arange(len(lines)) * size + lowest_bit
     return xp.asarray(points)[xp.where(lines != 0, places, len(points) - 1).min()]
 
 

@@ -10,14 +10,12 @@ from jax import Array
 
 from azjax.config.settings import NetworkConfig
 from azjax.games.kept_points import KINDS, MARKS, KeptPoints
-from azjax.games.lines import cover, lowest_bit
 from azjax.games.protocol import input_planes
 
-# Two points are linked in one of these ways if a window of one of those kinds holds both.
-LINKS = (1,), (2, 3), (-1,), (-2, -3)
+# There is a kind of link for each of these. It counts the windows of those kinds that two share.
+LINKS = (0,), (1,), (2, 3), (-1,), (-2, -3)
 # A point lies in more windows of the emptier kinds, so their counts are scaled down further.
 COUNT_SCALES = np.array([0.09, 0.18, 0.45, 0.75], np.float32)[np.abs(KINDS)]
-LINE_ROOM = 32  # places are numbered line by line, this many to a line
 
 
 class SparseInputs(NamedTuple):
@@ -26,7 +24,7 @@ class SparseInputs(NamedTuple):
     points: Array  # [M] as in `KeptPoints`
     kept: Array  # [M] bool
     features: list[Array]  # [M, F] each: the counts of windows, then each of `network.inputs`
-    links: Array  # [M, 4, M] bool: by each of LINKS, the points that each is linked to
+    links: Array  # [M, 5, M] uint8: for each of LINKS, the windows that two points share
 
 
 def sparse_inputs(game: Any, config: NetworkConfig, state: Any) -> SparseInputs:
@@ -39,7 +37,7 @@ def sparse_inputs(game: Any, config: NetworkConfig, state: Any) -> SparseInputs:
         else:
             planes = input_planes(game, [name], state)
             features.append(planes.reshape(-1, planes.shape[-1])[found.points])
-    links = _links(found, game.in_a_row)
+    links = _links(found)
     return SparseInputs(found.points, found.kept, list(map(jnp.float32, features)), links)
 
 
@@ -51,24 +49,17 @@ def inputs_from_planes(game: Any, config: NetworkConfig, planes: Array) -> Spars
     return sparse_inputs(game, config, game.arrange(board, player))
 
 
-def _links(found: KeptPoints, length: int) -> Array:
-    """A point's windows along one line cover one unbroken stretch, so a link is a comparison."""
+def _links(found: KeptPoints) -> Array:
     windows = dict(zip(KINDS, found.windows, strict=True))
-    stretches = [cover(sum(windows[kind] for kind in kinds), length) for kinds in LINKS]
-    line_begins = LINE_ROOM * jnp.uint32(found.lines)
+    by_link = [sum(windows[kind] for kind in kinds) for kinds in LINKS]
     # Stacked, so that XLA works these out once, and not again for each pair of points.
-    facts = jnp.stack(
-        [
-            line_begins + found.places,
-            *(line_begins + lowest_bit(stretch) for stretch in stretches),
-            *(jax.lax.population_count(stretch) for stretch in stretches),
-        ]
-    )
+    facts = jnp.stack([jnp.uint32(found.lines), sum(found.windows), *by_link])
 
-    def along(direction: int) -> Array:
-        places = facts[0, direction]
-        begins, lengths = jnp.split(facts[1:, direction].T[..., None], 2, axis=1)
-        # The difference is unsigned, so it is huge for a place before the stretch.
-        return places - begins < lengths
+    def shared_along(direction: int) -> Array:
+        lines, all_windows = facts[:2, direction]
+        own_windows = facts[2:, direction].T[..., None]
+        return own_windows & jnp.where(lines[:, None] == lines, all_windows, 0)[:, None]
 
-    return functools.reduce(jnp.logical_or, map(along, range(4)))
+    shared = functools.reduce(jnp.bitwise_or, map(shared_along, range(4)))
+    is_another = ~jnp.eye(len(found.points), dtype=bool)[:, None]
+    return jnp.where(is_another, jax.lax.population_count(shared), 0).astype(jnp.uint8)

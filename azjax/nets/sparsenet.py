@@ -2,7 +2,7 @@
 
 It looks only at the `M` points that matter. In each block every point says a little, and hears
 what the points linked to it have said, summed apart for each kind of link. That is one product with
-an `[4M, M]` matrix. There are no spatial weights, so it has all of the board's symmetries.
+a `[5M, M]` matrix. There are no spatial weights, so it has all of the board's symmetries.
 """
 
 import math
@@ -19,21 +19,21 @@ from azjax.nets.layers import Layers, pool
 from azjax.nets.sparse_inputs import LINKS, SparseInputs
 
 # A point has more links through the emptier windows, so their sums are scaled down further.
-LINK_SCALES = np.array([0.24, 0.6, 0.24, 0.6], np.float32)
+LINK_SCALES = np.array([0.06, 0.12, 0.3, 0.12, 0.3], np.float32)
 # The points left out start this far below the others in the logits, since there are so many.
 LEFT_OUT_HANDICAP = 3.0
 
 
 class Block(nnx.Module):
     def __init__(self, channels: int, depth: int, pooled: bool, layers: Layers) -> None:
-        said = math.ceil(channels / len(LINKS))
+        said = math.ceil(channels / 4)
         self.say = layers.linear(channels, said, gain=1.0, bias=False)
         self.hear = layers.linear(len(LINKS) * said, channels, gain=1.0)
         self.overview = layers.linear(2 * channels, channels, gain=0.01) if pooled else None
         self.out = layers.linear(channels, channels, gain=0.5 / depth, bias=False)
 
     def __call__(self, x: Array, links: Array, kept: Array) -> Array:
-        """`[B, M, C]` features, `[B, 4M, M]` links and `[B, M, 1]` kept, to new features."""
+        """`[B, M, C]` features, `[B, 5M, M]` links and `[B, M, 1]` kept, to new features."""
         heard = (links @ self.say(x)).reshape(*x.shape[:2], -1)
         y = x + self.hear(heard)
         if self.overview is not None:
@@ -82,7 +82,7 @@ class SparseNet(nnx.Module):
 
     def __call__(self, inputs: SparseInputs) -> Prediction:
         (batch, points), kept = inputs.kept.shape, inputs.kept[..., None]
-        links = jnp.where(inputs.links, LINK_SCALES[:, None], 0).astype(self.dtype)
+        links = (inputs.links * LINK_SCALES[:, None]).astype(self.dtype)
         links = links.reshape(batch, -1, points)
         groups = zip(self.stems, inputs.features, strict=True)
         x = jnp.where(kept, jax.nn.relu(sum(stem(group) for stem, group in groups)), 0)

@@ -17,7 +17,7 @@ from azjax.search.evaluators import MASKED, NetworkEvaluator, with_knowledge
 from tests import oracles
 
 WORTH = {0: 1, 1: 24, 2: 40, 3: 160, -1: 16, -2: 40, -3: 160}
-LINK_OF = {1: (0, 0.24), 2: (1, 0.6), 3: (1, 0.6), -1: (2, 0.24), -2: (3, 0.6), -3: (3, 0.6)}
+LINK_OF = {0: 0, 1: 1, 2: 2, 3: 2, -1: 3, -2: 4, -3: 4}
 
 
 def sparse(game, **settings):
@@ -56,16 +56,16 @@ def live_windows(game, board, player):
 
 
 def dense_inputs(game, count, board, player):
-    """`[P]` kept, `[P, 8]` counts and `[4, P, P]` links, over the whole board."""
+    """`[P]` kept, `[P, 8]` counts and `[5, P, P]` links, over the whole board."""
     size, empty = game.size, board.reshape(-1) == 0
     worth, counts = np.zeros(size**2), np.zeros((size**2, 8))
-    links = np.zeros((4, size**2, size**2))
+    links = np.zeros((5, size**2, size**2))
     for points, stones in live_windows(game, board, player):
         kind = int(np.clip(stones, -3, 3))
         worth[points] += WORTH[kind] + 20_000 * (abs(stones) == game.in_a_row - 1)
         counts[points, list(WORTH).index(kind)] += [0.09, 0.18, 0.45, 0.75][abs(kind)]
-        if kind:
-            links[LINK_OF[kind][0]][np.ix_(points, points)] = LINK_OF[kind][1]
+        for pair in itertools.permutations(points, 2):
+            links[LINK_OF[kind], *pair] += [0.06, 0.12, 0.3, 0.3][abs(kind)]
     counts[:, 7] = 1
     centre = (size - 1) / 2
     rank = [(worth[p], -np.sum((np.array(divmod(p, size)) - centre) ** 2)) for p in range(size**2)]
