@@ -92,9 +92,11 @@ def test_a_bad_name_is_explained(name, message):
 
 
 @pytest.mark.slow
-def test_the_shipped_model_beats_random_with_any_search():
-    for options in ("sims=0", "sims=8,search=gumbel,tactics=false"):
-        assert azjax.match(f"gomoku15,{options}", "random", games=8).summary()["wins"] == 8
+def test_the_shipped_network_beats_random_with_no_help():
+    for options in ("sims=0", "sims=8,search=gumbel"):
+        player = f"gomoku15,{options},tactics=false,solver=0"
+        (match,) = azjax.match(player, "random", games=8).matches
+        assert all(game.score == 1 and len(game.moves) < 20 for game in match.games)
 
 
 @pytest.mark.slow
