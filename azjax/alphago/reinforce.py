@@ -37,11 +37,11 @@ from azjax.training.supervised import FromBatches
 
 
 def reinforce_loss(prediction: Prediction, batch: Batch, game: Game) -> tuple[Array, Terms]:
-    """-(z - b) log p(a), for the move played. The baseline b is the batch's mean result."""
+    """-(z - b) log p(a), for the move played. The batch's values are z - b."""
     legal = jax.vmap(game.legal_actions)(batch.states)
     log_policy = jax.nn.log_softmax(jnp.where(legal, prediction.logits, MASKED))
     played = jnp.where(batch.policy > 0, log_policy, 0.0).sum(axis=-1)
-    return -((batch.value - batch.value.mean()) * played).mean(), {}
+    return -(batch.value * played).mean(), {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,7 +71,13 @@ class Reinforce(FromBatches):
         moves, score = self._play(state, rng, functools.partial(pause, state, "self-play"))
         size, count = self.config.learning.batch_size, len(moves.value)
         rows = np.resize(rng.permutation(count), (math.ceil(count / size), size))
-        state = self.learn_from(state, len(rows), lambda step: take(moves, rows[step]), pause)
+
+        def batch_at(step: int) -> Batch:
+            # The baseline is the mean result, found here since each device sees only its share.
+            batch = take(moves, rows[step])
+            return batch._replace(value=batch.value - batch.value.mean())
+
+        state = self.learn_from(state, len(rows), batch_at, pause)
         return state, {"pool_score": score}
 
     def close(self, state: TrainState) -> tuple[TrainState, Metrics]:

@@ -75,7 +75,9 @@ def _with_whole_proofs(
     going = [row for row, analysis in enumerate(analyses) if analysis.proven]
     while going:
         for row in going:
-            ends[row] = ends[row].play([take(thoughts, row).action])
+            # A whole edge, since the tree holds no position in the middle of one.
+            thought = take(thoughts, row)
+            ends[row] = ends[row].play(thought.line[: thought.plies[thought.edge]])
         thoughts = thinker.think_all(_states(ends, size), 0)
         # Where the winner cannot find the proof again, the rest of the line would be a guess.
         going = [

@@ -22,7 +22,7 @@ KINDS = 0, 1, 2, 3, -1, -2, -3
 WORTH = 1, 24, 40, 160, 16, 40, 160
 # More than all the windows through a point can add up to.
 WORTH_OF_A_FIVE = 20_000
-MARKS = 24
+THREAT_MARKS, MARKS = 20, 24
 
 
 class KeptPoints(NamedTuple):

@@ -14,6 +14,7 @@ from flax import nnx
 from jax import Array
 
 from azjax.config.settings import NetworkConfig
+from azjax.games.kept_points import THREAT_MARKS
 from azjax.nets.heads import VALUE_UNITS, DenseHeads, Prediction, predict
 from azjax.nets.layers import Layers, pool
 from azjax.nets.sparse_inputs import LINKS, SparseInputs
@@ -71,6 +72,10 @@ class SparseNet(nnx.Module):
         self.stems = nnx.List(
             layers.linear(size, channels, gain=2 / len(features), bias=False) for size in features
         )
+        if "threats" in config.inputs:
+            # Only renju sets the last marks, so other rules would leave their weights at random.
+            kernel = self.stems[1 + config.inputs.index("threats")].kernel
+            kernel[...] = kernel[...].at[THREAT_MARKS:].set(0)
         self.blocks = nnx.List(
             Block(channels, config.blocks, index % 2 == 1, layers) for index in range(config.blocks)
         )

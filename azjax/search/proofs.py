@@ -6,6 +6,7 @@ each move that it lies ahead, so that a short win beats a long one, and a long d
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from mctx import Tree
@@ -32,3 +33,12 @@ def node_proof(tree: Tree, *node: Any) -> tuple[Array, Array]:
     best = jnp.where(settled, results, -jnp.inf).max(axis=-1)
     none_cut = barred.any(axis=-1) | (tree.embeddings.moves is None)
     return (best > 0) | ((settled | barred).all(axis=-1) & none_cut & settled.any(axis=-1)), best
+
+
+def edge_plies(tree: Tree, nodes: Array) -> Array:
+    """The moves on the edge into each of `[B, ...]` nodes: one, and any forced replies."""
+    replies = tree.embeddings.replies
+    if replies is None:
+        return jnp.ones_like(nodes)
+    counts = jax.vmap(lambda replies, nodes: (replies[nodes] >= 0).sum(axis=-1))(replies, nodes)
+    return 1 + jnp.where(nodes >= 0, counts, 0)

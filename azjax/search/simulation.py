@@ -16,7 +16,7 @@ from jax import Array
 from mctx import Tree
 
 from azjax.search.evaluators import PER_PLY
-from azjax.search.proofs import node_proof
+from azjax.search.proofs import edge_plies, node_proof
 
 STAY = -1  # the edge from nowhere to a root
 
@@ -191,7 +191,7 @@ def _prove_upwards(tree: Tree, node: Array) -> Tree:
         proven, result = node_proof(now, jnp.arange(len(node)), node)
         sign = _at(discounts, _at(tree.parents, node), _at(tree.action_from_parent, node))
         node = jnp.where(proven & (node > Tree.ROOT_INDEX), node, -1)
-        return node, sign * result * PER_PLY, rewards, discounts
+        return node, sign * result * PER_PLY ** edge_plies(tree, node), rewards, discounts
 
     *_, rewards, discounts = jax.lax.while_loop(
         lambda carry: (carry[0] >= 0).any(),

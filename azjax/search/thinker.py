@@ -14,7 +14,7 @@ from jax import Array
 from azjax.compiling import compiled, compiling_meanwhile
 from azjax.games.replaying import stack, take
 from azjax.search.evaluators import MASKED
-from azjax.search.proofs import settled_results
+from azjax.search.proofs import edge_plies, settled_results
 from azjax.search.puct import Puct
 from azjax.search.reuse import subtree
 from azjax.search.tree import ROOT, best_line
@@ -36,6 +36,7 @@ class Thought(NamedTuple):
     values: Any  # [K] where visited
     settled: Any  # [K] the value is exact
     lines: Any  # [K, LINE_LENGTH] each edge's move, then the expected ones, padded with -1
+    plies: Any  # [K] how much of its line each edge is: its move, and any forced replies
 
     @property
     def line(self) -> list[int]:
@@ -94,6 +95,7 @@ def slices_of(search: Puct) -> Slices:
             values=tree.summary().qvalues,
             settled=settled_results(tree, slice(None), ROOT)[0],
             lines=jax.vmap(lambda edge: best_line(tree, edge, LINE_LENGTH), 1, 1)(edges),
+            plies=edge_plies(tree, tree.children_index[:, ROOT]),
         )
 
     grow = compiled(functools.partial(grow_replanted, search), donate_argnums=1)

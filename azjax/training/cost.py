@@ -14,12 +14,12 @@ CORE_FLOPS = 50e9
 SLOW_ITERATION_SECONDS = 600
 
 
-def cpu_caution(config: Config, network: Network) -> str | None:
+def cpu_caution(config: Config, network: Network, limit: int | None = None) -> str | None:
     """What to tell someone whose iterations would be very long. Only the network is counted."""
     if not on_cpu() or config.data.path:
         return None
     evaluations = config.selfplay.slots * (config.search.simulations + 1)
-    cores = allowed_cores() * jax.process_count()
+    cores = allowed_cores(limit) * jax.process_count()
     move = evaluations * forward_flops(network) / (cores * CORE_FLOPS)
     iteration = move * config.selfplay.moves
     if iteration < SLOW_ITERATION_SECONDS:

@@ -59,7 +59,7 @@ def format_bytes(size: float) -> str:
     >>> format_bytes(1.25e9), format_bytes(3e5)
     ('1.2 GB', '0.3 MB')
     """
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 0.1):.1f} MB"
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """What a call to train asks for, checked before JAX is imported or anything is written."""
 
-import contextlib
 import dataclasses
 import warnings
 from collections.abc import Callable, Mapping
@@ -126,19 +125,22 @@ def _first_that_fits(
     request_with: Callable[[Config], Request],
 ) -> Request:
     """A command that worked with an earlier release's version of a preset still gets that one."""
-    try:
-        return request_with(load_config(config, overrides))
-    except UserError:
-        for earlier in earlier_presets(config):
-            with contextlib.suppress(UserError):
-                request = request_with(load_config(earlier, overrides))
-                warnings.warn(
-                    f"the preset {config} has changed; this run keeps to the earlier version, "
-                    "which its weights or settings fit.",
-                    stacklevel=4,
-                )
-                return request
-        raise
+    refusals = []
+    for version in [config, *earlier_presets(config)]:
+        try:
+            request = request_with(load_config(version, overrides))
+        except UserError as refusal:
+            refusals.append(refusal)
+            continue
+        if refusals:
+            warnings.warn(
+                f"the preset {config} has changed; this run keeps to the earlier version, which "
+                "its weights or settings fit.",
+                stacklevel=4,
+            )
+        return request
+    # The shortest lists the fewest differences, so it is about the version that was meant.
+    raise min(refusals, key=lambda refusal: len(str(refusal)))
 
 
 def require_same_settings(old: Config, new: Config, run: Path) -> None:

@@ -68,7 +68,8 @@ class Trainer:
         self.watcher.devices(f"Devices: {devices}.{cores} Memory: {memory.describe(needs)}.")
         with contextlib.ExitStack() as stack:
             stack.enter_context(memory.explaining_shortage(needs))
-            if self.leads and (caution := cpu_caution(self.config, self.plan.network)):
+            caution = cpu_caution(self.config, self.plan.network, self.request.cores)
+            if self.leads and caution:
                 self.watcher.note(caution)
             stack.enter_context(run.locked() if self.leads else contextlib.nullcontext())
             stack.enter_context(self.stop.on_signals())
@@ -201,6 +202,7 @@ class Trainer:
     def _save(self, state: TrainState, seconds: float) -> None:
         # A step that was given up may have consumed arrays. The last checkpoint then has to do.
         if any(isinstance(a, jax.Array) and a.is_deleted() for a in jax.tree.leaves(state)):
+            self.watcher.note("That step cannot be undone; the run will resume from its last save.")
             return
         path = self.run.checkpoint_path(state.counters.iteration, state.counters.tick)
         model = self._model(state, seconds) if self.leads else None

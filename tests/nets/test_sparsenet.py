@@ -224,3 +224,16 @@ def test_other_planes_and_dense_heads_work_and_planes_give_what_states_do():
     got = jax.jit(lambda: network.apply(weights, network.planes(states)))()
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), got, wanted)
     assert wanted.logits.shape == (2, 49) and wanted.logits.std() > 0.01
+
+
+def test_weights_that_never_saw_renju_play_it_as_freestyle_where_the_rules_agree():
+    freestyle, renju = sparse(Gomoku(9)), sparse(Gomoku(9, "renju"))
+    weights = jax.jit(freestyle.init)(jax.random.key(0))
+    inputs = jax.jit(freestyle.inputs)(oracles.states_of(Gomoku(9), awkward_boards(Gomoku(9)), 0))
+    counts, marks = inputs.features
+    told_of_fouls = inputs._replace(features=[counts, marks.at[..., 20:].set(1)])
+    wanted, got = (
+        jax.jit(freestyle.apply)(weights, inputs),
+        jax.jit(renju.apply)(weights, told_of_fouls),
+    )
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-6), got, wanted)

@@ -146,3 +146,26 @@ def test_self_play_searches_forced_positions_only_in_games_that_are_played_out()
             np.testing.assert_array_equal(replayed.board, state.board)
             forced[bool(games.plays_out[slot])] += is_forced(state)
     assert forced[True] > 5 and forced[False] == 0
+
+
+@pytest.mark.slow
+def test_a_proof_through_forced_replies_is_shown_to_the_end_and_counts_every_move(model):
+    moves = "c13 g13 c12 e12 d11 c11 e10 f9 b13 a14 d13 e13 b10 d12"
+    analysis = model.with_search(forced_replies=True).analyze(moves, sims=400)
+    assert (
+        analysis.proven and analysis.position.play(" ".join(analysis.best.line)).result == "black"
+    )
+
+    # With no solver, the tree alone has to find this win of seven moves, by two fours.
+    game = Gomoku(9)
+    states = oracles.states_of(
+        game, [oracles.board_with("b2 c2 d2 e3 e4 f6 g7", "a2 e1", 9)] * 2, 0
+    )
+
+    def fours_first(params, key, states):
+        fours = jax.vmap(game.planes, (0, None))(states, "threats")[..., 8].reshape(2, -1)
+        return Blank(game)(params, key, states)._replace(logits=20 * fours)
+
+    evaluator = with_knowledge(game, fours_first, tactics=True, solver=0)
+    result = jax.jit(Puct(game, evaluator, 40, proofs=True, forced_replies=True))(None, KEY, states)
+    assert result.proven[0] and result.value[0] == pytest.approx(0.9999**6, abs=1e-6)

@@ -1,5 +1,6 @@
 """Training on every core. JAX fixes its devices when it starts, so these run in new processes."""
 
+import json
 import os
 import subprocess
 import sys
@@ -90,3 +91,16 @@ def test_a_limit_of_no_cores_is_refused(tmp_path):
     with pytest.raises(UserError, match="cores must be 1 or more, not 0"):
         azjax.train("tiny", tmp_path / "run", cores=0)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+@needs_two_cores
+def test_a_run_of_the_first_release_resumes_on_two_cores_by_its_own_command(stores):
+    options = json.loads((stores / "expected.json").read_text())["lines_run"]["options"]
+    command = "train", "laptop", "--run", "lines", *options
+    refused = azjax_process(*command, "--seed", 7, cwd=stores)
+    assert "other settings (seed: 0 there, 7 here);" in refused.stderr
+    resumed = azjax_process(*command, "--cores", 2, cwd=stores, env=UNCHOSEN)
+    assert resumed.returncode == 0 and "keeps to the earlier version" in resumed.stderr
+    assert [line["devices"] for line in metrics_of(stores / "lines")] == [1, 2, 2]
+    assert azjax.load(stores / "lines").network.config.architecture == "lines"

@@ -114,7 +114,7 @@ def test_an_accelerators_preset_on_a_cpu_is_given_its_price(monkeypatch):
         config = azjax.load_config(preset)
         return cost.cpu_caution(config, Network(build_game(config.game), config.network))
 
-    monkeypatch.setattr(cost, "allowed_cores", lambda: 1)
+    monkeypatch.setattr(cost, "allowed_cores", lambda limit: 1)
     assert caution("tiny") is None
     # Twelve 3x3 convolutions of 128 channels do nearly all the work.
     seconds = 256 * 1601 * (12 * 2 * 9 * 15**2 * 128**2) / cost.CORE_FLOPS

@@ -60,7 +60,7 @@ def bench(
     player = None if preset else load_model(model or DEFAULT_MODEL).for_game(game)
     weights = player.weights if model and player else None
     with showing_progress("measuring") as tick:
-        figures = benchmark(config, weights, player, games, repeats, tick)
+        figures = benchmark(config, weights, player, games, repeats, cores, tick)
     if as_json:
         print_json(figures)
     else:

@@ -51,6 +51,7 @@ def benchmark(
     player: Model | None,
     games: int | None,
     repeats: int,
+    cores: int | None,
     tick: Callable[[float], None],
 ) -> dict[str, Any]:
     """Times `config` as it trains, from `weights` if there are any, and `player` as it plays.
@@ -59,7 +60,7 @@ def benchmark(
     """
     network = Network(build_game(config.game), config.network)
     config = sized_for_timing(config, network, games)
-    devices = choose_devices(config) if on_cpu() else Devices(jax.devices()[:1])
+    devices = choose_devices(config, cores) if on_cpu() else Devices(jax.devices()[:1])
     began = time.perf_counter()
     training = Training(config, devices, weights)
     training.warm_up()
