@@ -96,7 +96,7 @@ class Plan:
         return None, None
 
     def lowered(self) -> Iterable[Any]:
-        """The large programs, traced, so that they can compile while the run is being set up."""
+        """The large programs in the order that they are needed, each traced when it is asked for."""
         return []
 
     def memory(self) -> dict[str, memory.Need]:

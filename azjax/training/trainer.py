@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -75,7 +76,9 @@ class Trainer:
             stack.enter_context(self.stop.on_signals())
             require_agreement(run.path, f"{to_toml(self.config)}{self.request.iterations}")
             has_work = len(run.metrics()) < self.request.iterations
-            with compiling_meanwhile(self.plan.lowered() if has_work else []):
+            # Only the first: all at once would take no less time, and much more memory.
+            first_program = itertools.islice(self.plan.lowered(), 1 if has_work else 0)
+            with compiling_meanwhile(first_program):
                 start = self._resume() if hosts.gather(run.has_started)[0] else self._begin()
             if self.leads:
                 self._log = stack.enter_context(
