@@ -96,7 +96,7 @@ class Plan:
         return None, None
 
     def lowered(self) -> Iterable[Any]:
-        """The large programs in the order that they are needed, each traced when it is asked for."""
+        """The large programs in the order of their use, each traced when it is asked for."""
         return []
 
     def memory(self) -> dict[str, memory.Need]:
