@@ -126,6 +126,9 @@ def test_bench_gives_every_figure():
     for ratio, value in figures["ratios"].items():
         above, below = (figures[name] for name in ratio.split(" / "))
         assert value == pytest.approx(above / below, rel=0.02, abs=0.002)
+    depths = figures["mean_depths"]
+    assert 1 <= depths["puct32"] == pytest.approx(depths["plain_puct32"], rel=0.2)
+    assert figures["positions_per_s"] < figures["selfplay_simulations_per_s"]
     multiply_adds = 36 * 9 * 32 * (4 + 4 * 32) + 64 * 32 + 32 + 64 * 64 + 64
     flops = 1e9 * figures["forward_gflops"] / figures["network_per_s"]
     assert (len(figures["ratios"]), flops) == (11, pytest.approx(2 * multiply_adds, rel=0.02))

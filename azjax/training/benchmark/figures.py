@@ -88,6 +88,11 @@ def benchmark(
         "long_batch": _long_batch(training),
         **{name: round(rate, 2) for name, rate in rates.items()},
         "ratios": {ratio: round(above / below, 3) for ratio, (above, below) in quotients.items()},
+        "mean_depths": {
+            name.removesuffix("_per_s"): round(float(np.mean(timing.result)), 1)
+            for name, timing in timings.items()
+            if "puct" in name
+        },
         "compile_seconds": {name: round(seconds, 1) for name, seconds in compiling.items()},
     }
 
@@ -107,9 +112,7 @@ def _training_jobs(training: Training) -> dict[str, Job]:
 
 
 def _playing_jobs(player: Model) -> dict[str, Job]:
-    keys = jax.random.split(jax.random.key(0), 5)
-    openings = compiled(jax.vmap(lambda key: random_opening(player.game, key, 2, 4)[0]))
-    states, alone = jax.device_get(openings(keys)), Devices(jax.devices()[:1])
+    states, alone = _openings(player.game, 5), Devices(jax.devices()[:1])
     weights = alone.put(jax.device_get(player.weights), COPIED)
     first = alone.put(take(states, slice(1)), SPLIT)
     return {
@@ -121,25 +124,31 @@ def _playing_jobs(player: Model) -> dict[str, Job]:
 
 
 def _batch_jobs(training: Training) -> dict[str, Job]:
-    """Searches from the positions that self-play has reached."""
     plan, devices, weights = training.plan, training.plan.devices, training.state.champion
-    states = training.state.games.states
-    few = devices.put(take(jax.device_get(states), np.arange(_long_batch(training))), SPLIT)
+    openings = _openings(plan.game, plan.config.selfplay.slots)
+    many, few = devices.put((openings, take(openings, slice(_long_batch(training)))), SPLIT)
 
     def search(**settings: Any) -> Any:
         changed = override(plan.config.search, settings | {"reuse_tree": False})
         return selfplay_search(plan.network, changed)
 
-    gumbel = search(algorithm="gumbel", simulations=32)
-    jobs = {"gumbel32_per_s": batch_job(devices, our_tree, gumbel, weights, states)}
-    # Stock mctx cannot back proofs up, so neither side does.
-    plain = {"algorithm": "puct", "width": 24, "proofs": False, "dirichlet_weight": 0.0}
-    for simulations, roots in (32, states), (400, states), (3200, few):
+    gumbel, in_play = search(algorithm="gumbel", simulations=32), training.state.games.states
+    jobs = {"gumbel32_per_s": batch_job(devices, our_tree, gumbel, weights, in_play)}
+    # Stock mctx digs on below a settled edge, where we stop. So that both build trees of one shape,
+    # nothing is proven, and the searches start far from a game's end.
+    plain = {"algorithm": "puct", "width": 24, "dirichlet_weight": 0.0}
+    plain |= {"tactics": False, "solver": 0, "proofs": False}
+    for simulations, roots in (32, many), (400, many), (3200, few):
         puct = search(simulations=simulations, **plain)
         for prefix, tree_of in ("", our_tree), ("plain_", stock_tree):
             name = f"{prefix}puct{simulations}_per_s"
             jobs[name] = batch_job(devices, tree_of, puct, weights, roots)
     return jobs
+
+
+def _openings(game: Any, count: int) -> Any:
+    draw = compiled(jax.vmap(lambda key: random_opening(game, key, 2, 4)[0]), tuning="run once")
+    return jax.device_get(draw(jax.random.split(jax.random.key(0), count)))
 
 
 def _long_batch(training: Training) -> int:

@@ -43,12 +43,14 @@ def stock_tree(search: Puct, weights: Any, states: Any) -> mctx.Tree:
 
 
 def batch_job(devices: Devices, tree_of: Any, search: Any, weights: Any, states: Any) -> Job:
-    """`tree_of` is `our_tree` or `stock_tree`."""
+    """`tree_of` is `our_tree` or `stock_tree`. A run gives each game's mean depth, `[B]`."""
 
-    def visits(weights: Any, states: Any) -> Array:
-        return tree_of(search, weights, states).summary().visit_counts
+    def depths(weights: Any, states: Any) -> Array:
+        # A simulation visits one node at each level below the root.
+        visits = tree_of(search, weights, states).node_visits[:, 1:]
+        return visits.sum(axis=1) / search.simulations
 
-    program = devices.program(visits, (COPIED, SPLIT), SPLIT)
+    program = devices.program(depths, (COPIED, SPLIT), SPLIT)
     simulations = search.simulations * len(states.player)
     slow = search.simulations > LONG_SEARCH
     return Job(functools.partial(program, weights, states), simulations, slow)

@@ -17,6 +17,7 @@ class Job(NamedTuple):
 class Timing(NamedTuple):
     rate: float  # work a second, by the median run
     compile_seconds: float
+    result: Any  # of the last run
 
 
 def time_jobs(
@@ -27,14 +28,15 @@ def time_jobs(
     for round_number in range(repeats):
         turns += [name for name, job in jobs.items() if not (job.slow and round_number % 2)]
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
+    results = {}
     for done, name in enumerate(turns):
         tick(done / len(turns))
         began = time.perf_counter()
-        jax.block_until_ready(jobs[name].run())
+        results[name] = jax.block_until_ready(jobs[name].run())
         seconds[name].append(time.perf_counter() - began)
 
     timings = {}
     for name, (first, *later) in seconds.items():
         median = statistics.median(later)
-        timings[name] = Timing(jobs[name].work / median, max(0.0, first - median))
+        timings[name] = Timing(jobs[name].work / median, max(0.0, first - median), results[name])
     return timings
