@@ -35,7 +35,7 @@ def bench(
     cores: CoresOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure how fast this machine trains and plays. It takes three or four minutes."""
+    """Measure how fast this machine trains and plays. It takes about three minutes."""
     if preset and model:
         raise UserError("--preset and --model both name a network; give one of them.")
     config = load_config(preset or DEFAULT_PRESET)
