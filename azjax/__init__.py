@@ -11,24 +11,24 @@ if TYPE_CHECKING:
     from azjax.analysis.position import Position
     from azjax.analysis.review import Review
     from azjax.api import load, match, read_records, train
-    from azjax.compiling import compiled
     from azjax.config.files import load_config
     from azjax.config.settings import Config, GameConfig
+    from azjax.core.compiling import compiled
+    from azjax.core.game import Game
+    from azjax.engines.players import Forfeit, Player
     from azjax.errors import UserError
-    from azjax.evaluation.players import Forfeit, Player
-    from azjax.evaluation.runs import Run, plot_runs
     from azjax.games.amazons import Amazons
-    from azjax.games.gomoku import Gomoku
-    from azjax.games.pgx_games import PgxGame
-    from azjax.games.protocol import Game
+    from azjax.games.gomoku.rules import Gomoku
+    from azjax.games.pgx import PgxGame
+    from azjax.learn.losses import alphazero_loss
+    from azjax.models.model import Model
     from azjax.records.record import Record
     from azjax.records.writing import write_records
+    from azjax.runs.reading import Run, plot_runs
+    from azjax.runs.stored_games import record_batches
     from azjax.search.evaluators import Evaluation
     from azjax.search.gumbel import Gumbel
     from azjax.search.puct import Puct
-    from azjax.storage.model import Model
-    from azjax.training.losses import alphazero_loss
-    from azjax.training.sources import record_batches
 
 __all__ = [
     "Amazons",
@@ -66,24 +66,24 @@ _MODULES = {
     "analysis.position": ("Position",),
     "analysis.review": ("Review",),
     "api": ("load", "match", "read_records", "train"),
-    "compiling": ("compiled",),
+    "core.compiling": ("compiled",),
     "config.files": ("load_config",),
     "config.settings": ("Config", "GameConfig"),
     "errors": ("UserError",),
-    "evaluation.players": ("Forfeit", "Player"),
-    "evaluation.runs": ("Run", "plot_runs"),
+    "engines.players": ("Forfeit", "Player"),
+    "runs.reading": ("Run", "plot_runs"),
     "games.amazons": ("Amazons",),
-    "games.gomoku": ("Gomoku",),
-    "games.pgx_games": ("PgxGame",),
-    "games.protocol": ("Game",),
+    "games.gomoku.rules": ("Gomoku",),
+    "games.pgx": ("PgxGame",),
+    "core.game": ("Game",),
     "records.record": ("Record",),
     "records.writing": ("write_records",),
     "search.evaluators": ("Evaluation",),
     "search.gumbel": ("Gumbel",),
     "search.puct": ("Puct",),
-    "storage.model": ("Model",),
-    "training.losses": ("alphazero_loss",),
-    "training.sources": ("record_batches",),
+    "models.model": ("Model",),
+    "learn.losses": ("alphazero_loss",),
+    "runs.stored_games": ("record_batches",),
 }
 
 

@@ -7,13 +7,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from azjax.amazons.players import student_player
+from azjax.arena.openings import file_openings, repeated, varied_openings
+from azjax.arena.tournament import StoppedTournament, Tournament, round_robin
+from azjax.config.plugins import Plugins
 from azjax.config.settings import Config, GameConfig, PlayConfig, SearchConfig
-from azjax.cores import use_cores
+from azjax.core.cores import use_cores
+from azjax.core.game import Game
 from azjax.drawing.text import printable
-from azjax.evaluation.engine import EnginePlayer
-from azjax.evaluation.levels import LEVELS
-from azjax.evaluation.names import (
+from azjax.engines.gomocup import EnginePlayer
+from azjax.engines.levels import LEVELS
+from azjax.engines.players import Player, RandomPlayer, SearchPlayer, SlippingPlayer
+from azjax.games.building import build_game, gomoku_only
+from azjax.learn.losses import Criterion
+from azjax.models.model import Model, load_model
+from azjax.models.names import (
     EngineOptions,
     ModelOptions,
     PlayerName,
@@ -23,25 +30,18 @@ from azjax.evaluation.names import (
     choose_game,
     parse_player,
 )
-from azjax.evaluation.openings import file_openings, repeated, varied_openings
-from azjax.evaluation.players import Player, RandomPlayer, SearchPlayer, SlippingPlayer
-from azjax.evaluation.tournament import StoppedTournament, Tournament, round_robin
-from azjax.games.building import build_game, gomoku_only
-from azjax.games.protocol import Game
-from azjax.parts import Parts
+from azjax.recipes.amazons.players import student_player
 from azjax.records.judging import judge
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Problem, Record
+from azjax.runs.request import make_request
+from azjax.runs.runner import Stop, Watcher
+from azjax.runs.trainer import Callback, Trainer
 from azjax.search.evaluators import RolloutEvaluator
 from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
 from azjax.search.uct import Uct
 from azjax.storage.catalogue import DEFAULT_MODEL
-from azjax.storage.model import Model, load_model
-from azjax.training.driver import Stop, Watcher
-from azjax.training.losses import Criterion
-from azjax.training.request import make_request
-from azjax.training.trainer import Callback, Trainer
 
 
 def load(
@@ -58,7 +58,7 @@ def load(
     `size` and `rule` put it on another board than the one it was trained on. A model that names
     someone's own game or network needs `trust` to import them, or those objects themselves.
     """
-    model = load_model(name, trust, Parts(game, network))
+    model = load_model(name, trust, Plugins(game, network))
     return _adapted(str(name), model, choose_game([model.spec], size=size, rule=rule))
 
 
@@ -100,16 +100,16 @@ def train(
         cores: use at most this many CPU cores. By default each gets games of its own, unless JAX
             has been used before with fewer devices; see docs/scaling.md.
     """
-    parts = Parts(game, network, loss, optimiser)
+    plugins = Plugins(game, network, loss, optimiser)
     request = make_request(
-        config, run, overrides, minutes, iterations, init, fork, data, trust, parts, cores
+        config, run, overrides, minutes, iterations, init, fork, data, trust, plugins, cores
     )
     use_cores(cores)
     stop = Stop(request.iterations, request.minutes)
     Trainer(request, stop, Watcher(), callback).train()
     if stop.signal_number:  # Or the caller would take the run for finished, and start the next.
         signal.raise_signal(stop.signal_number)
-    return load_model(request.run.path, True, parts)
+    return load_model(request.run.path, True, plugins)
 
 
 def match(

@@ -11,13 +11,13 @@ import numpy as np
 
 from azjax.analysis.findings import Analysis
 from azjax.analysis.position import Position
-from azjax.compiling import on_cpu
 from azjax.config.settings import MAX_SIMULATIONS
+from azjax.core.batching import stack, take
+from azjax.core.compiling import on_cpu
 from azjax.drawing.diagrams import Branch
+from azjax.engines.thinker import DEFAULT_CAPACITY, Thinker, Thought
 from azjax.errors import UserError
-from azjax.games.replaying import stack, take
 from azjax.search.puct import Puct
-from azjax.search.thinker import DEFAULT_CAPACITY, Thinker, Thought
 
 CPU_BATCH, ACCELERATOR_BATCH = 8, 256
 MOST_NODES = 2**18

@@ -11,9 +11,9 @@ from azjax.drawing.board import Mark
 from azjax.drawing.diagrams import Branch, tree_picture
 from azjax.drawing.svg import Picture, caption, table, tiled
 from azjax.drawing.text import text_table
+from azjax.engines.thinker import Thought
 from azjax.errors import UserError
-from azjax.games.notation import parse_moves
-from azjax.search.thinker import Thought
+from azjax.games.points import parse_moves
 
 SHOWN = 8
 

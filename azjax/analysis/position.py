@@ -9,13 +9,13 @@ import jax
 import numpy as np
 
 from azjax.config.settings import GameConfig
+from azjax.core.batching import stack, take
 from azjax.drawing.board import Mark, board_picture
 from azjax.drawing.svg import Picture
 from azjax.drawing.text import draw_board
 from azjax.errors import UserError
-from azjax.games.gomoku import Gomoku
-from azjax.games.notation import parse_moves
-from azjax.games.replaying import stack, take
+from azjax.games.gomoku.rules import Gomoku
+from azjax.games.points import parse_moves
 from azjax.records.judging import start_states, winning_lines
 from azjax.records.record import COLOURS, Record, Result, game_config, result_of
 

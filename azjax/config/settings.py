@@ -19,6 +19,11 @@ Share = Annotated[float, Field(ge=0, le=1)]
 FROM_LIST = Strict(False)
 # Stands for the module of an object that was passed in Python, and that cannot be imported.
 UNIMPORTABLE = "<object>"
+# Runs store these names of our own code, which has since moved.
+MOVED_CODE = {
+    "azjax.alphago.reinforce:reinforce_loss": "azjax.recipes.alphago.reinforce:reinforce_loss",
+    "azjax.alphago.value:value_loss": "azjax.recipes.alphago.value:value_loss",
+}
 GOMOKU_INPUTS = ("plain", "threats", "fouls", "ages")
 ARCHITECTURES = ("resnet", "lines", "sparse", "convnet", "patterns")
 AMAZONS_SIZES = (6, 8, 10)
@@ -51,7 +56,7 @@ def _own_or(*built_in: str) -> AfterValidator:
     def check(name: str) -> str:
         if name not in built_in and not re.fullmatch(rf"(\w[\w.]*|{UNIMPORTABLE}):[\w.]+", name):
             raise ValueError(f"should be {', '.join(built_in)} or your own as module:name")
-        return name
+        return MOVED_CODE.get(name, name)
 
     return AfterValidator(check)
 

@@ -10,8 +10,8 @@ from jax import Array
 
 from azjax.config.files import validate
 from azjax.config.settings import GameConfig
-from azjax.games.protocol import select
-from azjax.games.symmetries import square_symmetries
+from azjax.core.batching import select
+from azjax.core.symmetries import square_symmetries
 
 ARROW = 2
 DIRECTIONS = (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)

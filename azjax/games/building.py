@@ -6,13 +6,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from azjax.config.plugins import import_plugin
 from azjax.config.settings import PGX_STEPS, GameConfig
+from azjax.core.game import Game
+from azjax.core.shapes import require_shape
 from azjax.errors import UserError
 from azjax.games.amazons import Amazons
-from azjax.games.gomoku import Gomoku
-from azjax.games.pgx_games import PgxGame
-from azjax.games.protocol import Game
-from azjax.parts import find_part, require_shape
+from azjax.games.gomoku.rules import Gomoku
+from azjax.games.pgx import PgxGame
 
 MEMBERS = "num_actions max_steps init step observe legal_actions to_play is_terminal returns"
 
@@ -45,7 +46,7 @@ def gomoku_only(game: Game, what: str) -> Gomoku:
 
 @functools.cache
 def _named_game(config: GameConfig) -> Any:
-    found = find_part("game", config.name)
+    found = import_plugin("game", config.name)
     try:
         return found(**config.options) if callable(found) else found
     except TypeError as error:

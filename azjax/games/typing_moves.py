@@ -9,9 +9,9 @@ import numpy as np
 
 from azjax.errors import UserError
 from azjax.games.amazons import Amazons
-from azjax.games.gomoku import Gomoku
-from azjax.games.notation import format_move, parse_moves
-from azjax.games.pgx_games import PgxGame
+from azjax.games.gomoku.rules import Gomoku
+from azjax.games.pgx import PgxGame
+from azjax.games.points import format_move, parse_moves
 
 
 class Notation:

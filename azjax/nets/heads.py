@@ -9,7 +9,7 @@ from flax import nnx
 from jax import Array
 
 from azjax.config.settings import NetworkConfig
-from azjax.games.protocol import Game, HasActionPoints
+from azjax.core.game import Game, HasActionPoints
 from azjax.nets.layers import Layers, pool
 
 HEAD_CHANNELS = 16

@@ -10,10 +10,12 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from azjax.compiling import on_cpu
+from azjax.config.plugins import import_plugin
 from azjax.config.settings import NetworkConfig
+from azjax.core.compiling import on_cpu
+from azjax.core.game import Game, input_planes
+from azjax.core.shapes import require_shape
 from azjax.errors import UserError
-from azjax.games.protocol import Game, input_planes
 from azjax.nets.alphago import ConvNet, Patterns
 from azjax.nets.heads import Prediction, build_heads
 from azjax.nets.layers import Layers
@@ -21,7 +23,6 @@ from azjax.nets.linenet import LineNet
 from azjax.nets.resnet import ResNet
 from azjax.nets.sparse_inputs import SparseInputs, inputs_from_planes, sparse_inputs
 from azjax.nets.sparsenet import SparseNet
-from azjax.parts import find_part, require_shape
 
 
 class Weights(NamedTuple):
@@ -107,7 +108,7 @@ class Network:
             return SparseNet(config, features, actions, layers)
         shape = self.input_shape
         if ":" in config.architecture:
-            build = self.given or find_part("network", config.architecture)
+            build = self.given or import_plugin("network", config.architecture)
             return _build_own(build, config, shape, actions, layers.rngs)
         if config.architecture == "patterns":
             return Patterns()

@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array
 
 from azjax.config.settings import NetworkConfig
-from azjax.games.kept_points import KINDS, MARKS, KeptPoints
-from azjax.games.protocol import input_planes
+from azjax.core.game import input_planes
+from azjax.games.gomoku.kept_points import KINDS, MARKS, KeptPoints
 
 # There is a kind of link for each of these. It counts the windows of those kinds that two share.
 LINKS = (0,), (1,), (2, 3), (-1,), (-2, -3)

@@ -14,7 +14,7 @@ from flax import nnx
 from jax import Array
 
 from azjax.config.settings import NetworkConfig
-from azjax.games.kept_points import THREAT_MARKS
+from azjax.games.gomoku.kept_points import THREAT_MARKS
 from azjax.nets.heads import VALUE_UNITS, DenseHeads, Prediction, predict
 from azjax.nets.layers import Layers, pool
 from azjax.nets.sparse_inputs import LINKS, SparseInputs

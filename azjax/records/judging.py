@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from azjax.compiling import compiled
-from azjax.games.gomoku import Gomoku
-from azjax.games.replaying import replay_moves, take
+from azjax.core.batching import take
+from azjax.core.compiling import compiled
+from azjax.core.stepping import replay_moves
+from azjax.games.gomoku.rules import Gomoku
 from azjax.records.record import COLOURS, OFF_BOARD, Record, result_of
 
 # Few batch sizes, so that few programs are compiled.

@@ -4,7 +4,7 @@ import re
 
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
-from azjax.games.notation import format_move, parse_points
+from azjax.games.points import format_move, parse_points
 from azjax.records.record import OFF_BOARD, Choices, Record, action_at, game_config
 
 _STARTS_AS_MOVES = re.compile(r"\s*+(?:[a-z] ?\d{1,2}[ \t,;]*+)++(?:[\r\n]|$)", re.IGNORECASE)

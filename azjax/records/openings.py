@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from azjax.errors import UserError
-from azjax.games.notation import parse_moves
+from azjax.games.points import parse_moves
 
 BALANCED_15 = Path(__file__).with_name("data") / "balanced15.txt"
 MAX_FILE_BYTES = 10_000_000

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 
 from azjax.errors import UserError
-from azjax.games.gomocup import RULES_BY_CODE
+from azjax.games.gomoku.gomocup import RULES_BY_CODE
 from azjax.records.record import (
     OFF_BOARD,
     Choices,

@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from azjax.core.batching import select
+from azjax.core.game import Game, HasSolver, HasSymmetries, HasTactics
 from azjax.errors import UserError
-from azjax.games.protocol import Game, HasSolver, HasSymmetries, HasTactics, select
 from azjax.nets.network import Network, Weights
 
 # The logit of a move that must not be played. -inf would give NaN in a softmax.

@@ -10,7 +10,7 @@ import mctx
 import numpy as np
 from jax import Array
 
-from azjax.games.protocol import select
+from azjax.core.batching import select
 from azjax.search.evaluators import MASKED
 from azjax.search.proofs import DECISIVE, settled_results
 from azjax.search.reuse import subtree

@@ -15,8 +15,9 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from azjax.games.forced_replies import MOST_REPLIES, play_forced_replies
-from azjax.games.protocol import Game, select
+from azjax.core.batching import select
+from azjax.core.forced_replies import MOST_REPLIES, play_forced_replies
+from azjax.core.game import Game
 from azjax.search.evaluators import MASKED, PER_PLY, Evaluation, Evaluator
 from azjax.search.proofs import node_proof, settled_results
 from azjax.search.simulation import STAY, Selection, simulate

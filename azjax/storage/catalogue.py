@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from azjax.config.files import override, validate
+from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import GameConfig, NetworkConfig, PlayConfig, Settings, Share
 from azjax.errors import UserError
-from azjax.parts import NO_PARTS, Parts, require_trust
 from azjax.storage import folders
 from azjax.storage.run import RunFolder
 
@@ -114,8 +114,8 @@ def read_spec(folder: Path) -> ModelSpec:
     return spec
 
 
-def trusted_spec(name: str | Path, trust: bool, parts: Parts = NO_PARTS) -> ModelSpec:
+def trusted_spec(name: str | Path, trust: bool, plugins: Plugins = NO_PLUGINS) -> ModelSpec:
     """A named model's spec. One that names code is refused, unless that is trusted or given."""
     spec = read_spec(find_model(name))
-    require_trust(name, spec.code, parts, trust)
+    require_trust(name, spec.code, plugins, trust)
     return spec

@@ -9,17 +9,17 @@ import sys
 from pathlib import Path
 
 import azjax
-from azjax.alphago.reinforce import sampling_player
-from azjax.alphago.value import value_chunks, value_loss
-from azjax.compiling import use_compilation_cache
-from azjax.evaluation.arena import play_match
-from azjax.evaluation.openings import varied_openings
-from azjax.evaluation.tournament import Match
-from azjax.parts import Parts
-from azjax.training.driver import Stop, Watcher
-from azjax.training.request import make_request
-from azjax.training.supervised import Supervised
-from azjax.training.trainer import Trainer
+from azjax.arena.matches import play_match
+from azjax.arena.openings import varied_openings
+from azjax.arena.tournament import Match
+from azjax.config.plugins import Plugins
+from azjax.core.compiling import use_compilation_cache
+from azjax.recipes.alphago.reinforce import sampling_player
+from azjax.recipes.alphago.value import value_chunks, value_loss
+from azjax.runs.request import make_request
+from azjax.runs.runner import Stop, Watcher
+from azjax.runs.supervised import Supervised
+from azjax.runs.trainer import Trainer
 
 SIMULATIONS, GAMES, DUEL_GAMES = 32, 20, 200
 
@@ -72,7 +72,7 @@ def overfitting(run):
     results = {}
     for name, chunks in (("one-a-game", single), ("whole-games", whole)):
         path = run / f"value-{name}"
-        request = make_request(config, path, init=run / "policy", parts=Parts(loss=value_loss))
+        request = make_request(config, path, init=run / "policy", parts=Plugins(loss=value_loss))
         plan = functools.partial(Supervised, chunks=chunks)
         Trainer(request, Stop(request.iterations), Watcher(), plan=plan).train()
         last = azjax.Run(path).metrics[-1]

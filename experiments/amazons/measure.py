@@ -11,7 +11,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import azjax
-from azjax.compiling import use_compilation_cache
+from azjax.core.compiling import use_compilation_cache
 
 HERE = Path(__file__).parent
 GAMES, NOISE_GAMES, NOISES = 200, 100, (0.5, 2.0)

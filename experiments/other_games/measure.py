@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import azjax
-from azjax.compiling import use_compilation_cache
+from azjax.core.compiling import use_compilation_cache
 
 SHORT_GAMES = {
     "network.channels": 32,

@@ -8,15 +8,15 @@ import sys
 import jax
 
 import azjax
-from azjax.parts import Parts
-from azjax.training import memory
-from azjax.training.alphazero import AlphaZero
-from azjax.training.devices import Devices
+from azjax.config.plugins import Plugins
+from azjax.core.devices import Devices
+from azjax.runs import memory
+from azjax.runs.alphazero import AlphaZero
 
 
 def main():
     for preset in sys.argv[1:] or ("tiny", "laptop", "gpu"):
-        plan = AlphaZero(azjax.load_config(preset), Parts(), Devices())
+        plan = AlphaZero(azjax.load_config(preset), Plugins(), Devices())
         needs, programs = (
             plan.memory(),
             dict(zip(("search", "learning"), plan.lowered(), strict=True)),

@@ -13,11 +13,11 @@ import jax
 import numpy as np
 
 import azjax
-from azjax.compiling import use_compilation_cache
-from azjax.training.data_request import make_data_request
-from azjax.training.devices import Devices
-from azjax.training.driver import Stop
-from azjax.training.generating import Generator, generate
+from azjax.core.compiling import use_compilation_cache
+from azjax.core.devices import Devices
+from azjax.runs.data_request import make_data_request
+from azjax.runs.generating import Generator, generate
+from azjax.runs.runner import Stop
 
 SHARD = 500
 

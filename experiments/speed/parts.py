@@ -15,16 +15,16 @@ import jax.numpy as jnp
 import numpy as np
 
 import azjax
-from azjax.cores import use_cores
-from azjax.games.forced_replies import play_forced_replies
-from azjax.games.replaying import stack
+from azjax.config.plugins import Plugins
+from azjax.core.batching import stack
+from azjax.core.cores import use_cores
+from azjax.core.devices import Devices
+from azjax.core.forced_replies import play_forced_replies
 from azjax.nets.flops import forward_flops
-from azjax.parts import Parts
+from azjax.runs.alphazero import AlphaZero
+from azjax.runs.benchmark.timing import Job, time_jobs
+from azjax.runs.benchmark.training_jobs import matmul_job
 from azjax.search.evaluators import MASKED
-from azjax.training.alphazero import AlphaZero
-from azjax.training.benchmark.timing import Job, time_jobs
-from azjax.training.benchmark.training_jobs import matmul_job
-from azjax.training.devices import Devices
 
 CORES, WARM_UP_MOVES, MOVES = 2, 60, 40
 
@@ -38,7 +38,7 @@ def one_cores_share(size=15):
         "replay.capacity": whole.replay.capacity // CORES,
     }
     config = azjax.load_config(whole, changes)
-    return AlphaZero(config, Parts(), Devices(jax.devices()[:1], one_thread=True))
+    return AlphaZero(config, Plugins(), Devices(jax.devices()[:1], one_thread=True))
 
 
 def played_in(plan, weights):

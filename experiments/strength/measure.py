@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 import azjax
-from azjax.compiling import use_compilation_cache
-from azjax.evaluation.levels import LEVELS
+from azjax.core.compiling import use_compilation_cache
+from azjax.engines.levels import LEVELS
 from azjax.storage.catalogue import DEFAULT_MODEL, find_model, read_spec
 from azjax.storage.folders import write_json
 

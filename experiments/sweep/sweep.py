@@ -24,9 +24,9 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 import azjax
+from azjax.arena.ratings import Pairing, Score, fit_ratings
 from azjax.config.files import validate
 from azjax.config.settings import Count, Natural, Positive, Settings
-from azjax.evaluation.ratings import Pairing, Score, fit_ratings
 from azjax.storage.catalogue import find_model, read_spec
 from azjax.storage.folders import write_json
 
@@ -110,7 +110,7 @@ def start_worker(cores):
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if cores is not None:
         os.sched_setaffinity(0, {cores.get()})
-    from azjax.compiling import use_compilation_cache
+    from azjax.core.compiling import use_compilation_cache
 
     use_compilation_cache()
 

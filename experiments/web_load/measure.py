@@ -14,7 +14,7 @@ import httpx
 import psutil
 
 import azjax
-from azjax.compiling import use_compilation_cache
+from azjax.core.compiling import use_compilation_cache
 
 SIMULATIONS, SECONDS = 200, 20
 

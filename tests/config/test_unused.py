@@ -6,8 +6,8 @@ import pytest
 
 import azjax
 from azjax.config.files import PRESETS, preset_names
-from azjax.evaluation.names import parse_player
-from azjax.training.request import make_request
+from azjax.models.names import parse_player
+from azjax.runs.request import make_request
 
 
 def warnings_of(function, *arguments):

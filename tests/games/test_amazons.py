@@ -4,9 +4,10 @@ import pyspiel
 import pytest
 
 from azjax import Amazons, PgxGame, UserError
-from azjax.amazons.boards import all_turns, movers_board, next_board
-from azjax.games.replaying import advance, stack, take
+from azjax.core.batching import stack, take
+from azjax.core.stepping import advance
 from azjax.games.typing_moves import notation_of
+from azjax.recipes.amazons.boards import all_turns, movers_board, next_board
 
 
 @pytest.mark.parametrize("size", [6, 8, 10])

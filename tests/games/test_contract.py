@@ -7,7 +7,7 @@ import pytest
 
 from azjax import Amazons, Gomoku, PgxGame
 from azjax.config.settings import PGX_STEPS
-from azjax.games.protocol import HasCompactForm
+from azjax.core.game import HasCompactForm
 
 GAMES = [
     Gomoku(3, in_a_row=3),

@@ -7,12 +7,12 @@ from unittest import mock
 import pytest
 
 import azjax
-from azjax.interfaces.brain.clock import Limits
-from azjax.interfaces.brain.mind import tree_capacity
-from azjax.interfaces.brain.protocol import Brain
+from azjax.interfaces.gomocup.clock import Limits
+from azjax.interfaces.gomocup.mind import tree_capacity
+from azjax.interfaces.gomocup.protocol import Brain
 from azjax.storage.catalogue import find_model, read_spec
 
-BRAIN = [sys.executable, "-c", "from azjax.interfaces.brain.main import main; main()"]
+BRAIN = [sys.executable, "-c", "from azjax.interfaces.gomocup.main import main; main()"]
 MOVE = r"\d+,\d+"
 FOUR_TO_BLOCK = ["BOARD", "0,3,2", "9,9,1", "1,3,2", "9,11,1", "2,3,2", "5,12,1", "3,3,2", "DONE"]
 

@@ -12,10 +12,10 @@ import jax
 import pytest
 
 import azjax
-from azjax.evaluation.players import RandomPlayer
+from azjax.engines.players import RandomPlayer
+from azjax.runs import runner
+from azjax.runs.runner import Start, Stop, Watcher, drive
 from azjax.storage.run import RunFolder
-from azjax.training import driver
-from azjax.training.driver import Start, Stop, Watcher, drive
 from tests.helpers import QUICK_RUN, as_options, azjax_command
 
 ROOT = Path(__file__).parents[2]
@@ -91,7 +91,7 @@ def test_a_signal_that_a_garbage_collection_hook_swallows_comes_again(name):
 
 
 def test_minutes_end_a_run_at_its_last_whole_step(monkeypatch):
-    monkeypatch.setattr(driver, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(runner, "GRACE_SECONDS", 0.1)
     stop, saved = Stop(1, minutes=60), []
 
     def iterate(state, pause):
@@ -124,7 +124,7 @@ def endless_loss(prediction, batch, game):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
 def test_sigterm_ends_a_run_inside_a_compiled_call_that_would_never_return(tmp_path):
     code = (
-        "from azjax.training import driver; driver.GRACE_SECONDS = 4; "
+        "from azjax.runs import runner; runner.GRACE_SECONDS = 4; "
         "from azjax.interfaces.cli.main import main; main()"
     )
     settings = QUICK_RUN | {"learning.loss": "tests.interfaces.test_interruptions:endless_loss"}

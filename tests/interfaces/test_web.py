@@ -14,8 +14,8 @@ from fastapi import HTTPException
 from playwright.sync_api import expect, sync_playwright
 
 import azjax
+from azjax.engines.pool import Overloaded, SearchPool
 from azjax.interfaces.web.tables import IDLE_SECONDS, MAX_GAMES, Tables
-from azjax.search.pool import Overloaded, SearchPool
 from tests.helpers import AZJAX
 from tests.search.evaluators import Arbitrary
 

@@ -3,7 +3,7 @@ import pytest
 
 import azjax
 from azjax import GameConfig, Record
-from azjax.games.notation import parse_moves
+from azjax.games.points import parse_moves
 from azjax.records.judging import judge
 from azjax.records.record import OFF_BOARD
 

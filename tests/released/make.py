@@ -2,7 +2,8 @@
 
     PYTHONPATH=COPY_OF_THE_RELEASE python tests/released/make.py
 
-The release is commit fcc7ef1. Its files are a promise, so they are never made with later code.
+The release is commit fcc7ef1. Its files are a promise, so they are never made with later code. This
+script uses private paths, so run it as it stood in the commit that added those files.
 """
 
 import contextlib
@@ -19,11 +20,11 @@ from pathlib import Path
 import surface
 
 import azjax
-from azjax.training.driver import Stop, Watcher
-from azjax.training.request import make_request
-from azjax.training.trainer import Trainer
-from tests.alphago.test_alphago import SMALL
+from azjax.runs.request import make_request
+from azjax.runs.runner import Stop, Watcher
+from azjax.runs.trainer import Trainer
 from tests.helpers import AZJAX, QUICK_RUN, as_options, azjax_command, metrics_of, wait_until
+from tests.recipes.test_alphago import SMALL
 
 HERE, RELEASE = Path(__file__).resolve().parent, Path(azjax.__file__).resolve().parents[1]
 LINES = {

@@ -13,12 +13,12 @@ import pydantic
 import typer
 
 import azjax
-from azjax.alphago.request import Stages
-from azjax.amazons.settings import AmazonsSettings
 from azjax.config.files import preset_names
-from azjax.evaluation.names import EngineOptions, ModelOptions, StudentOptions, UctOptions
 from azjax.interfaces.cli.main import app
 from azjax.interfaces.web.app import create_app
+from azjax.models.names import EngineOptions, ModelOptions, StudentOptions, UctOptions
+from azjax.recipes.alphago.request import Stages
+from azjax.recipes.amazons.settings import AmazonsSettings
 from tests.helpers import azjax_command
 
 BENCH = "bench", "--preset", "tiny", "--games", 1, "--repeats", 1, "--json"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import azjax
-from azjax.amazons import pipeline
+from azjax.recipes.amazons import pipeline
 from tests.helpers import azjax_command, contents_of, metrics_of
 
 

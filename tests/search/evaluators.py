@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from azjax import Evaluation, Gomoku
-from azjax.games.replaying import stack
+from azjax.core.batching import stack
 
 
 @dataclasses.dataclass(frozen=True)

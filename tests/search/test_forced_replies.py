@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from azjax import Gomoku, Gumbel, Puct
-from azjax.games.forced_replies import play_forced_replies
-from azjax.games.replaying import take
+from azjax.core.batching import take
+from azjax.core.forced_replies import play_forced_replies
+from azjax.learn.selfplay import SelfPlay
 from azjax.search.evaluators import MASKED, with_knowledge
 from azjax.search.tree import best_line
-from azjax.training.selfplay import SelfPlay
 from tests import oracles
 from tests.search.evaluators import Arbitrary, Blank, positions
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from azjax import Gomoku, Gumbel, Puct
-from azjax.evaluation.players import SearchPlayer, Turn
-from azjax.games.replaying import stack
+from azjax.core.batching import stack
+from azjax.engines.players import SearchPlayer, Turn
+from azjax.engines.thinker import Thinker, slices_of
 from azjax.search.evaluators import RolloutEvaluator, WithTactics
-from azjax.search.thinker import Thinker, slices_of
 from azjax.search.uct import Uct
 from tests.search.evaluators import Arbitrary, Blank, positions
 

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from azjax.alphago.request import make_alphago_request
 from azjax.config.files import parse_assignments
-from azjax.cores import use_cores
+from azjax.core.cores import use_cores
 from azjax.interfaces.cli.display import displaying
 from azjax.interfaces.cli.hosts import leave_if_abandoned
 from azjax.interfaces.cli.terminal import (
@@ -20,7 +19,8 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
-from azjax.training.driver import Stop, check_minutes
+from azjax.recipes.alphago.request import make_alphago_request
+from azjax.runs.runner import Stop, check_minutes
 
 
 def alphago(
@@ -39,7 +39,7 @@ def alphago(
     request = make_alphago_request(records, run, size, rule, overrides, tell)
     use_cores(cores)
     start_jax()
-    from azjax.alphago.pipeline import Pipeline
+    from azjax.recipes.alphago.pipeline import Pipeline
 
     results = Pipeline(request, stop, displaying, showing_progress).run()
     if results is None:

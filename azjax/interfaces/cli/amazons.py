@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from azjax.amazons.settings import DEFAULT_LLM, HEURISTIC, MARKER, AmazonsSettings
 from azjax.config.files import override, parse_assignments, validate
 from azjax.config.unused import warn_of
 from azjax.drawing.text import printable
 from azjax.errors import UserError
-from azjax.evaluation.names import check_match
 from azjax.interfaces.cli.terminal import SetOption, showing_progress, start_jax
+from azjax.models.names import check_match
+from azjax.recipes.amazons.settings import DEFAULT_LLM, HEURISTIC, MARKER, AmazonsSettings
 from azjax.storage import folders
 
 
@@ -65,8 +65,8 @@ def amazons(
         raise UserError("--base-url is for a language model; name one with --teacher.")
 
     start_jax()
-    from azjax.amazons.pipeline import Pipeline
-    from azjax.amazons.teachers import Teacher
+    from azjax.recipes.amazons.pipeline import Pipeline
+    from azjax.recipes.amazons.teachers import Teacher
 
     def say(words: str) -> None:
         print(printable(words), flush=True)

@@ -8,8 +8,7 @@ import typer
 
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.errors import UserError
-from azjax.evaluation.names import choose_game
-from azjax.games.notation import parse_moves
+from azjax.games.points import parse_moves
 from azjax.interfaces.cli.saving import save_or_rescue, save_over
 from azjax.interfaces.cli.terminal import (
     GameOption,
@@ -24,6 +23,7 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
+from azjax.models.names import choose_game
 from azjax.records.move_strings import looks_like_moves
 from azjax.records.reading import find_records, one_record
 from azjax.records.record import Choices, Record
@@ -76,8 +76,8 @@ def analyze(
     start_jax()
     from azjax.analysis.position import Position
     from azjax.analysis.review import require_sgf_destination
+    from azjax.models.model import load_model
     from azjax.records.judging import judge
-    from azjax.storage.model import load_model
 
     if save:
         require_sgf_destination(save)

@@ -5,9 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from azjax.config.files import load_config, override
-from azjax.cores import use_cores
+from azjax.core.cores import use_cores
 from azjax.errors import UserError
-from azjax.evaluation.names import choose_game
 from azjax.interfaces.cli.terminal import (
     CoresOption,
     JsonOption,
@@ -16,8 +15,9 @@ from azjax.interfaces.cli.terminal import (
     showing_progress,
     start_jax,
 )
+from azjax.models.names import choose_game
+from azjax.runs.request import DEFAULT_PRESET
 from azjax.storage.catalogue import DEFAULT_MODEL, MAIN, find_model, read_spec
-from azjax.training.request import DEFAULT_PRESET
 
 
 def bench(
@@ -54,8 +54,8 @@ def bench(
     config = override(config, changes)
     use_cores(cores)
     start_jax()
-    from azjax.storage.model import load_model
-    from azjax.training.benchmark.figures import benchmark
+    from azjax.models.model import load_model
+    from azjax.runs.benchmark.figures import benchmark
 
     player = None if preset else load_model(model or DEFAULT_MODEL).for_game(game)
     weights = player.weights if model and player else None

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from azjax.drawing.text import printable
 from azjax.interfaces.cli.terminal import console, progress_bar, tell
+from azjax.runs.request import Request
+from azjax.runs.runner import Watcher
 from azjax.storage.run import Metrics
-from azjax.training.driver import Watcher
-from azjax.training.request import Request
 
 # A column's heading, its metric, and the metric's format.
 COLUMNS = {

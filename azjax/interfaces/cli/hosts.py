@@ -10,11 +10,11 @@ from typing import Annotated, Any
 
 import typer
 
-from azjax.cores import use_cores
+from azjax.core.cores import use_cores
 from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors, start_jax, tell
-from azjax.training.cluster import Cluster
-from azjax.training.driver import Stop, ending_signals
+from azjax.runs.cluster import Cluster
+from azjax.runs.runner import Stop, ending_signals
 
 DistributedOption = Annotated[
     bool, typer.Option("--distributed", help="Find the other processes, under SLURM or on a pod.")

@@ -23,7 +23,7 @@ from azjax.interfaces.cli import (
 )
 from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors
-from azjax.training.driver import ending_signals
+from azjax.runs.runner import ending_signals
 from azjax.version import VERSION
 
 app = typer.Typer(

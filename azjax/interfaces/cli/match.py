@@ -9,7 +9,6 @@ import typer
 
 from azjax.config.settings import GameConfig
 from azjax.drawing.text import printable
-from azjax.evaluation.names import check_match, choose_game, parse_player
 from azjax.games.sides import side_names
 from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
@@ -24,12 +23,13 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
+from azjax.models.names import check_match, choose_game, parse_player
 from azjax.records.record import Record
 from azjax.records.writing import check_destination, write_records
 from azjax.wording import counted
 
 if TYPE_CHECKING:
-    from azjax.evaluation.tournament import StoppedTournament
+    from azjax.arena.tournament import StoppedTournament
 
 
 def match(

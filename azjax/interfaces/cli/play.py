@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from azjax.config.settings import MAX_SIMULATIONS
+from azjax.engines.levels import LEVELS, LevelName
 from azjax.errors import UserError
-from azjax.evaluation.levels import LEVELS, LevelName
-from azjax.evaluation.names import choose_game
 from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
     GameOption,
@@ -21,6 +20,7 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
+from azjax.models.names import choose_game
 from azjax.records.reading import find_records, one_record
 from azjax.records.record import COLOURS, Choices, Record, result_of
 from azjax.records.writing import check_destination, write_records
@@ -70,10 +70,10 @@ def play(
         tell(f"Note: {model} {caution}.")
 
     start_jax()
-    from azjax.games.replaying import take
+    from azjax.core.batching import take
     from azjax.interfaces.cli.terminal_game import TerminalGame
+    from azjax.models.model import load_model
     from azjax.records.judging import judge, start_states
-    from azjax.storage.model import load_model
 
     loaded = load_model(model, trust).for_game(record.game)
     if start:

@@ -7,8 +7,7 @@ import typer
 
 from azjax.drawing.text import printable
 from azjax.errors import UserError
-from azjax.evaluation.names import choose_game
-from azjax.games.notation import format_move
+from azjax.games.points import format_move
 from azjax.interfaces.cli.terminal import (
     GameOption,
     JsonOption,
@@ -17,6 +16,7 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
+from azjax.models.names import choose_game
 from azjax.records.reading import find_records
 from azjax.records.record import COLOURS, Choices, Problem, Record
 from azjax.records.writing import check_destination, write_records

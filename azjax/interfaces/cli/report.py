@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from azjax.errors import UserError
-from azjax.evaluation.runs import plot_runs
 from azjax.interfaces.cli.saving import save_over
+from azjax.runs.reading import plot_runs
 
 FORMATS = ".png", ".svg", ".pdf"
 

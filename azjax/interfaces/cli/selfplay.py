@@ -23,9 +23,9 @@ from azjax.interfaces.cli.terminal import (
     showing_progress,
     tell,
 )
-from azjax.training.cluster import choose_cluster
-from azjax.training.data_request import DataRequest, make_data_request
-from azjax.training.driver import Stop
+from azjax.runs.cluster import choose_cluster
+from azjax.runs.data_request import DataRequest, make_data_request
+from azjax.runs.runner import Stop
 from azjax.wording import counted
 
 # Measured on 15x15 with the shipped model. A vaguer policy compresses less well.
@@ -63,10 +63,10 @@ def selfplay(
 
 
 def _generate(request: DataRequest, positions: int, shard_positions: int) -> int:
-    from azjax import hosts
-    from azjax.storage.model import load_model
-    from azjax.training.generating import generate
-    from azjax.training.memory import format_bytes
+    from azjax.core import hosts
+    from azjax.models.model import load_model
+    from azjax.runs.generating import generate
+    from azjax.runs.memory import format_bytes
 
     model, stop = load_model(request.model, trust=True), Stop(0)
     say = print if hosts.is_leader() else lambda *_, **__: None

@@ -36,7 +36,7 @@ def serve(
     import uvicorn
 
     from azjax.interfaces.web.app import create_app
-    from azjax.storage.model import load_model
+    from azjax.models.model import load_model
 
     address = printable(f"http://{shown}:{listener.getsockname()[1]}")
     app = create_app(

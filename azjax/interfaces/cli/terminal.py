@@ -79,7 +79,7 @@ def reporting_errors() -> Iterator[None]:
 
 def start_jax() -> None:
     """Called by a command once its input has been checked."""
-    from azjax.compiling import has_idle_nvidia_gpu, use_compilation_cache
+    from azjax.core.compiling import has_idle_nvidia_gpu, use_compilation_cache
 
     use_compilation_cache()
     # JAX's own warning about an idle GPU does not say what to install.

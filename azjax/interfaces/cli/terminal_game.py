@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from azjax.core.batching import stack, take
+from azjax.core.stepping import PASS_OVER, Status, advance
 from azjax.drawing.text import POINTS, draw_board
+from azjax.engines.levels import Level
 from azjax.errors import UserError
-from azjax.evaluation.levels import Level
-from azjax.games.replaying import PASS_OVER, Status, advance, stack, take
 from azjax.games.typing_moves import notation_of
 from azjax.interfaces.cli.terminal import console
-from azjax.storage.model import Model
+from azjax.models.model import Model
 
 HELP = "Type a move such as {}, or undo, hint, resign or quit."
 

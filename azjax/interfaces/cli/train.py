@@ -20,9 +20,9 @@ from azjax.interfaces.cli.hosts import (
 )
 from azjax.interfaces.cli.play import PLAYABLE
 from azjax.interfaces.cli.terminal import CoresOption, MinutesOption, SetOption, TrustOption
-from azjax.training.cluster import choose_cluster
-from azjax.training.driver import Stop, Watcher
-from azjax.training.request import Request, make_request
+from azjax.runs.cluster import choose_cluster
+from azjax.runs.request import Request, make_request
+from azjax.runs.runner import Stop, Watcher
 from azjax.wording import counted
 
 
@@ -70,8 +70,8 @@ def train(
 
 
 def _train(request: Request, stop: Stop) -> int:
-    from azjax import hosts
-    from azjax.training.trainer import Trainer
+    from azjax.core import hosts
+    from azjax.runs.trainer import Trainer
 
     if not hosts.is_leader():
         Trainer(request, stop, Watcher()).train()

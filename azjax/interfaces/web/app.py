@@ -11,13 +11,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from azjax.drawing.text import printable
+from azjax.engines.pool import Overloaded
 from azjax.errors import UserError
 from azjax.interfaces.web.engine import Engine
 from azjax.interfaces.web.routes import api_routes
 from azjax.interfaces.web.schema import MAX_BODY_BYTES
 from azjax.interfaces.web.tables import Tables
-from azjax.search.pool import Overloaded
-from azjax.storage.model import Model
+from azjax.models.model import Model
 from azjax.version import VERSION
 
 STATIC = Path(__file__).with_name("static")

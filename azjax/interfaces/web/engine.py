@@ -12,18 +12,18 @@ from azjax.analysis.position import Position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.config.files import override
 from azjax.config.settings import GameConfig, Rule
+from azjax.core.batching import stack
+from azjax.engines.levels import LEVELS, Level
+from azjax.engines.pool import SearchPool
 from azjax.errors import UserError
-from azjax.evaluation.levels import LEVELS, Level
-from azjax.games.notation import parse_moves
-from azjax.games.replaying import stack
+from azjax.games.points import parse_moves
 from azjax.interfaces.web import schema
 from azjax.interfaces.web.game import WebGame
+from azjax.models.model import Model
 from azjax.records.judging import winning_lines
 from azjax.records.record import Record
-from azjax.search.pool import SearchPool
 from azjax.search.puct import Puct
 from azjax.storage.catalogue import MAIN
-from azjax.storage.model import Model
 
 SIZES = 13, 15, 20
 # A tree keeps up to half of its nodes from the move before.

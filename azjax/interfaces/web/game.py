@@ -9,9 +9,9 @@ import numpy as np
 from azjax.analysis.findings import SHOWN, Analysis
 from azjax.analysis.position import Position
 from azjax.analysis.review import Review
+from azjax.engines.levels import Level
 from azjax.errors import UserError
-from azjax.evaluation.levels import Level
-from azjax.games.notation import parse_points
+from azjax.games.points import parse_points
 from azjax.interfaces.web import schema
 from azjax.records.record import COLOURS
 from azjax.records.sgf import format_sgf

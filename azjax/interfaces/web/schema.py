@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from azjax.config.settings import Rule
-from azjax.evaluation.levels import LevelName
+from azjax.engines.levels import LevelName
 
 MAX_SIMULATIONS = 1600
 MAX_BODY_BYTES = 256 * 1024

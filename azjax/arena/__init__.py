@@ -1,0 +1,1 @@
+"""Matches, their openings, and ratings."""

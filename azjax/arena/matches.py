@@ -1,0 +1,156 @@
+"""The arena: two players turned into games. It does not know which game it is running."""
+
+import collections
+import contextlib
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from azjax.core.batching import stack, take
+from azjax.core.game import Game
+from azjax.core.stepping import PASS_OVER, Status, advance, replay_moves
+from azjax.engines.players import Forfeit, Player, Turn
+
+MAX_SEATS = 1024
+
+
+class PlayedGame(NamedTuple):
+    moves: tuple[int, ...]
+    first_side: int  # the side, 0 or 1, that the first of the two players had
+    score: float  # for that player: 1, 0.5 or 0
+    forfeit: str | None  # what the loser did, if the game was not played out
+
+    @property
+    def first_return(self) -> float:
+        """The result for player 0, from -1 to 1."""
+        return (2 * self.score - 1) * (1 - 2 * self.first_side)
+
+
+class UnfinishedGame(NamedTuple):
+    moves: tuple[int, ...]
+    first_side: int
+
+
+class Standing(NamedTuple):
+    """Where a match stood when it was cut short."""
+
+    pairs: list[PlayedGame]  # the openings that have been played out with both colours
+    others: list[PlayedGame | UnfinishedGame]  # these are no part of the score
+
+
+@dataclasses.dataclass
+class _Table:
+    """A game in progress."""
+
+    number: int
+    moves: tuple[int, ...]
+    state: Any
+    status: Status
+    forfeit: str | None = None
+
+    @property
+    def first_side(self) -> int:
+        return self.number % 2
+
+    @property
+    def mover(self) -> int:
+        """Which of the two players is to move."""
+        return int(self.status.to_play) ^ self.first_side
+
+    def result(self) -> PlayedGame:
+        outcome = np.sign(self.status.returns[self.first_side])
+        score = self.mover if self.forfeit else (outcome + 1) / 2
+        return PlayedGame(self.moves, self.first_side, float(score), self.forfeit)
+
+
+def play_match(
+    game: Game,
+    players: tuple[Player, Player],
+    openings: Sequence[Sequence[int]],
+    seed: int | Sequence[int] = 0,
+    seats: int | None = None,
+    tick: Callable[[float], None] = lambda share: None,
+    on_stop: Callable[[Standing], None] = lambda standing: None,
+) -> list[PlayedGame]:
+    """Plays each opening with both colours; games 2k and 2k + 1 are opening k's pair.
+
+    Up to `seats` games advance together. `tick` is called after each move with the share finished.
+    If Ctrl-C or an error ends the match, `on_stop` first gets the games so far.
+    """
+    total, rng = 2 * len(openings), np.random.default_rng(seed)
+    seats = min(seats or total, MAX_SEATS, *(player.max_seats or MAX_SEATS for player in players))
+    waiting = _set_tables(game, openings, seats)[::-1]
+    tables: dict[int, _Table] = {}
+    results: dict[int, PlayedGame] = {}
+
+    def play_turn(index: int) -> None:
+        tables.update({s: waiting.pop() for s in range(seats) if s not in tables and waiting})
+        to_move = {seat: table for seat, table in tables.items() if table.mover == index}
+        if to_move:
+            _move(game, players[index], rng, to_move, seats)
+        for seat, table in to_move.items():
+            if table.forfeit or table.status.over:
+                results[table.number] = table.result()
+                del tables[seat]
+
+    with contextlib.ExitStack() as closing:
+        for player in players:
+            closing.callback(player.close)
+        try:
+            while len(results) < total:
+                for index in (0, 1):
+                    tick(len(results) / total)
+                    play_turn(index)
+        except BaseException:
+            on_stop(_standing(results, tables))
+            raise
+    return [results[number] for number in range(total)]
+
+
+def _standing(results: dict[int, PlayedGame], tables: dict[int, _Table]) -> Standing:
+    openings = collections.Counter(number // 2 for number in results)
+    standing = Standing([], [])
+    for number, game in sorted(results.items()):
+        (standing.pairs if openings[number // 2] == 2 else standing.others).append(game)
+    for table in tables.values():
+        if table.moves and table.number not in results:
+            standing.others.append(UnfinishedGame(table.moves, table.first_side))
+    return standing
+
+
+def _set_tables(game: Game, openings: Sequence[Sequence[int]], seats: int) -> list[_Table]:
+    empty = stack([jax.device_get(game.init())] * seats)
+    paired = [tuple(opening) for opening in openings for _ in range(2)]
+    tables: list[_Table] = []
+    for first in range(0, len(paired), seats):
+        batch = paired[first : first + seats]
+        states, played = replay_moves(game, empty, batch + [()] * (seats - len(batch)))
+        states, status = advance(game, states, [PASS_OVER] * seats)
+        for index, moves in enumerate(batch):
+            if played[index] < len(moves) or status.over[index]:
+                raise ValueError(f"the opening {moves} is illegal, or ends the game")
+            tables.append(_Table(len(tables), moves, take(states, index), take(status, index)))
+    return tables
+
+
+def _move(
+    game: Game, player: Player, rng: np.random.Generator, tables: dict[int, _Table], seats: int
+) -> None:
+    turns = [Turn(seat, t.moves, t.state, t.status.legal) for seat, t in tables.items()]
+    actions = [PASS_OVER] * seats
+    for turn, choice in zip(turns, player.choose(rng, turns, seats), strict=True):
+        if isinstance(choice, Forfeit):
+            tables[turn.seat].forfeit = choice.reason
+        elif not (0 <= choice < game.num_actions and turn.legal[choice]):
+            tables[turn.seat].forfeit = f"chose the illegal action {choice}"
+        else:
+            tables[turn.seat].moves += (int(choice),)
+            actions[turn.seat] = choice
+    # Idle seats are padded, so that the rules are compiled for one batch size.
+    states = stack([tables.get(seat, turns[0]).state for seat in range(seats)])
+    states, status = advance(game, states, actions)
+    for seat, table in tables.items():
+        table.state, table.status = take(states, seat), take(status, seat)

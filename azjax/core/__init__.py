@@ -1,0 +1,1 @@
+"""What every game and algorithm builds on: the Game protocols, batching, compiling, devices."""

@@ -1,0 +1,87 @@
+"""How azjax's programs are compiled, and where compiled programs are kept."""
+
+import concurrent.futures
+import contextlib
+import functools
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import jax
+import platformdirs
+
+from azjax.core.compile_cache import drop_entries_when_unreadable
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def has_idle_nvidia_gpu() -> bool:
+    """True if the driver is installed and JAX, without being told to, runs on the CPU."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    chosen = hidden or jax.config.values["jax_platforms"]
+    return not chosen and on_cpu() and shutil.which("nvidia-smi") is not None
+
+
+Tuning = Literal["usual", "one thread", "run once"]
+USUAL_OPTIONS = {
+    # These kernels pool fastest, but run small convolutions at half Eigen's speed.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
+    "xla_cpu_prefer_vector_width": 512,  # or half of each AVX-512 register lies idle
+}
+CPU_OPTIONS: dict[Tuning, dict[str, Any]] = {
+    "usual": USUAL_OPTIONS,
+    # Where every core has a device of its own, splitting a kernel among threads only costs time.
+    "one thread": {
+        **USUAL_OPTIONS,
+        "xla_cpu_experimental_ynn_fusion_type": (
+            "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_DOT"
+        ),
+        "xla_cpu_multi_thread_eigen": False,
+        "xla_cpu_enable_concurrency_optimized_scheduler": False,
+        "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+    },
+    # These compile in a third of the time.
+    "run once": {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False},
+}
+
+
+@functools.cache
+def _compiler_options(tuning: Tuning) -> dict[str, Any]:
+    options = CPU_OPTIONS[tuning] if on_cpu() else {}
+    try:
+        jax.jit(lambda: 0, compiler_options=options).lower().compile()
+    except jax.errors.JaxRuntimeError:  # The options are experimental: a later JAX may drop one.
+        return {}
+    return options
+
+
+def compiled(
+    function: Callable[..., Any], *, tuning: Tuning = "usual", **jit_arguments: Any
+) -> Callable[..., Any]:
+    """`jax.jit` with the fastest compiler options known. For outermost functions only."""
+    return jax.jit(function, compiler_options=_compiler_options(tuning), **jit_arguments)
+
+
+@contextlib.contextmanager
+def compiling_meanwhile(lowered: Iterable[Any]) -> Iterator[None]:
+    """Compiles programs on other threads during the block, and waits for them after it.
+
+    The jitted functions that they came from then find them ready.
+    """
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        compiling = [pool.submit(program.compile) for program in lowered]
+        yield
+    for future in compiling:
+        future.result()
+
+
+def use_compilation_cache() -> None:
+    """Keeps compiled programs in `JAX_COMPILATION_CACHE_DIR`, or else the user's cache folder."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("azjax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+    drop_entries_when_unreadable(Path(jax.config.values["jax_compilation_cache_dir"]))

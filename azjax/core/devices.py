@@ -1,0 +1,106 @@
+"""Every device of the job, as one mesh. Games and batches are split over it; weights are copied."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from azjax.config.settings import Config
+from azjax.core.compiling import Tuning, compiled, on_cpu
+from azjax.core.cores import allowed_cores
+from azjax.errors import UserError
+
+AXIS = "slots"
+SPLIT, COPIED = PartitionSpec(AXIS), PartitionSpec()
+# With less of a batch than this, a core spends longer exchanging gradients than finding them.
+SMALLEST_BATCH_SHARE = 4
+
+
+class Devices:
+    def __init__(self, devices: list[Any] | None = None, one_thread: bool = False) -> None:
+        """By default, all that JAX has. `one_thread` keeps each CPU device to one core."""
+        self.tuning: Tuning = "one thread" if one_thread else "usual"
+        self.mesh = Mesh(np.array(devices or jax.devices()), (AXIS,))
+        self.count = self.mesh.size
+
+    def __str__(self) -> str:
+        processes = len({device.process_index for device in self.mesh.devices})
+        kind = self.mesh.devices[0].device_kind
+        return f"{self.count} x {kind}" + f" in {processes} processes" * (processes > 1)
+
+    def share(self, setting: str, total: int) -> int:
+        """One device's part of a total."""
+        if total % self.count:
+            below = total - total % self.count
+            nearest = " or ".join(str(n) for n in (below, below + self.count) if n)
+            raise UserError(
+                f"{setting} = {total} does not divide among {self.count} devices; use {nearest}."
+            )
+        return total // self.count
+
+    def program(self, function: Callable[..., Any], inputs: Any, outputs: Any, **jit: Any) -> Any:
+        """Compiles a function of one device's part of each array."""
+        # Plain `jit` would put collectives inside the search's loop.
+        mapped = jax.shard_map(
+            function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
+        )
+        shardings = self.shardings(outputs)
+        return compiled(mapped, tuning=self.tuning, out_shardings=shardings, **jit)
+
+    def shardings(self, layout: Any) -> Any:
+        return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), layout)
+
+    def put(self, tree: Any, spec: PartitionSpec) -> Any:
+        """Places NumPy arrays, of which every process holds the same whole."""
+        sharding = self.shardings(spec)
+        return jax.tree.map(
+            lambda a: jax.make_array_from_callback(a.shape, sharding, a.__getitem__), tree
+        )
+
+
+def choose_devices(config: Config, limit: int | None = None, learns: bool = True) -> Devices:
+    """Every accelerator, or every device of a cluster. On one CPU, as many as the work suits."""
+    if not on_cpu() or jax.process_count() > 1:
+        return Devices()
+    cores = allowed_cores(limit)
+    count = most_devices(
+        min(jax.device_count(), limit or jax.device_count()),
+        slots=None if config.data.path else config.selfplay.slots,
+        batch_size=config.learning.batch_size if learns else None,
+    )
+    # Spare cores can share the kernels of a dense network, but a sparse one's are too small.
+    one_thread = 2 * count > cores or config.network.architecture == "sparse"
+    return Devices(jax.devices()[:count], one_thread)
+
+
+def most_devices(cores: int, slots: int | None, batch_size: int | None) -> int:
+    """How many of the cores can have equal shares of the slots and of each batch.
+
+    >>> [most_devices(cores, slots=48, batch_size=48) for cores in (2, 5, 8, 10, 64)]
+    [2, 4, 8, 8, 12]
+    """
+    most = min(cores, batch_size // SMALLEST_BATCH_SHARE) if batch_size else cores
+    totals = [total for total in (slots, batch_size) if total]
+    fitting = [n for n in range(1, most + 1) if all(total % n == 0 for total in totals)]
+    return max(fitting, default=1)
+
+
+def describe_cores(devices: Devices, limit: int | None) -> str:
+    """For the start of a run on one CPU: the cores that get work of their own, and why not all."""
+    if not on_cpu() or jax.process_count() > 1:
+        return ""
+    cores = allowed_cores(limit)
+    words = f" Cores with work of their own: {min(devices.count, cores)} of {cores}"
+    if devices.count >= cores:
+        return f"{words}."
+    if jax.device_count() < cores:
+        return f"{words}, since JAX was started with too few devices."
+    step = SMALLEST_BATCH_SHARE * cores
+    return f"{words}; for all, set selfplay.slots and learning.batch_size to multiples of {step}."
+
+
+def own_key(key: jax.Array) -> jax.Array:
+    """Inside a `program`: a different key on each device."""
+    return jax.random.fold_in(key, jax.lax.axis_index(AXIS))

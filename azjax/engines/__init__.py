@@ -1,0 +1,1 @@
+"""Whatever thinks about positions and chooses moves."""

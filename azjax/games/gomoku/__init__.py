@@ -1,0 +1,1 @@
+"""Gomoku. Threats and the quick move load without JAX, so nothing is imported here."""

@@ -1,0 +1,92 @@
+"""Renju's fouls: the points on which Black may not play.
+
+A three is real only if the stone that extends it to a straight four is legal, and that may hang on
+further threes. The recursion is a depth-first search on an explicit stack, so it compiles once.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from azjax.core.batching import select
+from azjax.games.gomoku.bitboards import cover, to_lines, to_points
+from azjax.games.gomoku.threats import Side, foul_shapes
+
+# The most stones that the search adds. Past them, every three counts as real.
+FALSE_THREE_DEPTH = 8
+
+
+class _Frame(NamedTuple):
+    """The board with one more black stone, whose own threes are in question. All are masks."""
+
+    stone: Array  # [N, N]
+    extensions: Array  # [4, N, N] by direction, the points that make a straight four through it
+    barred: Array  # [N, N] the points found to make a five or a foul
+    suspects: Array  # [N, N] apparent double threes that are yet to be settled
+
+
+def find_fouls(black: Array, empty: Array) -> Array:
+    """`[N, N]` bool: overlines, double fours and double threes that do not also make a five."""
+    fives, barred, suspects = _by_shape(Side.of(black, empty, 5, exact=True))
+    root = _Frame(jnp.zeros_like(empty), jnp.zeros((4, *empty.shape), bool), barred, suspects)
+    stack = jax.tree.map(lambda mask: jnp.stack([mask] * (FALSE_THREE_DEPTH + 1)), root)
+
+    def descend(stack: _Frame, depth: Array) -> tuple[_Frame, Array]:
+        """Places the first suspect. The top of the stack is at index 0."""
+        top = stack.suspects[0]
+        stone = top & (jnp.arange(top.size).reshape(top.shape) == jnp.argmax(top))
+        added = stack.stone.any(axis=0) | stone
+        side = Side.of(black | added, empty & ~added, 5, exact=True)
+        extensions = _extensions(side, stone)
+        _, barred, suspects = _by_shape(side)
+        at_limit = depth + 1 == FALSE_THREE_DEPTH
+        asked = suspects & extensions.any(axis=0) & ~at_limit
+        frame = _Frame(stone, extensions, barred | (suspects & at_limit), asked)
+        return jax.tree.map(
+            lambda a, b: jnp.concatenate([a[None], b[:-1]]), frame, stack
+        ), depth + 1
+
+    def ascend(stack: _Frame, depth: Array) -> tuple[_Frame, Array]:
+        """Counts the top stone's real threes, and takes it back."""
+        stone = stack.stone[0]
+        real = (stack.extensions[0] & ~stack.barred[0]).any(axis=(1, 2)).sum()
+        stack = jax.tree.map(lambda a: jnp.concatenate([a[1:], jnp.zeros_like(a[:1])]), stack)
+        barred = stack.barred.at[0].set(stack.barred[0] | (stone & (real >= 2)))
+        suspects = stack.suspects.at[0].set(stack.suspects[0] & ~stone)
+        return stack._replace(barred=barred, suspects=suspects), depth - 1
+
+    def step(at: tuple[_Frame, Array]) -> tuple[_Frame, Array]:
+        at = select(at[0].suspects[0].any(), descend(*at), at)
+        return select(at[0].suspects[0].any(), at, ascend(*at))
+
+    # Suspects are rare, so a loop over them costs far less than a look at every point.
+    stack, _ = jax.lax.while_loop(
+        lambda at: (at[1] > 0) | at[0].suspects[0].any(), step, (stack, jnp.int32(0))
+    )
+    return stack.barred[0] & ~fives
+
+
+def foul_name(black: Array, empty: Array, row: int, column: int) -> str:
+    """What to call a point that is known to be a foul."""
+    shapes = foul_shapes(Side.of(black, empty, 5, exact=True))
+    if shapes.overline[row, column]:
+        return "an overline"
+    return "a double four" if shapes.double_four[row, column] else "a double three"
+
+
+def _by_shape(black: Side) -> tuple[Array, Array, Array]:
+    """The fives; those and the certain fouls; and the other apparent double threes."""
+    shapes = foul_shapes(black)
+    barred = shapes.five | shapes.overline | shapes.double_four
+    return shapes.five, barred, shapes.double_three & ~barred
+
+
+def _extensions(black: Side, stone: Array) -> Array:
+    """`[4, N, N]`: the points that make a straight four through `stone`, where it has no four."""
+    lines = to_lines(stone)
+    through = lines | lines >> 1 | lines >> 2 | lines >> 3
+    has_four = (black.fives(1) & (through | lines >> 4)) != 0
+    starts = jnp.where(has_four, 0, black.straight_fours(1) & through)
+    return to_points(cover(starts, 4) & black.empty, black.size) == 1

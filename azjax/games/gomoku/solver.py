@@ -1,0 +1,148 @@
+"""Victory by continuous fours: a breadth-first search in which every reply is forced.
+
+Fours that do not depend on one another are tried in one order only, which spares the search all
+the others. It misses a win only for want of budget, or where a block makes that order matter.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from azjax.core.batching import select
+from azjax.core.game import ForcedWin
+from azjax.games.gomoku.bitboards import cover, first_point, point_lines, to_points, windows
+from azjax.games.gomoku.renju import find_fouls
+from azjax.games.gomoku.threats import Side, foul_shapes
+
+
+class Attack(NamedTuple):
+    """One position to solve. All but the last two are `[L]` lines."""
+
+    own: Array
+    opposing: Array
+    empty: Array
+    moves_left: Array
+    black: Array  # the attacker is Black
+
+
+class _Node(NamedTuple):
+    """A position with the attacker to move."""
+
+    lines: Array  # [3, L] the attacker's stones, the defender's, and the fours yet to try
+    first: Array  # the move that the attack began with, or -1
+    plies: Array
+
+
+class Solver(NamedTuple):
+    size: int
+    in_a_row: int
+    rule: str
+
+    def solve(self, attacks: Attack, budget: int) -> ForcedWin:
+        """Tries up to `budget` fours in each of `[B]` positions."""
+        node = jax.vmap(self._root)(attacks)
+        games = jnp.arange(len(node.first))
+        # Child i is written at step i in every game, which XLA does in place.
+        queue = jax.tree.map(lambda leaf: jnp.zeros((budget, *leaf.shape), leaf.dtype), node)
+        waiting = jnp.zeros((budget, len(games)), bool)
+        found = ForcedWin(jnp.full_like(node.first, -1), jnp.zeros_like(node.plies))
+
+        def unfinished(carry: tuple) -> Array:
+            step, node, _, _, found = carry
+            return (step < budget) & (jax.vmap(_has_fours)(node) & (found.action < 0)).any()
+
+        def try_one(carry: tuple) -> tuple:
+            step, node, queue, waiting, found = carry
+            node, child, win = jax.vmap(self._try_four)(attacks, node)
+            queue = jax.tree.map(lambda all_, new: all_.at[step].set(new), queue, child)
+            waiting = waiting.at[step].set(jax.vmap(_has_fours)(child))
+            oldest = waiting.argmax(axis=0)
+            moves_on = ~jax.vmap(_has_fours)(node) & waiting.any(axis=0)
+            node = select(moves_on, jax.tree.map(lambda all_: all_[oldest, games], queue), node)
+            waiting &= ~(moves_on & (jnp.arange(budget)[:, None] == oldest))
+            return step + 1, node, queue, waiting, select(found.action < 0, win, found)
+
+        return jax.lax.while_loop(unfinished, try_one, (0, node, queue, waiting, found))[-1]
+
+    def _root(self, attack: Attack) -> _Node:
+        ours, theirs = self._sides(attack, attack.own, attack.opposing)
+        fours = _unless_threatened(ours.toward_five(2), theirs)
+        # With a five on offer there is nothing to solve, and new completions could not be counted.
+        fours = jnp.where(ours.fives(1).any(), 0, fours)
+        return _Node(jnp.stack([attack.own, attack.opposing, fours]), jnp.int32(-1), jnp.int32(0))
+
+    def _try_four(self, attack: Attack, node: _Node) -> tuple[_Node, _Node, ForcedWin]:
+        """The node less its first four, the position after that four's block, and any win."""
+        own, opposing, fours = node.lines
+        point = first_point(fours, self.size)
+        stone = point_lines(point, self.size)
+        has_fouls = attack.black & (self.rule == "renju")
+        allowed = fours.any() & (node.plies + 3 <= attack.moves_left)
+        attacker, defender = self._sides(attack, own | stone, opposing)
+        completions = attacker.toward_five(1)
+        count = _count(completions) * allowed
+        block = point_lines(first_point(completions, self.size), self.size)
+        if self.rule == "renju":
+            # Black may not make a four that is a foul, and cannot block one with a foul.
+            black, empty, move = select(
+                attack.black,
+                (own, attacker.empty | stone, stone),
+                (opposing, defender.empty, block),
+            )
+            foul = _is_foul(Side(black, empty, black, self.size, self.in_a_row), move, count > 0)
+            count = jnp.where(foul, jnp.where(attack.black, 0, 2), count)
+
+        ours, theirs = self._sides(attack, own | stone, opposing | block)
+        # Fours that came before this one have had their turn, unless this one was forced.
+        was_forced = self._sides(attack, own, opposing)[1].fives(1).any()
+        untried = ours.toward_five(2) & jnp.where(was_forced, ours.empty, fours)
+        old = windows(own, ours.empty, self.in_a_row, gaps=2)
+        new = cover(ours.fives(2) & ~old, self.in_a_row) & ours.empty
+        next_fours = jnp.where(count == 1, _unless_threatened(new | untried, theirs), 0)
+
+        # An open four next is seen at once, rather than after its turn in the queue.
+        finishes = (count == 1) & ours.straight_fours(1).any() & ~theirs.fives(1).any()
+        finishes &= ~has_fouls & (node.plies + 5 <= attack.moves_left)
+        first = jnp.where(node.first < 0, point, node.first)
+        win = ForcedWin(
+            jnp.where((count >= 2) | finishes, first, -1), node.plies + 3 + 2 * finishes
+        )
+        child = _Node(jnp.stack([ours.own, theirs.own, next_fours]), first, node.plies + 2)
+        return node._replace(lines=jnp.stack([own, opposing, fours & ~stone])), child, win
+
+    def _sides(self, attack: Attack, own: Array, opposing: Array) -> tuple[Side, Side]:
+        def side(stones: Array, black: Array) -> Side:
+            exact = black if self.rule == "renju" else self.rule == "standard"
+            return Side(stones, empty, stones * exact, self.size, self.in_a_row)
+
+        empty = attack.empty & ~own & ~opposing
+        return side(own, attack.black), side(opposing, ~attack.black)
+
+
+def _has_fours(node: _Node) -> Array:
+    return node.lines[2].any()
+
+
+def _count(lines: Array) -> Array:
+    return jax.lax.population_count(lines).sum(dtype=jnp.int32)
+
+
+def _unless_threatened(fours: Array, defender: Side) -> Array:
+    """A defender's four leaves only its block to try, and two leave nothing."""
+    threats = defender.toward_five(1)
+    count = _count(threats)
+    return jnp.where(count == 0, fours, jnp.where(count == 1, threats, 0))
+
+
+def _is_foul(black: Side, stone: Array, asked: Array) -> Array:
+    shapes = foul_shapes(black, lambda patterns, _: [_count(p & stone) for p in patterns])
+    suspect = asked & (shapes.overline | shapes.double_four | shapes.double_three)
+
+    def settle(_: tuple[Array, Array]) -> tuple[Array, Array]:
+        own, empty, point = (to_points(x, black.size)[0] == 1 for x in (*black[:2], stone))
+        return jnp.bool(False), (find_fouls(own, empty) & point).any()
+
+    # Under `vmap` a `cond` would always run, but a loop runs only if some game has a suspect.
+    return jax.lax.while_loop(lambda carry: carry[0], settle, (suspect, jnp.bool(False)))[1]

@@ -1,0 +1,40 @@
+"""Gomoku's exact tactics: what the threats on the board force."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from azjax.core.game import Tactics
+from azjax.games.gomoku.threats import Side, defences, find_fours
+
+
+def find_tactics(
+    mover: Side, opponent: Side, legal: Array, moves_left: Array, opponent_has_fouls: Array
+) -> Tactics:
+    """Make a five; else block one; else make a double four; else stop the opponent's.
+
+    `legal` is `[N, N]`. A threat counts only if the game lasts long enough to carry it out.
+    """
+    ours, theirs = find_fours(mover), find_fours(opponent)
+    fives, blocks = legal & (ours.fives > 0), theirs.fives > 0
+    must_block = blocks.any() & (moves_left >= 2)
+    doubles = legal & (ours.completions >= 2) & (moves_left >= 3) & (blocks | ~must_block)
+    # Whether Black's double four is a foul can change with White's move, so it proves nothing.
+    their_doubles = (theirs.completions >= 2) & (moves_left >= 4) & ~opponent_has_fouls
+    answers = legal & (defences(opponent, theirs) | (ours.completions > 0))
+
+    overrun = must_block & ((blocks.sum() > 1) | ~(blocks & legal).any())
+    outflanked = ~must_block & their_doubles.any() & ~answers.any()
+    won = fives.any() | (doubles.any() & ~overrun)
+    lost = ~won & (overrun | outflanked)
+
+    # The first of these that is not empty. A lost position is still defended.
+    choices = [
+        fives,
+        doubles,
+        legal & blocks & must_block,
+        answers & their_doubles.any(),
+        legal & their_doubles,
+    ]
+    moves = jnp.select([choice.any() for choice in choices], choices, legal)
+    plies = jnp.where(won, jnp.where(fives.any(), 1, 3), jnp.where(overrun, 2, 4))
+    return Tactics(moves.reshape(-1), won.astype(jnp.float32) - lost, won | lost, plies)

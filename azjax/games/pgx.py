@@ -1,0 +1,150 @@
+"""pgx's two-player deterministic games, behind the Game protocol. It needs the `games` extra."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from azjax.config.settings import PGX_STEPS
+from azjax.core.batching import select
+from azjax.core.symmetries import square_symmetries
+from azjax.errors import UserError, require_extra, suggest
+
+
+class PgxState(NamedTuple):
+    inner: Any  # pgx's, less its observation, which is most of a chess state's 46 KB
+    moves: Array  # [] int16
+    view: Array  # [] int8: the symmetry under which planes and actions are seen
+
+
+@dataclasses.dataclass(frozen=True)
+class PgxGame:
+    """Actions are pgx's own, and player 0 is whoever moves first.
+
+    >>> PgxGame("connect_four").num_actions
+    7
+    """
+
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name not in PGX_STEPS:
+            hint = suggest(self.name, PGX_STEPS)
+            raise UserError(f"{self.name} is not a two-player deterministic pgx game; {hint}")
+        require_extra("pgx", "games")
+
+    @property
+    def num_actions(self) -> int:
+        return len(_load(self.name).start.legal_action_mask)
+
+    @property
+    def max_steps(self) -> int:
+        return PGX_STEPS[self.name]
+
+    def init(self) -> PgxState:
+        inner = jax.tree.map(jnp.asarray, _load(self.name).start.replace(observation=None))
+        return PgxState(inner, jnp.int16(0), jnp.int8(0))
+
+    def step(self, state: PgxState, action: Array) -> PgxState:
+        env, start = _load(self.name)
+        real = jnp.asarray(self._sources[1])[state.view, action]
+        inner = env.step(state.inner.replace(observation=start.observation), real)
+        inner = jax.tree.map(lambda new, old: new.astype(old.dtype), inner, start)
+        # pgx zeroes the rewards of a finished game that is stepped again.
+        played = PgxState(inner.replace(observation=None), state.moves + 1, state.view)
+        return select(self.is_terminal(state), state, played)
+
+    def observe(self, state: PgxState) -> Array:
+        env, start = _load(self.name)
+        planes = env.observe(state.inner.replace(observation=start.observation))
+        points = planes.reshape(-1, planes.shape[-1])
+        if self.num_symmetries > 1:
+            points = points[jnp.asarray(self._sources[0])[state.view]]
+        return points.reshape(planes.shape).astype(jnp.float32)
+
+    def legal_actions(self, state: PgxState) -> Array:
+        legal = state.inner.legal_action_mask
+        return (
+            legal[jnp.asarray(self._sources[1])[state.view]] if self.num_symmetries > 1 else legal
+        )
+
+    def to_play(self, state: PgxState) -> Array:
+        return jnp.int32(state.inner.current_player != self._first_id)
+
+    def is_terminal(self, state: PgxState) -> Array:
+        return state.inner.terminated | (state.moves >= self.max_steps)
+
+    def returns(self, state: PgxState) -> Array:
+        return jnp.roll(state.inner.rewards, self._first_id)
+
+    @property
+    def num_symmetries(self) -> int:
+        return len(self._sources[0])
+
+    def transform(self, state: PgxState, policy: Array, symmetry: Array) -> tuple[PgxState, Array]:
+        """pgx's state stays as it is, and only the view of it turns."""
+        points, actions = self._sources
+        composed = (points[:, points][:, :, None] == points).all(axis=-1).argmax(axis=-1)
+        view = jnp.asarray(composed, jnp.int8)[state.view, symmetry]
+        return state._replace(view=view), policy[jnp.asarray(actions)[symmetry]]
+
+    @property
+    def action_points(self) -> np.ndarray | None:
+        height, width, _ = _load(self.name).start.observation.shape
+        # These games count squares file by file, and turn the board for their planes.
+        points = np.arange(height * width).reshape(height, width)
+        if self.name in ("chess", "gardner_chess"):  # an action is a square, then a kind of move
+            return np.repeat(np.rot90(points, -1).ravel(), self.num_actions // points.size)
+        if self.name in ("shogi", "animal_shogi"):  # a kind of move, then a square
+            return np.resize(np.rot90(points, 1).ravel(), self.num_actions)
+        return None
+
+    def pack(self, state: PgxState) -> PgxState:
+        """Masks of actions take one bit each."""
+        return jax.tree.map(lambda a: jnp.packbits(a) if self._is_mask(a) else a, state)
+
+    def unpack(self, packed: PgxState) -> PgxState:
+        def restored(like: Array, bits: Array) -> Array:
+            return jnp.unpackbits(bits, count=like.size) == 1 if self._is_mask(like) else bits
+
+        return jax.tree.map(restored, jax.eval_shape(self.init), packed)
+
+    def _is_mask(self, array: Array) -> bool:
+        return array.dtype == bool and array.shape == (self.num_actions,)
+
+    @property
+    def _first_id(self) -> int:
+        """pgx deals out the players' ids at random."""
+        return int(_load(self.name).start.current_player)
+
+    @functools.cached_property
+    def _sources(self) -> tuple[np.ndarray, np.ndarray]:
+        """`[S, H * W]` and `[S, A]`: under each symmetry, where points and actions come from."""
+        height, width, _ = _load(self.name).start.observation.shape
+        points, actions = np.arange(height * width), np.arange(self.num_actions)
+        if self.name == "connect_four":
+            mirrored = points.reshape(height, width)[:, ::-1].ravel()
+            return np.stack([points, mirrored]), np.stack([actions, actions[::-1]])
+        if self.name.startswith(("go_", "othello", "tic_tac_toe")):
+            turned, passing = square_symmetries(width), np.tile(actions[len(points) :], (8, 1))
+            return turned, np.hstack([turned, passing])
+        return points[None], actions[None]
+
+
+class _Loaded(NamedTuple):
+    env: Any
+    start: Any  # in NumPy arrays
+
+
+@functools.cache
+def _load(name: str) -> _Loaded:
+    # pgx makes arrays as it is imported, and this may first be called inside a trace.
+    with jax.core.eval_context():
+        import pgx
+
+        env = pgx.make(name)
+        return _Loaded(env, jax.device_get(jax.jit(env.init)(jax.random.PRNGKey(0))))

@@ -1,0 +1,1 @@
+"""Self-play, the replay, the losses and the learner: pure functions of explicit state."""

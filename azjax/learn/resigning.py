@@ -1,0 +1,47 @@
+"""AlphaGo Zero's resignation, with a threshold that is tuned on the games that play on."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from azjax.core.batching import select
+
+NEVER = -2.0
+THRESHOLDS = np.linspace(-0.99, -0.5, 50)
+KEPT_GAMES, FEWEST_CASES = 8, 20
+
+
+class Resigning(NamedTuple):
+    threshold: Array  # [B], the same in every slot
+    lowest: Array  # [B, 2] each player's worst outlook in the game in progress
+    # [B, KEPT_GAMES, 2] of games that played on: the worst outlook of anyone, and of a non-loser
+    evidence: Array
+
+    @classmethod
+    def start(cls, slots: int) -> "Resigning":
+        return cls(
+            jnp.full(slots, NEVER, "float32"),
+            jnp.ones((slots, 2)),
+            jnp.ones((slots, KEPT_GAMES, 2)),
+        )
+
+    def after_move(
+        self, mover: Array, outlook: Array, ended: Array, returns: Array, played_on: Array
+    ) -> "Resigning":
+        lowest = self.lowest.at[jnp.arange(len(mover)), mover].min(outlook)
+        worst = jnp.stack([lowest.min(axis=1), jnp.where(returns >= 0, lowest, 1).min(axis=1)], 1)
+        evidence = jnp.roll(self.evidence, 1, axis=1).at[:, 0].set(worst)
+        return self._replace(
+            lowest=select(ended, jnp.ones_like(lowest), lowest),
+            evidence=select(ended & played_on, evidence, self.evidence),
+        )
+
+
+def safe_threshold(evidence: np.ndarray, mistakes: float) -> float:
+    """The highest at which under this share of resignations would have been by a non-loser."""
+    cases, wrong = (evidence.reshape(-1, 2, 1) < THRESHOLDS).sum(axis=0)
+    return float(
+        THRESHOLDS[(cases >= FEWEST_CASES) & (wrong < mistakes * cases)].max(initial=NEVER)
+    )

@@ -1,0 +1,1 @@
+"""Trained models, and players by name."""

@@ -1,0 +1,1 @@
+"""Whole papers, each rebuilt from the parts that AlphaZero uses."""

@@ -1,0 +1,145 @@
+"""AlphaGo's five stages. Each of the first four is an ordinary run in a folder of its own."""
+
+import contextlib
+import dataclasses
+import functools
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from azjax.config.files import override
+from azjax.config.plugins import Plugins
+from azjax.core.batching import stack
+from azjax.core.compiling import compiled
+from azjax.errors import UserError
+from azjax.models.model import Model, load_model
+from azjax.recipes.alphago.reinforce import Reinforce, reinforce_loss, sampling_player
+from azjax.recipes.alphago.request import AlphaGoRequest
+from azjax.recipes.alphago.value import Relay, value_chunks, value_loss, write_value_games
+from azjax.runs.request import Request, make_request
+from azjax.runs.runner import Stop, Watcher
+from azjax.runs.supervised import Supervised
+from azjax.runs.trainer import Trainer
+from azjax.storage import folders
+from azjax.storage.catalogue import MAIN, ROLLOUT, VALUE, ModelSpec
+from azjax.storage.run import RunFolder
+from azjax.version import WRITTEN_BY
+
+ROLLOUT_WEIGHT = 0.5
+TIMED_BATCH = 64
+Shown = contextlib.AbstractContextManager
+
+
+class _Stopped(Exception):
+    """A stage was saved before its end."""
+
+
+@dataclasses.dataclass
+class Pipeline:
+    request: AlphaGoRequest
+    stop: Stop
+    watching: Callable[[Request], Shown[Watcher]]
+    progress: Callable[[str], Shown[Callable[[float], None]]]
+
+    def run(self) -> dict[str, Any] | None:
+        """The results, or None if it was stopped first."""
+        with folders.locked(self.request.folder, "--run"), contextlib.suppress(_Stopped):
+            self.request.create()
+            policy = self._stage("policy", data="records")
+            rollout = self._stage("rollout", data="records")
+            reinforced = self._reinforce()
+            value = self._value(policy, reinforced)
+            self._assemble(policy, value, rollout)
+            return self._results(policy, rollout)
+        return None
+
+    def _reinforce(self) -> Model:
+        plan = functools.partial(Reinforce, run=RunFolder(self.request.folder / "reinforce"))
+        return self._stage("reinforce", loss=reinforce_loss, plan=plan)
+
+    def _value(self, policy: Model, reinforced: Model) -> Model:
+        stages, folder = self.request.stages, self.request.folder / "value-games"
+        first, second = (sampling_player(m.network, m.weights) for m in (policy, reinforced))
+        relay = Relay(first, second, stages.last_random_move, stages.value.seed)
+        with self.stop.on_signals(), self.progress("playing the value network's games") as show:
+
+            def goes_on(share: float) -> bool:
+                show(share)
+                return not self.stop.is_due
+
+            if not write_value_games(policy.game, relay, folder, stages.value_games, goes_on):
+                raise _Stopped
+        chunks = value_chunks(policy.game, folder, count=stages.value_games)
+        if not chunks:
+            raise UserError(
+                "every value game ended before its random move; lower last_random_move."
+            )
+        plan = functools.partial(Supervised, chunks=chunks)
+        return self._stage("value", data=folder.name, loss=value_loss, plan=plan)
+
+    def _stage(
+        self, name: str, data: str | None = None, loss: Any = None, plan: Any = None
+    ) -> Model:
+        """A stage with a loss of its own starts from the supervised policy."""
+        folder, stages = self.request.folder, self.request.stages
+        changes: dict[str, Any] = {"game": self.request.game.model_dump()}
+        changes |= {"data.path": str((folder / data).resolve())} if data else {}
+        changes |= {"network": stages.policy.network.model_dump()} if loss else {}
+        config, run = override(getattr(stages, name), changes), RunFolder(folder / name)
+        if not run.has_started or max(run.models()) < config.iterations:
+            init = folder / "policy" if loss and not run.has_started else None
+            request = make_request(config, run.path, init=init, plugins=Plugins(loss=loss))
+            self.stop.iterations = request.iterations
+            with self.watching(request) as watcher:
+                Trainer(request, self.stop, watcher, plan=plan).train()
+            if self.stop.is_due:
+                raise _Stopped
+        return load_model(run.path)
+
+    def _assemble(self, policy: Model, value: Model, rollout: Model) -> None:
+        """Stage 5: the supervised prior, and leaves that mix the value network with a rollout."""
+        parts = {MAIN: policy, VALUE: value, ROLLOUT: rollout}
+        spec = ModelSpec(
+            kind="alphago",
+            game=self.request.game,
+            networks={name: part.spec.networks[MAIN] for name, part in parts.items()},
+            search=self.request.stages.search,
+            rollout_weight=ROLLOUT_WEIGHT,
+            card={
+                "trained_by": "AlphaGo's pipeline",
+                **WRITTEN_BY,
+                "parts": {n: p.card for n, p in parts.items()},
+            },
+        )
+        if not (path := self.request.folder / "model").exists():
+            Model(spec, {name: part.weights for name, part in parts.items()}).save(path)
+
+    def _results(self, policy: Model, rollout: Model) -> dict[str, Any]:
+        def last(stage: str, key: str) -> Any:
+            return [{}, *RunFolder(self.request.folder / stage).metrics()][-1].get(key)
+
+        results = {
+            name: {"accuracy": last(name, "held_out_accuracy"), "positions_per_s": _speed(model)}
+            for name, model in (("policy", policy), ("rollout", rollout))
+        }
+        results["reinforce"] = {"pool_score": last("reinforce", "pool_score")}
+        results["value"] = {
+            key: last("value", key) for key in ("value_loss", "held_out_value_loss")
+        }
+        folders.write_json(self.request.folder / "results.json", results)
+        return results
+
+
+def _speed(model: Model) -> int:
+    """Positions a second, input planes included."""
+    network, seconds = model.network, []
+    states = stack([model.game.init()] * TIMED_BATCH)
+    policy = compiled(lambda weights, states: network.apply(weights, network.inputs(states)).logits)
+    for _ in range(21):
+        began = time.perf_counter()
+        jax.block_until_ready(policy(model.weights, states))
+        seconds.append(time.perf_counter() - began)
+    return round(TIMED_BATCH / statistics.median(seconds))

@@ -1,0 +1,106 @@
+"""Stage 4: games for the value network, of which it sees one position each."""
+
+import dataclasses
+import functools
+import sys
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import optax
+from jax import Array
+
+from azjax.arena.matches import play_match
+from azjax.arena.openings import varied_openings
+from azjax.core.batching import take
+from azjax.core.game import Game
+from azjax.engines.players import Forfeit, Player, RandomPlayer, Turn
+from azjax.learn.losses import Terms
+from azjax.learn.replay import Batch
+from azjax.nets.heads import Prediction
+from azjax.recipes.alphago.request import FIRST_RANDOM_MOVE
+from azjax.runs.stored_games import Chunk, Examples, lot_of, played_positions
+from azjax.storage import folders
+
+GAMES_A_FILE = 256
+
+
+def value_loss(prediction: Prediction, batch: Batch, game: Game) -> tuple[Array, Terms]:
+    return optax.squared_error(prediction.value, batch.value).mean(), {}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Relay(Player):
+    """The supervised policy plays up to one random move, and the reinforced one after it."""
+
+    supervised: Player
+    reinforced: Player
+    last_random_move: int
+    seed: int
+
+    def random_move(self, moves: Sequence[int]) -> int:
+        """Its number. The moves before the earliest one decide it, so no memory is needed."""
+        lot = zlib.crc32(repr((self.seed, tuple(moves[: FIRST_RANDOM_MOVE - 1]))).encode())
+        return FIRST_RANDOM_MOVE + lot % (self.last_random_move - FIRST_RANDOM_MOVE + 1)
+
+    def choose(
+        self, rng: np.random.Generator, turns: Sequence[Turn], seats: int
+    ) -> list[int | Forfeit]:
+        legs = [np.sign(len(turn.moves) + 1 - self.random_move(turn.moves)) for turn in turns]
+        chosen: dict[int, int | Forfeit] = {}
+        for leg, player in ((-1, self.supervised), (0, RandomPlayer()), (1, self.reinforced)):
+            if own := [turn for turn, its in zip(turns, legs, strict=True) if its == leg]:
+                chosen.update(
+                    zip((t.seat for t in own), player.choose(rng, own, seats), strict=True)
+                )
+        return [chosen[turn.seat] for turn in turns]
+
+
+def write_value_games(
+    game: Game, relay: Relay, folder: Path, count: int, tick: Callable[[float], bool]
+) -> bool:
+    """Adds the games that are missing. It stops, with False, when `tick` returns False."""
+    folder.mkdir(exist_ok=True)
+    first = 0
+    while first < count:
+        path, seed = folder / f"{first:08d}.json", (relay.seed, first)
+        if not tick(first / count):
+            return False
+        if not path.exists():
+            openings = varied_openings(game, -(-min(GAMES_A_FILE, count - first) // 2), seed)
+            rows = [
+                {"moves": g.moves, "return": g.first_return, "ply": relay.random_move(g.moves)}
+                for g in play_match(game, (relay, relay), openings, seed)
+            ]
+            folders.write_json(path, {"games": rows}, indent=None)
+        first += len(folders.read_json(path)["games"])
+    return True
+
+
+def value_chunks(
+    game: Game, folder: Path, whole_games: bool = False, count: int | None = None
+) -> list[Chunk]:
+    """The position after each random move; or, to show overfitting, all from there on.
+
+    `count` takes only that many of the folder's games, rounded up to whole pairs.
+    """
+
+    def load(games: list[dict]) -> Examples:
+        played = played_positions(game, [g["moves"] for g in games], [g["return"] for g in games])
+        first = np.array([g["ply"] for g in games])[played.game]
+        lots = np.array([lot_of(g["moves"]) for g in games])[played.game]
+        return take(
+            Examples(played.batch, lots),
+            played.ply >= first if whole_games else played.ply == first,
+        )
+
+    chunks = []
+    wanted = sys.maxsize if count is None else count + count % 2
+    for path in sorted(folder.glob("*.json")):
+        games = folders.read_json(path)["games"][:wanted]
+        wanted -= len(games)
+        left = np.array([len(g["moves"]) - g["ply"] for g in games])
+        if positions := int(left.clip(0, None if whole_games else 1).sum()):
+            chunks.append(Chunk(positions, functools.partial(load, games)))
+    return chunks

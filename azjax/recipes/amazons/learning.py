@@ -1,0 +1,96 @@
+"""Teaching the student: first the two autoencoders, then graph attention over their outputs."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from azjax.core.batching import take
+from azjax.core.compiling import compiled
+from azjax.learn.learner import Learner
+from azjax.learn.losses import LossReport
+from azjax.nets.network import Weights
+from azjax.recipes.amazons.labelling import Labels
+from azjax.recipes.amazons.networks import Autoencoder, Graphs, Student, TreeAttention, bound
+from azjax.recipes.amazons.settings import AmazonsSettings
+from azjax.recipes.amazons.teachers import measures_of
+from azjax.recipes.amazons.tree import MOVE_FEATURE_SHARE, MOVE_SHARE
+
+BATCH, RATE, CURVE_POINTS = 128, 3e-3, 50
+Curves = dict[str, list[float]]
+
+
+def teach(settings: AmazonsSettings, labels: Labels) -> tuple[Student, Curves]:
+    """The student, and each network's training loss over its steps."""
+    found, usable = measures_of(labels.questions), np.isfinite(labels.ratings[:, 0])
+    student = jax.device_get(compiled(Student.random)(jax.random.key(settings.seed)))
+    student = student._replace(
+        mean=found.mean(axis=(0, 1)), deviation=found.std(axis=(0, 1)) + 1e-3
+    )
+    inputs, curves, decoded = student.standardised(found), {}, []
+
+    squared = _fitter(_squared_error, optax.adam(RATE), settings)
+    for part, name in enumerate(("movement", "arrow")):
+        data = inputs[usable, part], labels.ratings[usable, part]
+        params, curves[name] = squared(getattr(student, name), data)
+        student = student._replace(**{name: params})
+        decoded.append(np.asarray(bound(Autoencoder, params)(inputs[:, part])[1]))
+
+    features = iter(MOVE_FEATURE_SHARE * decoded[0] + (1 - MOVE_FEATURE_SHARE) * decoded[1])
+    trees = [
+        [dataclasses.replace(node, features=next(features)) for node in t] for t in labels.trees
+    ]
+    targets = np.full((len(trees), settings.tree_nodes), np.nan, np.float32)
+    present = np.arange(settings.tree_nodes) < np.array([len(tree) for tree in trees])[:, None]
+    targets[present] = labels.ratings @ [MOVE_SHARE, 1 - MOVE_SHARE]
+    fit = _fitter(_cross_entropy, optax.rmsprop(RATE / 3), settings)
+    attention, curves["attention"] = fit(
+        student.attention, (Graphs.of(trees, settings.tree_nodes), targets)
+    )
+    return student._replace(attention=attention), curves
+
+
+def _squared_error(params: Any, key: Array, measures: Array, ratings: Array) -> Array:
+    return optax.squared_error(bound(Autoencoder, params)(measures)[0], ratings).mean()
+
+
+def _cross_entropy(params: Any, key: Array, graphs: Graphs, targets: Array) -> Array:
+    values = bound(TreeAttention, params)(graphs, key).clip(1e-6, 1 - 1e-6)
+    known, targets = jnp.isfinite(targets), jnp.nan_to_num(targets)
+    errors = -targets * jnp.log(values) - (1 - targets) * jnp.log1p(-values)
+    return (errors * known).sum() / known.sum().clip(1)
+
+
+def _fitter(
+    error: Callable[..., Array], optimiser: optax.GradientTransformation, settings: AmazonsSettings
+) -> Callable[[Any, Any], tuple[Any, list[float]]]:
+    """A function from first weights and `(inputs, targets)` to trained weights and a curve."""
+
+    def loss(weights: Weights, batch: Any) -> tuple[Array, LossReport]:
+        step, data = batch
+        total = error(weights.params, jax.random.key(step), *data)
+        return total, LossReport({"loss": total}, {})
+
+    learner = Learner(loss, optimiser, average=0.99)
+    update = compiled(learner.update)
+
+    def fit(params: Any, data: Any) -> tuple[Any, list[float]]:
+        rng, state, losses = (
+            np.random.default_rng(settings.seed),
+            learner.init(Weights(params, {})),
+            [],
+        )
+        for step in range(settings.steps):
+            state, terms = update(state, (step, take(data, rng.integers(len(data[1]), size=BATCH))))
+            losses.append(float(terms["loss"]))
+        parts = np.array_split(losses, min(CURVE_POINTS, len(losses)))
+        return jax.device_get(state.average.params), [
+            round(float(part.mean()), 5) for part in parts
+        ]
+
+    return fit

@@ -1,0 +1,165 @@
+"""The student's variants, its teacher and the greedy heuristic, as players."""
+
+import functools
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import platformdirs
+
+from azjax.config.files import validate
+from azjax.core.compiling import compiled
+from azjax.engines.players import Player, Turn
+from azjax.models.names import StudentOptions
+from azjax.recipes.amazons.boards import Options, WholeTurn, all_turns, boards_after, movers_board
+from azjax.recipes.amazons.genetic import evolve
+from azjax.recipes.amazons.measures import BATCHES, heuristic, measure
+from azjax.recipes.amazons.networks import Graphs, Student, TreeAttention, bound
+from azjax.recipes.amazons.settings import HEURISTIC, AmazonsSettings
+from azjax.recipes.amazons.teachers import Teacher
+from azjax.recipes.amazons.tree import (
+    MOVE_SHARE,
+    Tree,
+    backed_up,
+    first_turn,
+    for_root_player,
+    grow,
+    run_together,
+)
+from azjax.storage.arrays import load_arrays
+from azjax.storage.catalogue import MAIN, read_spec
+
+MATCH_REQUESTS = 10_000
+
+
+class WholeTurnPlayer(Player):
+    """It decides a turn at once, and remembers it for the two actions that follow."""
+
+    def __init__(self) -> None:
+        self._planned: dict[int, WholeTurn] = {}
+
+    def decide(self, rng: np.random.Generator, boards: list[np.ndarray]) -> list[WholeTurn]:
+        raise NotImplementedError
+
+    def choose(self, rng: np.random.Generator, turns: Sequence[Turn], seats: int) -> list[int]:
+        if starting := [turn for turn in turns if turn.state.phase == 0]:
+            decided = self.decide(rng, [movers_board(turn.state) for turn in starting])
+            self._planned |= {
+                turn.seat: whole for turn, whole in zip(starting, decided, strict=True)
+            }
+        return [self._next_action(rng, turn) for turn in turns]
+
+    def _next_action(self, rng: np.random.Generator, turn: Turn) -> int:
+        phase, planned = int(turn.state.phase), self._planned.pop(turn.seat, None)
+        if planned is None:  # A random opening has stopped in the middle of a turn.
+            return int(rng.choice(np.flatnonzero(turn.legal)))
+        if phase < 2:
+            self._planned[turn.seat] = planned
+        return planned[phase]
+
+
+class Hybrid(WholeTurnPlayer):
+    """Grows a tree by the autoencoders' scores. The variant says what then picks a node."""
+
+    def __init__(self, student: Student, options: StudentOptions) -> None:
+        super().__init__()
+        self.student, self.options = student, options
+
+    def decide(self, rng: np.random.Generator, boards: list[np.ndarray]) -> list[WholeTurn]:
+        o, genes = self.options, random.Random(int(rng.integers(2**63)))
+        searches = [grow(board, o.nodes, rng, o.temperature, o.exploration) for board in boards]
+        return [
+            first_turn(tree, self._pick(tree, genes))
+            for tree in run_together(searches, self._score)
+        ]
+
+    def _pick(self, tree: Tree, genes: random.Random) -> int:
+        variant, values = self.options.variant, backed_up(tree, self.options.backup)
+        if variant == "uct-ae":
+            return max(
+                (i for i, node in enumerate(tree) if node.depth == 1), key=values.__getitem__
+            )
+        if variant == "sgga":
+            return evolve(tree, values, genes)
+        attended = _programs()[1](self.student, Graphs.of([tree], self.options.nodes))[0].tolist()
+        worth = [for_root_player(node, value) for node, value in zip(tree, attended, strict=False)]
+        best = int(np.argmax(worth))
+        if variant == "gat":
+            return best
+        pair = evolve(tree, values, genes), best
+        return genes.choices(pair, [worth[index] + 1e-6 for index in pair])[0]
+
+    def _score(self, options: Sequence[Options]) -> np.ndarray:
+        found = measure(boards_after(options))
+        has_arrow = np.repeat(
+            [o.turns[0][2] >= 0 for o in options], [len(o.turns) for o in options]
+        )
+        padded = np.resize(
+            np.arange(len(found)), max(1 << (len(found) - 1).bit_length(), BATCHES[1])
+        )
+        scores = _programs()[0](
+            self.student, found[padded], has_arrow[padded], self.options.autoencoders
+        )
+        return np.asarray(scores)[: len(found)]
+
+
+class TeacherPlayer(WholeTurnPlayer):
+    """Plays the best-rated of `nodes` random turns; or the first, if none got a rating."""
+
+    def __init__(self, teacher: Teacher, nodes: int) -> None:
+        super().__init__()
+        self.teacher, self.nodes = teacher, nodes
+
+    def decide(self, rng: np.random.Generator, boards: list[np.ndarray]) -> list[WholeTurn]:
+        drawn = [
+            [turns[i] for i in rng.permutation(len(turns))[: self.nodes]]
+            for turns in map(all_turns, boards)
+        ]
+        rated = self.teacher.rate(
+            [(b, turn) for b, turns in zip(boards, drawn, strict=True) for turn in turns]
+        )
+        return _best(drawn, np.nan_to_num(rated @ [MOVE_SHARE, 1 - MOVE_SHARE], nan=-1))
+
+
+class Greedy(WholeTurnPlayer):
+    """Plays the best of all turns by the heuristic, with no noise."""
+
+    def decide(self, rng: np.random.Generator, boards: list[np.ndarray]) -> list[WholeTurn]:
+        options = [Options(board, all_turns(board)) for board in boards]
+        after = boards_after(options)
+        return _best([o.turns for o in options], heuristic(measure(after), after.shape[1]))
+
+
+def student_player(folder: Path, options: StudentOptions, teacher: Teacher | None = None) -> Player:
+    if options.variant == "greedy":
+        return Greedy()
+    if options.variant == "teacher":
+        return TeacherPlayer(teacher or _stored_teacher(folder), options.nodes)
+    like = jax.eval_shape(Student.random, jax.random.key(0))
+    return Hybrid(load_arrays(folder / MAIN, like), options)
+
+
+def _stored_teacher(folder: Path) -> Teacher:
+    """A model never names an address, which could lead the user's key astray."""
+    card = read_spec(folder).card
+    settings = validate(AmazonsSettings, card.get("settings", {}), f"{folder}: ").teacher
+    if settings.name == HEURISTIC:
+        return Teacher(settings, None)
+    book = platformdirs.user_cache_path("azjax", ensure_exists=True) / "amazons-labels.jsonl"
+    return Teacher(settings, book, max_requests=MATCH_REQUESTS)
+
+
+def _best(turns: Sequence[Sequence[WholeTurn]], scores: np.ndarray) -> list[WholeTurn]:
+    parts = np.split(scores, np.cumsum([len(own) for own in turns])[:-1])
+    return [own[int(part.argmax())] for own, part in zip(turns, parts, strict=True)]
+
+
+@functools.cache
+def _programs() -> tuple[Callable[..., Any], Callable[..., Any]]:
+    def attend(student: Student, graphs: Graphs) -> jax.Array:
+        return bound(TreeAttention, student.attention)(graphs)
+
+    return compiled(Student.scores, static_argnums=3), compiled(attend)

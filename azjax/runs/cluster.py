@@ -1,0 +1,110 @@
+"""Joining the other processes of a job. JAX is imported only to join."""
+
+import os
+import re
+import secrets
+import time
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from azjax.errors import UserError
+from azjax.storage.folders import PROBE
+
+JOIN_SECONDS, HEARTBEAT_SECONDS = 300, 60
+# A network file system may take this long to show one host's new file to another.
+VISIBLE_SECONDS = 15
+
+
+class Cluster(NamedTuple):
+    """What is None is found by JAX, under SLURM or on a TPU pod."""
+
+    coordinator: str | None = None
+    processes: int | None = None
+    process: int | None = None
+
+    def join(self) -> None:
+        import jax
+
+        # Its SIGTERM handler would only take note of the signal.
+        jax.config.update("jax_enable_preemption_service", False)
+        by_hand = self.coordinator is not None
+        try:
+            jax.distributed.initialize(
+                *self,
+                local_device_ids=None if by_hand else slurm_gpus(os.environ),
+                cluster_detection_method="deactivate" if by_hand else None,
+                coordinator_bind_address=self.coordinator,
+                initialization_timeout=JOIN_SECONDS,
+                heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
+            )
+        except ValueError:
+            raise UserError(
+                "--distributed found neither SLURM nor a TPU pod; give --coordinator, "
+                "--num-processes and --process-id instead."
+            ) from None
+
+
+def choose_cluster(
+    distributed: bool, coordinator: str | None, processes: int | None, index: int | None
+) -> Cluster | None:
+    """The command line's four options, checked; None for a single process."""
+    if coordinator is None and processes is None and index is None:
+        return Cluster() if distributed else None
+    if coordinator is None or processes is None or index is None:
+        raise UserError(
+            "--coordinator, --num-processes and --process-id go together; give all three."
+        )
+    address = re.fullmatch(r".+:([0-9]{1,5})", coordinator)
+    if not address or not 0 < int(address[1]) < 2**16:
+        raise UserError(
+            f"--coordinator should be HOST:PORT, as in node1:7800, not {coordinator!r}."
+        )
+    if not 0 <= index < processes:
+        raise UserError(f"--process-id must be from 0 to --num-processes less 1, not {index}.")
+    return Cluster(coordinator, processes, index)
+
+
+def slurm_gpus(environment: Mapping[str, str]) -> list[int] | None:
+    """This task's share of the GPUs that it sees. Left alone, JAX takes one GPU for each task."""
+    visible = environment.get("CUDA_VISIBLE_DEVICES") or environment.get("ROCR_VISIBLE_DEVICES")
+    layout = environment.get("SLURM_STEP_TASKS_PER_NODE")
+    if not visible or not layout:
+        return None
+    groups = re.findall(r"(\d+)(?:\(x(\d+)\))?", layout)  # such as 4(x2),3
+    by_node = [int(tasks) for tasks, nodes in groups for _ in range(int(nodes or 1))]
+    gpus, tasks = range(len(visible.split(","))), by_node[int(environment["SLURM_NODEID"])]
+    bound = "SLURM_GPUS_PER_TASK" in environment or len(gpus) < tasks
+    return list(gpus if bound else gpus[int(environment["SLURM_LOCALID"]) :: tasks])
+
+
+def require_agreement(folder: Path, request: str) -> None:
+    """Checks that all processes were asked for the same thing, and see one folder.
+
+    The leader has made the folder. It leaves a file there for the others to find.
+    """
+    import jax
+
+    from azjax.core import hosts
+
+    if jax.process_count() == 1:
+        return
+    tokens, requests = hosts.gather([secrets.randbits(31), zlib.crc32(request.encode()) >> 1]).T
+    if len(set(requests)) > 1:
+        raise UserError("the processes were given different settings; give each the same command.")
+    probe = folder / f"{PROBE}{tokens[0]}"
+    if hosts.is_leader():
+        probe.touch()
+    hosts.wait_for_all()
+    deadline = time.monotonic() + VISIBLE_SECONDS
+    while not probe.exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    seen = hosts.gather(probe.exists())
+    if hosts.is_leader():
+        probe.unlink()
+    if not seen.all():
+        raise UserError(
+            f"process {seen.argmin()} does not see the same folder as process 0; put {folder} on a "
+            "file system that all hosts share."
+        )

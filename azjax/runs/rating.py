@@ -1,0 +1,75 @@
+"""Elo during training: the new weights against earlier snapshots, anchored at the first."""
+
+from collections.abc import Callable
+
+from azjax.arena.matches import play_match
+from azjax.arena.openings import varied_openings
+from azjax.arena.ratings import Pairing, Score, fit_ratings
+from azjax.config.files import override
+from azjax.engines.players import SearchPlayer
+from azjax.models.model import load_weights
+from azjax.nets.network import Weights
+from azjax.runs.plan import Plan
+from azjax.search.building import play_search
+from azjax.storage.folders import DamagedError
+from azjax.storage.run import Metrics, RunFolder
+
+
+def rate(
+    plan: Plan,
+    run: RunFolder,
+    iteration: int,
+    weights: Weights,
+    tick: Callable[[float], None],
+    note: Callable[[str], None],
+) -> Metrics:
+    """Plays the last rated snapshot and one from half as far into the run, and refits all ratings.
+
+    The games have a seed of their own, so training's random numbers are untouched.
+    """
+    config = plan.config
+    history = {line["iteration"]: line["matches"] for line in run.metrics() if "matches" in line}
+    opponents = _opponents(plan, run, [0, *history], note)
+    if not opponents:
+        note("No rated snapshot is left to play, so this run gets no further Elo.")
+        return {}
+    settings = override(config.play, {"simulations": config.rating.simulations})
+    search = play_search(plan.network, settings)
+    openings = varied_openings(plan.game, config.rating.games // 2, (config.seed, iteration))
+
+    history[iteration] = []
+    for index, (opponent, rival) in enumerate(opponents.items()):
+        games = play_match(
+            plan.game,
+            (SearchPlayer(search, weights), SearchPlayer(search, rival)),
+            openings[index :: len(opponents)],
+            seed=(config.seed, iteration),
+            seats=config.rating.games,
+            tick=lambda share, index=index: tick((index + share) / len(opponents)),  # type: ignore[misc]
+        )
+        history[iteration].append({"opponent": opponent, **Score.of(games)._asdict()})
+
+    pairings = [
+        Pairing(player, match["opponent"], Score(*(match[field] for field in Score._fields)))
+        for player, matches in history.items()
+        for match in matches
+    ]
+    elo, low, high = (round(value, 1) for value in fit_ratings(pairings, anchor=0)[iteration])
+    return {"elo": elo, "elo_interval": [low, high], "matches": history[iteration]}
+
+
+def _opponents(
+    plan: Plan, run: RunFolder, rated: list[int], note: Callable[[str], None]
+) -> dict[int, Weights]:
+    kept = dict(run.snapshots())
+    usable = [iteration for iteration in rated if iteration in kept]
+    while usable:
+        chosen = {}
+        try:
+            for iteration in sorted({usable[-1], usable[(len(usable) - 1) // 2]}):
+                chosen[iteration] = load_weights(kept[iteration], plan.network)
+            return chosen
+        except DamagedError:
+            note(f"Snapshot {kept[iteration]} is damaged, so the rating passes over it.")
+            usable.remove(iteration)
+    return {}

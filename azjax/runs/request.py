@@ -1,0 +1,214 @@
+"""What a call to train asks for, checked before JAX is imported or anything is written."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from azjax.config.files import differences, earlier_presets, load_config, preset_names
+from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
+from azjax.config.settings import Config, GameConfig
+from azjax.config.unused import warn_of_unused
+from azjax.errors import UserError
+from azjax.records.reading import find_records
+from azjax.records.record import Choices, Record
+from azjax.runs.runner import check_minutes
+from azjax.storage.catalogue import MAIN, find_model, pick_iteration, read_spec, split_iteration
+from azjax.storage.dataset import DataFolder
+from azjax.storage.folders import local_path
+from azjax.storage.run import RunFolder
+
+DEFAULT_PRESET = "laptop"
+GENERAL_PRESET = "tiny"  # it needs nothing of a game beyond the protocol
+# These say when to stop and to save, and change no number computed.
+FREE_TO_CHANGE = ("iterations", "checkpoints.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    config: Config
+    run: RunFolder
+    iterations: int
+    minutes: float | None = None
+    origin: str | None = None  # `init` or `fork`, as the user named it
+    init: Path | None = None  # a model folder
+    fork: Path | None = None  # a checkpoint folder
+    plugins: Plugins = NO_PLUGINS
+    cores: int | None = None
+
+
+def make_request(
+    config: Config | str | Path | None = None,
+    run: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    minutes: float | None = None,
+    iterations: int | None = None,
+    init: str | Path | None = None,
+    fork: str | Path | None = None,
+    data: str | Path | None = None,
+    trust: bool = False,
+    plugins: Plugins = NO_PLUGINS,
+    cores: int | None = None,
+) -> Request:
+    """The arguments are those of `azjax.train`."""
+    check_minutes(minutes)
+    if iterations is not None and iterations < 0:
+        raise UserError(f"--iterations must be 0 or more, not {iterations}.")
+    if init and fork:
+        raise UserError("--init and --from both say where to start; give one of them.")
+    if run is None and (fork or isinstance(config, Config)):
+        raise UserError("this run has no folder by default; name one with --run.")
+
+    if (
+        isinstance(config, str | Path)
+        and RunFolder(Path(config)).exists
+        and config not in preset_names()
+    ):
+        raise UserError(f"{config} is a run, not settings; resume it with --run {config}.")
+
+    folder = RunFolder(local_path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)))
+    folder.require_ours()
+    is_own = config is not None and config not in preset_names()
+    if folder.exists and not folder.has_started and not (config or init or fork):
+        # It was killed before its first checkpoint, and starts again as it was first asked to.
+        option, _, start = (folder.origin() or "").partition(" ")
+        init, fork = start if option == "--init" else None, start if option == "--from" else None
+        config = folder.config()
+        require_trust(folder.path, config.code, plugins, trust)
+    source, iteration = split_iteration(fork or "")
+    if fork and not folder.has_started and not RunFolder(source).has_started:
+        raise UserError(f"{source} is not a run; give --from as RUN@ITERATION.")
+    chosen = dict(overrides or {})
+    overrides = plugins.settings() | chosen
+    if config is None and (fork or folder.has_started):
+        stored = folder if folder.has_started else RunFolder(source)
+        config = stored.config()
+        require_trust(stored.path, config.code, plugins, trust)
+    elif plugins.game is not None and config is None:
+        config = GENERAL_PRESET
+    if data:
+        path = local_path(data).resolve()
+        game = _game_of(path, load_config(config or DEFAULT_PRESET, overrides).game)
+        overrides = {"data.path": str(path), "game": game.model_dump()} | overrides
+    origin = f"--init {Path(init)}" if init else f"--from {Path(fork)}" if fork else None
+    if folder.has_started and origin not in (folder.origin(), None):
+        raise UserError(
+            f"{folder.path} is a run that did not start with {origin}; name a new folder "
+            "with --run."
+        )
+
+    def request_with(settings: Config) -> Request:
+        if settings.data.path:
+            _require_data(Path(settings.data.path), settings.game)
+        length = settings.iterations if iterations is None else iterations
+        request = Request(settings, folder, length, minutes, origin, plugins=plugins, cores=cores)
+        if folder.has_started:
+            require_same_settings(folder.config(), settings, folder.path)
+        elif init:
+            return dataclasses.replace(request, init=_weights_for(settings, init))
+        elif fork:
+            kept = dict(reversed(RunFolder(source).checkpoints()))
+            _require_same_shapes(RunFolder(source).config(), settings, source)
+            checkpoint = pick_iteration(kept, iteration, source, "checkpoint")
+            return dataclasses.replace(request, fork=checkpoint)
+        return request
+
+    request = _first_that_fits(config or DEFAULT_PRESET, overrides, request_with)
+    warn_of_unused(request.config, chosen, is_own and not folder.has_started)
+    return request
+
+
+def _first_that_fits(
+    config: Config | str | Path,
+    overrides: Mapping[str, Any],
+    request_with: Callable[[Config], Request],
+) -> Request:
+    """A command that worked with an earlier release's version of a preset still gets that one."""
+    refusals = []
+    for version in [config, *earlier_presets(config)]:
+        try:
+            request = request_with(load_config(version, overrides))
+        except UserError as refusal:
+            refusals.append(refusal)
+            continue
+        if refusals:
+            warnings.warn(
+                f"the preset {config} has changed; this run keeps to the earlier version, which "
+                "its weights or settings fit.",
+                stacklevel=4,
+            )
+        return request
+    # The shortest lists the fewest differences, so it is about the version that was meant.
+    raise min(refusals, key=lambda refusal: len(str(refusal)))
+
+
+def require_same_settings(old: Config, new: Config, run: Path) -> None:
+    changed = {k: v for k, v in _changes(old, new).items() if not k.startswith(FREE_TO_CHANGE)}
+    if changed:
+        raise UserError(
+            f"{run} was trained with other settings ({_describe(changed)}); "
+            f"resume it with `azjax train --run {run}` alone, or name a new folder with --run."
+        )
+
+
+def _changes(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
+    """Data that is no longer where it was is taken to have moved."""
+    moved = old.data.path and new.data.path and not Path(old.data.path).exists()
+    return {
+        k: pair for k, pair in differences(old, new).items() if not (moved and k == "data.path")
+    }
+
+
+def _game_of(data: Path, usual: GameConfig) -> GameConfig:
+    """A data set's game, or that of the first record. Code that a data set names is not taken."""
+    if DataFolder(data).exists:
+        game = DataFolder(data).game()
+        return usual if ":" in game.name else game
+    _require_data(data, usual)
+    records = (r for r in find_records(data, Choices(usual=usual)) if isinstance(r, Record))
+    return next((record.game for record in records), usual)
+
+
+def _require_data(data: Path, game: GameConfig) -> None:
+    if not data.exists():
+        raise UserError(f"there is nothing at {data}; give --data a data set or game records.")
+    if DataFolder(data).exists and (changed := differences(DataFolder(data).game(), game)):
+        raise UserError(f"{data} is of another game ({_describe(changed)}); set [game] to match.")
+
+
+def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
+    fixed: tuple[str, ...] = ("game.", "network.", "selfplay.slots", "selfplay.moves")
+    fixed += ("replay.capacity", "search.reuse_tree", "learning.loss", "learning.optimiser")
+    fixed += ("selfplay.false_resignations", "data.")
+    if new.search.reuse_tree:
+        fixed += ("search.simulations",)
+    changed = {key: pair for key, pair in _changes(old, new).items() if key.startswith(fixed)}
+    if changed:
+        raise UserError(
+            f"a fork of {source} cannot change {_describe(changed)}; use --init to start from "
+            "its weights alone."
+        )
+
+
+def _weights_for(config: Config, init: str | Path) -> Path:
+    folder = find_model(init)
+    (spec := read_spec(folder)).require_one_network("--init")
+    grows = config.network.architecture in ("lines", "sparse") and config.network.heads == "pooled"
+    pairs = differences(spec.for_game(config.game).networks[MAIN], config.network)
+    changed = {
+        f"network.{key}": (old, new)
+        for key, (old, new) in pairs.items()
+        if key not in ("precision", "points")
+        and not (grows and key in ("blocks", "channels") and old < new)
+    }
+    if changed:
+        larger = "; blocks and channels may also be larger" if grows else ""
+        raise UserError(
+            f"{init} has another network ({_describe(changed)}); --set these to match{larger}."
+        )
+    return folder
+
+
+def _describe(changed: Mapping[str, tuple[Any, Any]]) -> str:
+    return ", ".join(f"{key}: {old} there, {new} here" for key, (old, new) in changed.items())

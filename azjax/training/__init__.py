@@ -1,1 +1,0 @@
-"""Self-play, replay, the learner and the run driver."""

@@ -1,0 +1,89 @@
+"""Real processes, joined on loopback."""
+
+import contextlib
+import subprocess
+
+import psutil
+import pytest
+
+import azjax
+from azjax.runs.cluster import slurm_gpus
+from azjax.storage.dataset import DataFolder
+from azjax.storage.run import RunFolder
+from tests.helpers import AZJAX, QUICK_RUN, as_options, free_port, wait_until, with_devices
+
+
+@contextlib.contextmanager
+def two_processes(*arguments, folders=(None, None)):
+    job = ["--coordinator", f"127.0.0.1:{free_port()}", "--num-processes", "2", "--process-id"]
+    how = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "env": with_devices(1)}
+    with contextlib.ExitStack() as stack:
+        processes = [
+            stack.enter_context(
+                subprocess.Popen(
+                    [*AZJAX, *map(str, arguments), *job, str(n)], cwd=cwd, text=True, **how
+                )
+            )
+            for n, cwd in enumerate(folders)
+        ]
+        for process in processes:
+            stack.callback(process.kill)
+        yield processes
+
+
+def endings(processes):
+    said = [process.communicate(timeout=300)[0] for process in processes]
+    return [process.returncode for process in processes], said
+
+
+@pytest.mark.slow
+def test_two_processes_survive_a_kill_and_finish(tmp_path):
+    run = RunFolder(tmp_path / "run")
+    command = "train", "tiny", "--run", run.path, *as_options(QUICK_RUN)
+    with two_processes(*command) as processes:
+        wait_until(lambda: len(run.metrics()) >= 2, *processes)
+        for victim in psutil.Process(processes[1].pid).children():
+            victim.kill()
+        statuses, said = endings(processes)
+    assert statuses == [75, 137] and "another process has died" in said[0]
+    assert len(run.metrics()) < 6
+
+    with two_processes(*command) as processes:
+        statuses, said = endings(processes)
+    assert statuses == [0, 0], said
+    assert "2 x cpu in 2 processes" in said[0] and "Finished" not in said[1]
+    assert [(m["iteration"], m["devices"]) for m in run.metrics()] == [(n, 2) for n in range(1, 7)]
+    assert "elo" in run.metrics()[-1] and azjax.load(run.path).card["iterations"] == 6
+
+
+@pytest.mark.slow
+def test_two_processes_write_one_data_set_and_stop_together(trained_run, tmp_path):
+    folder = DataFolder(tmp_path)
+    options = "--positions", 10**9, "--shard-positions", 100, "--out", tmp_path
+    with two_processes("selfplay", trained_run, *options) as processes:
+        wait_until(lambda: folder.exists and len(folder.manifest()["shards"]) >= 2, *processes)
+        processes[1].terminate()
+        statuses, said = endings(processes)
+    assert statuses == [143, 143], said
+    first, second = (folder.read(shard) for shard in folder.manifest()["shards"][:2])
+    assert first["moves"][:5].tolist() != second["moves"][:5].tolist()
+
+
+@pytest.mark.parametrize(
+    ("visible", "tasks", "task", "bound", "gpus"),
+    [
+        ("0,1,2,3", "1(x2)", 0, False, [0, 1, 2, 3]),
+        ("0,1,2,3", "4(x2)", 2, False, [2]),
+        ("0,1,2,3", "4,2", 1, False, [1, 3]),
+        ("2", "4(x2)", 2, True, [0]),
+        ("2", "4(x2)", 2, False, [0]),
+    ],
+)
+def test_slurm_tasks_share_out_every_gpu(visible, tasks, task, bound, gpus):
+    environment = {
+        "CUDA_VISIBLE_DEVICES": visible,
+        "SLURM_STEP_TASKS_PER_NODE": tasks,
+        "SLURM_NODEID": "1",
+        "SLURM_LOCALID": str(task),
+    }
+    assert slurm_gpus(environment | ({"SLURM_GPUS_PER_TASK": "1"} if bound else {})) == gpus

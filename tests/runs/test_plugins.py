@@ -1,0 +1,113 @@
+"""A user's own game, network, loss and optimiser. docs/extending.md's examples are run too."""
+
+import dataclasses
+import json
+import pathlib
+import shutil
+import subprocess
+import sys
+
+import jax.numpy as jnp
+import pytest
+from flax import nnx
+
+import azjax
+from azjax import UserError
+from azjax.config.files import to_toml
+from azjax.config.plugins import Plugins
+from azjax.runs.request import make_request
+from tests.helpers import QUICK_RUN, metrics_of
+
+EXPERIMENTS = pathlib.Path(__file__).parents[2] / "experiments"
+
+
+class ColumnOfValues(nnx.Module):
+    def __init__(self, shape, actions, rngs):
+        self.scale = nnx.Param(jnp.ones(()))
+
+    def __call__(self, planes):
+        return jnp.zeros((len(planes), 16)), jnp.zeros((len(planes), 1))
+
+
+class TwoMovers(azjax.Gomoku):
+    def to_play(self, state):
+        return jnp.zeros(2, int)
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        (
+            {"network": ColumnOfValues},
+            r"network ColumnOfValues .* value .* shape \[2\], not .*\[2, 1\]",
+        ),
+        ({"network": lambda: None}, r"builds a module from \(shape, actions, rngs"),
+        ({"loss": lambda p, b, g: p.value.sum()}, r"loss lambda must return \(total"),
+        ({"loss": lambda p, b, g: (p.value, {})}, r"its total as an array of shape \[\]"),
+        ({"loss": lambda p, b, g: (p.value[0], {"elo": p.value[0]})}, "a term elo"),
+        ({"optimiser": lambda rate: 3}, "must be an optax.GradientTransformation"),
+        ({"game": object()}, "game object lacks num_actions"),
+        ({"game": TwoMovers(4, in_a_row=3)}, r"game TwoMovers must give to_play .* shape \[\]"),
+        ({"overrides": {"learning.loss": "nowhere:loss"}}, "cannot import the loss nowhere:loss"),
+    ],
+)
+def test_a_broken_contract_is_named(part, message, tmp_path):
+    with pytest.raises(UserError, match=message):
+        azjax.train("tiny", tmp_path / "run", **{"overrides": QUICK_RUN} | part)
+    assert not (tmp_path / "run").exists()
+
+
+@dataclasses.dataclass(frozen=True)
+class Limited:
+    size: int = 4
+    handicap: int | None = None
+    limit: int | None = 7
+
+
+def test_a_games_fields_that_are_none_are_stored_as_none(tmp_path):
+    request = make_request(run=tmp_path, plugins=Plugins(game=Limited(5, limit=None)))
+    request.run.create(request.config, None, None)
+    stored = azjax.Run(tmp_path).config
+    assert stored == request.config
+    assert Limited(**stored.game.options) == Limited(5, limit=None)
+
+
+def test_an_option_that_toml_cannot_hold_is_refused():
+    with pytest.raises(UserError, match="stored as TOML"):
+        to_toml(azjax.load_config("tiny", {"network.options.dtype": jnp.float32}))
+
+
+@pytest.mark.slow
+def test_the_transformer_example_is_swept_resumed_and_not_trusted(tmp_path, monkeypatch):
+    shutil.copy(EXPERIMENTS / "transformer" / "transformer.py", tmp_path)
+    example = (EXPERIMENTS / "transformer" / "sweep.toml").read_text()
+    small = QUICK_RUN | {"rating.every": 0}
+    settings = "".join(f'"{key}" = {value}\n' for key, value in small.items())
+    for iterations in (2, 3):
+        sweep = f'config = "tiny"\niterations = {iterations}\ngames = 4\nplayer = "sims=0"\n'
+        sweep += f"[settings]\n{settings}{example[example.index('[variants') :]}"
+        (tmp_path / "sweep.toml").write_text(sweep)
+        command = [sys.executable, EXPERIMENTS / "sweep" / "sweep.py", "sweep.toml", "--out", "out"]
+        subprocess.run(command, cwd=tmp_path, check=True)
+    rows = json.loads((tmp_path / "out" / "results.json").read_text())
+    assert [(row["variant"], row["positions"]) for row in rows] == [
+        ("ResNet", 144),
+        ("transformer", 144),
+    ]
+    assert (tmp_path / "out" / "elo.png").exists()
+    (run,) = tmp_path.glob("out/runs/transformer*")
+    assert metrics_of(run)[-1]["entropy_loss"] > 0
+    assert b"entropy_loss" in b"".join(path.read_bytes() for path in run.glob("tensorboard/*"))
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for opening in (
+        azjax.load,
+        lambda run: azjax.train(run=run),
+        lambda r: azjax.match(str(r), "random"),
+    ):
+        with pytest.raises(UserError, match="names the code transformer:Transformer"):
+            opening(run)
+    assert "transformer" not in sys.modules
+    azjax.load(run, trust=True).save("exported")
+    assert "offsets" in azjax.load("exported", trust=True).weights.params["blocks"][0]
