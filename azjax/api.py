@@ -160,7 +160,7 @@ def read_records(
     """
     found = [item for source in sources for item in find_records(source, Choices(size, rule))]
     for problem in (item for item in found if isinstance(item, Problem)):
-        warnings.warn(printable(str(problem)), stacklevel=2)
+        warnings.warn(printable(str(problem.error)), stacklevel=2)
     return [verdict.record for verdict in judge([r for r in found if isinstance(r, Record)])]
 
 

@@ -52,7 +52,7 @@ def file_openings(game: Gomoku, path: Path) -> list[Opening]:
             if game.position(moves).over:
                 raise UserError("this opening ends the game; remove it.")
         except UserError as error:
-            raise UserError(f"{path}, line {number}: {error}") from None
+            raise error.at(f"{path}, line {number}") from None
     return [tuple(moves) for moves in openings.values()]
 
 

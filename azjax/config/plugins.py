@@ -83,5 +83,6 @@ def require_trust(source: object, names: Mapping[str, str], given: Plugins, trus
     if code and not trust:
         raise UserError(
             f"{source} names the code {' and '.join(code)}, which would be imported and run; if "
-            "you trust it, add --trust (in Python, trust=True)."
+            "you trust it, say so.",
+            argument="trust",
         )

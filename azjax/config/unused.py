@@ -77,7 +77,7 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
     if config.data.path:
         yield SELF_PLAY_ONLY, "when learning from stored games"
     else:
-        yield ("data",), "without --data"
+        yield ("data",), "without stored games to learn from"
         if config.search.algorithm == "gumbel":
             yield PUCT_ONLY, 'under search.algorithm = "gumbel"'
         else:

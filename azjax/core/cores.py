@@ -11,7 +11,7 @@ from azjax.errors import UserError
 def allowed_cores(limit: int | None = None) -> int:
     """Those that CPU affinity and a container's quota allow, and no more than `limit`."""
     if limit is not None and limit < 1:
-        raise UserError(f"--cores must be 1 or more, not {limit}.")
+        raise UserError(f"the cores must be 1 or more, not {limit}.", argument="cores")
     return min(loky.cpu_count(), limit or loky.cpu_count())
 
 

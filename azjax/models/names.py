@@ -118,8 +118,9 @@ def check_match(players: int, games: int | None) -> None:
         raise UserError("a match needs two players or more; name another.")
     if games is not None and (games % 2 or not 2 <= games <= MAX_GAMES):
         raise UserError(
-            "each opening is played with both colours, so --games must be even, from 2 to "
-            f"{MAX_GAMES}, not {games}."
+            "each opening is played with both colours, so the games must be even, from 2 to "
+            f"{MAX_GAMES}, not {games}.",
+            argument="games",
         )
 
 
@@ -131,7 +132,9 @@ def choose_game(specs: list[ModelSpec | None], **choices: str | int | None) -> G
     game = override(default, {key: value for key, value in choices.items() if value is not None})
     for option, games in (("size", ("gomoku", "amazons")), ("rule", ("gomoku",))):
         if choices.get(option) and game.name not in games:
-            raise UserError(f"{game.name} has no --{option} to choose; leave it out.")
+            raise UserError(
+                f"{game.name} has no {option} to choose; leave it out.", argument=option
+            )
     for spec in filter(None, specs):
         spec.for_game(game)
     return game

@@ -35,7 +35,8 @@ def parse_move_string(line: str, choices: Choices) -> Record:
     if OFF_BOARD in moves and choices.size is None:
         raise UserError(
             f"move {moves.index(OFF_BOARD) + 1} is off a {size}x{size} board, and a move string "
-            "does not state its size; give --size."
+            "does not state its size; give the size.",
+            argument="size",
         )
     return Record(game_config(**usual | {"size": size, "rule": rule}), moves)
 

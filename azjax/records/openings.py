@@ -26,7 +26,7 @@ def read_openings(path: Path, size: int) -> dict[int, list[int]]:
             if moves := _parse_line(line.partition("#")[0], size):
                 openings[number] = moves
         except UserError as error:
-            raise UserError(f"{path}, line {number}: {error}") from None
+            raise error.at(f"{path}, line {number}") from None
     if not openings:
         raise UserError(f"{path} has no openings; write one a line, as in `0,0, 1,-1`.")
     return openings
@@ -42,6 +42,8 @@ def _parse_line(line: str, size: int) -> list[int]:
     for dx, dy in zip(words[::2], words[1::2], strict=True):
         column, row = size // 2 + int(dx), size // 2 + int(dy)
         if not (0 <= column < size and 0 <= row < size):
-            raise UserError(f"{dx},{dy} is off a board of size {size}; check --size.")
+            raise UserError(
+                f"{dx},{dy} is off a board of size {size}; check the size.", argument="size"
+            )
         actions.append(row * size + column)
     return actions

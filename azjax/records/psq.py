@@ -31,7 +31,9 @@ def parse_psq(text: str, file_stem: str, choices: Choices) -> Record:
     elif not lines or not _MOVE.fullmatch(lines[0]):
         raise UserError("it starts with neither a Piskvorky header nor a move; is it a .psq file?")
     elif choices.size is None:
-        raise UserError("its header is missing, so the board size is unknown; give --size.")
+        raise UserError(
+            "its header is missing, so the board size is unknown; give it.", argument="size"
+        )
     else:
         size = choices.size
 

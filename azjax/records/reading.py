@@ -38,21 +38,26 @@ def find_records(source: str | Path, choices: Choices) -> Found:
         )
 
 
-def records_in(name: str, data: bytes, choices: Choices) -> Found:
-    """The games in one file's contents. Its name gives the format."""
-    return _guarded(name, _read_text(name, data, choices, named=True))
+def records_in(name: str, data: bytes, choices: Choices, suffix: str) -> Found:
+    """The games in the contents of a file with this suffix."""
+    return _guarded(name, _read_text(name, data, choices, named=True, suffix=suffix))
 
 
 def one_record(source: str, found: Found, number: int | None, choices: Choices) -> Record:
     """The only game of a source, or the one with this number."""
     games = list(found)
     if (number is None and len(games) != 1) or (number or 1) > len(games):
-        raise UserError(f"{source} holds {len(games)} games; choose one of them with --number.")
+        raise UserError(
+            f"{source} holds {len(games)} games; choose one by its number.", argument="number"
+        )
     record = games[(number or 1) - 1]
     if isinstance(record, Problem):
-        raise UserError(str(record))
+        raise record.error
     if choices.size not in (None, record.game.size):
-        raise UserError(f"{source} is a game on size {record.game.size}; leave out --size.")
+        raise UserError(
+            f"{source} is a game on size {record.game.size}; ask for no other size.",
+            argument="size",
+        )
     return record
 
 
@@ -67,7 +72,7 @@ def _guarded(where: str, found: Found) -> Found:
     try:
         yield from found
     except UserError as error:
-        yield Problem(where, str(error))
+        yield Problem.of(where, error)
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         yield Problem(where, f"it cannot be read ({error}); replace it with a sound copy.")
 
@@ -116,13 +121,15 @@ def _require_within(size: int, limit: int, subject: str) -> None:
         raise UserError(f"{subject} more than the limit of {limit // 2**20} MB; split it.")
 
 
-def _read_text(name: str, data: bytes, choices: Choices, named: bool) -> Found:
+def _read_text(
+    name: str, data: bytes, choices: Choices, named: bool, suffix: str | None = None
+) -> Found:
     """`named` files were asked for by name, so they are not passed over in silence."""
-    suffix = PurePosixPath(name).suffix.lower()
+    suffix = suffix or PurePosixPath(name).suffix.lower()
     is_record = suffix in (".psq", ".sgf")
     if not is_record and not move_strings.mostly_moves(data[:100_000]):
         if named:
-            raise UserError("it holds no move strings; name a .psq, .sgf or .zip file as such.")
+            raise UserError("it holds no move strings, and is not marked as SGF, .psq or a zip.")
         return
     if b"\0" in data[:8]:
         raise UserError("it is binary or UTF-16; save it as UTF-8 text.")
@@ -148,6 +155,6 @@ def _each_game(
                 raise game
             yield dataclasses.replace(parse(game, choices), source=name, number=number)
         except UserError as error:
-            yield Problem(f"{name}, game {number}", str(error))
+            yield Problem.of(f"{name}, game {number}", error)
     if number == 0:
         raise UserError("it holds no game; an SGF game is in round brackets.")

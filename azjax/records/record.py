@@ -47,9 +47,15 @@ class Problem(NamedTuple):
 
     where: str
     reason: str
+    argument: str | None = None  # as in `UserError`
 
-    def __str__(self) -> str:
-        return f"{self.where}: {self.reason}"
+    @classmethod
+    def of(cls, where: str, error: UserError) -> "Problem":
+        return cls(where, error.sentence, error.argument)
+
+    @property
+    def error(self) -> UserError:
+        return UserError(self.reason, argument=self.argument).at(self.where)
 
 
 class Choices(NamedTuple):
@@ -77,7 +83,9 @@ def rule_for(hint: str, choices: Choices) -> str:
     if choices.rule:
         return choices.rule
     if "caro" in words:
-        raise UserError("caro is not supported; give --rule to read the game under another rule.")
+        raise UserError(
+            "caro is not supported; choose a rule to read the game under.", argument="rule"
+        )
     named = (rule for rule, names in _RULE_NAMES.items() if words & names)
     return next(named, (choices.usual or GameConfig()).rule)
 

@@ -119,7 +119,9 @@ def parse_sgf(properties: Properties, choices: Choices) -> Record:
                 raise UserError(f"move {number} is out of turn, and passes are not supported.")
             played.append((name, _point(value, size)))
     if "SZ" not in facts and not choices.size and OFF_BOARD in (point for _, point in played):
-        raise UserError("it has no SZ, and a move is off a 15x15 board; give --size.")
+        raise UserError(
+            "it has no SZ, and a move is off a 15x15 board; give the size.", argument="size"
+        )
 
     black, white = (tuple(sorted(p for p in stones if stones[p] == n)) for n in ("AB", "AW"))
     by_count = "W" if len(black) > len(white) else "B"
@@ -185,7 +187,9 @@ def _rule(value: str, choices: Choices) -> str:
     if choices.rule or not re.fullmatch(r"\d{1,9}", value.strip()):
         return rule_for(value, choices)
     if int(value) not in RULES_BY_CODE:
-        raise UserError(f"rule {value} is not supported; give --rule to read it under another.")
+        raise UserError(
+            f"rule {value} is not supported; choose one to read it under.", argument="rule"
+        )
     return RULES_BY_CODE[int(value)]
 
 

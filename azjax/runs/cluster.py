@@ -41,29 +41,10 @@ class Cluster(NamedTuple):
             )
         except ValueError:
             raise UserError(
-                "--distributed found neither SLURM nor a TPU pod; give --coordinator, "
-                "--num-processes and --process-id instead."
+                "there is neither SLURM nor a TPU pod to find the other processes by; give their "
+                "number, this one's place, and the coordinator.",
+                argument="coordinator",
             ) from None
-
-
-def choose_cluster(
-    distributed: bool, coordinator: str | None, processes: int | None, index: int | None
-) -> Cluster | None:
-    """The command line's four options, checked; None for a single process."""
-    if coordinator is None and processes is None and index is None:
-        return Cluster() if distributed else None
-    if coordinator is None or processes is None or index is None:
-        raise UserError(
-            "--coordinator, --num-processes and --process-id go together; give all three."
-        )
-    address = re.fullmatch(r".+:([0-9]{1,5})", coordinator)
-    if not address or not 0 < int(address[1]) < 2**16:
-        raise UserError(
-            f"--coordinator should be HOST:PORT, as in node1:7800, not {coordinator!r}."
-        )
-    if not 0 <= index < processes:
-        raise UserError(f"--process-id must be from 0 to --num-processes less 1, not {index}.")
-    return Cluster(coordinator, processes, index)
 
 
 def slurm_gpus(environment: Mapping[str, str]) -> list[int] | None:

@@ -28,7 +28,7 @@ class DataRequest(NamedTuple):
         # A setting that is newer than the set had its default there.
         stored, defaults = manifest["made_by"], _settings_that_count(Config())
         stored = stored | {name: table | stored.get(name, {}) for name, table in defaults.items()}
-        folders.require_unchanged(self.folder.path, stored, self.made_by, "--out")
+        folders.require_unchanged(self.folder.path, stored, self.made_by, "out")
         return manifest
 
 
@@ -56,7 +56,7 @@ def make_data_request(
         **_settings_that_count(config),
     }
     request = DataRequest(source, config, DataFolder(folders.local_path(out)), made_by, cores)
-    folders.require_ours(request.folder.path, MARKER, "data set", "--out")
+    folders.require_ours(request.folder.path, MARKER, "data set", "out")
     request.manifest()
     return request
 

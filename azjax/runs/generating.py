@@ -43,7 +43,7 @@ def generate(
     folder, leads = request.folder, hosts.is_leader()
     devices = choose_devices(request.config, request.cores, learns=False)
     generator = Generator(model, request.config, devices)
-    lock = locked(folder.path, "--out") if leads else contextlib.nullcontext()
+    lock = locked(folder.path, "out") if leads else contextlib.nullcontext()
     with lock, stop.on_signals(), memory.explaining_shortage(generator.memory()):
         require_agreement(folder.path, f"{request.config}{positions} {shard_positions}")
         manifest = request.manifest()

@@ -51,8 +51,8 @@ class TrainState(NamedTuple):
         if not np.isfinite(list(added.values())).all():
             raise UserError(
                 f"the loss is no longer finite in iteration {counters.iteration + 1}, so the run "
-                "stops at its last good checkpoint; fork that with --from and a lower "
-                "learning.rate."
+                "stops at its last good checkpoint; fork that with a lower learning.rate.",
+                argument="fork",
             )
         sums = {name: total + float(added.get(name, 0)) for name, total in counters.losses.items()}
         return self._replace(

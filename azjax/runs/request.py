@@ -54,18 +54,26 @@ def make_request(
     """The arguments are those of `azjax.train`."""
     check_minutes(minutes)
     if iterations is not None and iterations < 0:
-        raise UserError(f"--iterations must be 0 or more, not {iterations}.")
+        raise UserError(
+            f"the iterations must be 0 or more, not {iterations}.", argument="iterations"
+        )
     if init and fork:
-        raise UserError("--init and --from both say where to start; give one of them.")
+        raise UserError(
+            "a run starts from a model or from a checkpoint, not both; leave out the model.",
+            argument="init",
+        )
     if run is None and (fork or isinstance(config, Config)):
-        raise UserError("this run has no folder by default; name one with --run.")
+        raise UserError("this run has no folder by default; name one.", argument="run")
 
     if (
         isinstance(config, str | Path)
         and RunFolder(Path(config)).exists
         and config not in preset_names()
     ):
-        raise UserError(f"{config} is a run, not settings; resume it with --run {config}.")
+        raise UserError(
+            f"{config} is a run, not settings; to resume it, give it as the run's folder.",
+            argument="run",
+        )
 
     folder = RunFolder(local_path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)))
     folder.require_ours()
@@ -78,7 +86,9 @@ def make_request(
         require_trust(folder.path, config.code, plugins, trust)
     source, iteration = split_iteration(fork or "")
     if fork and not folder.has_started and not RunFolder(source).has_started:
-        raise UserError(f"{source} is not a run; give --from as RUN@ITERATION.")
+        raise UserError(
+            f"{source} is not a run; name a checkpoint as RUN@ITERATION.", argument="fork"
+        )
     chosen = dict(overrides or {})
     overrides = plugins.settings() | chosen
     if config is None and (fork or folder.has_started):
@@ -94,8 +104,8 @@ def make_request(
     origin = f"--init {Path(init)}" if init else f"--from {Path(fork)}" if fork else None
     if folder.has_started and origin not in (folder.origin(), None):
         raise UserError(
-            f"{folder.path} is a run that did not start with {origin}; name a new folder "
-            "with --run."
+            f"{folder.path} is a run that did not start from {init or fork}; name a new folder.",
+            argument="run",
         )
 
     def request_with(settings: Config) -> Request:
@@ -148,7 +158,8 @@ def require_same_settings(old: Config, new: Config, run: Path) -> None:
     if changed:
         raise UserError(
             f"{run} was trained with other settings ({_describe(changed)}); "
-            f"resume it with `azjax train --run {run}` alone, or name a new folder with --run."
+            "resume it by naming its folder and no settings, or name a new folder.",
+            argument="run",
         )
 
 
@@ -172,7 +183,9 @@ def _game_of(data: Path, usual: GameConfig) -> GameConfig:
 
 def _require_data(data: Path, game: GameConfig) -> None:
     if not data.exists():
-        raise UserError(f"there is nothing at {data}; give --data a data set or game records.")
+        raise UserError(
+            f"there is nothing at {data}; give a data set or game records.", argument="data"
+        )
     if DataFolder(data).exists and (changed := differences(DataFolder(data).game(), game)):
         raise UserError(f"{data} is of another game ({_describe(changed)}); set [game] to match.")
 
@@ -186,14 +199,14 @@ def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
     changed = {key: pair for key, pair in _changes(old, new).items() if key.startswith(fixed)}
     if changed:
         raise UserError(
-            f"a fork of {source} cannot change {_describe(changed)}; use --init to start from "
-            "its weights alone."
+            f"a fork of {source} cannot change {_describe(changed)}; start from its weights alone.",
+            argument="init",
         )
 
 
 def _weights_for(config: Config, init: str | Path) -> Path:
     folder = find_model(init)
-    (spec := read_spec(folder)).require_one_network("--init")
+    (spec := read_spec(folder)).require_one_network("starting from a model")
     grows = config.network.architecture in ("lines", "sparse") and config.network.heads == "pooled"
     pairs = differences(spec.for_game(config.game).networks[MAIN], config.network)
     changed = {
@@ -205,7 +218,7 @@ def _weights_for(config: Config, init: str | Path) -> Path:
     if changed:
         larger = "; blocks and channels may also be larger" if grows else ""
         raise UserError(
-            f"{init} has another network ({_describe(changed)}); --set these to match{larger}."
+            f"{init} has another network ({_describe(changed)}); set these to match{larger}."
         )
     return folder
 

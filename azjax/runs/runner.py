@@ -34,7 +34,7 @@ def ending_signals() -> list[signal.Signals]:
 
 def check_minutes(minutes: float | None) -> float | None:
     if minutes is not None and not 0 < minutes < math.inf:
-        raise UserError(f"--minutes must be above 0, not {minutes}.")
+        raise UserError(f"the minutes must be above 0, not {minutes}.", argument="minutes")
     return minutes
 
 

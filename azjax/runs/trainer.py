@@ -140,7 +140,8 @@ class Trainer:
         else:
             raise UserError(
                 f"every checkpoint of {run.path} is damaged or missing; start a new run from one "
-                f"of its snapshots with --init {run.path}@ITERATION."
+                f"of its snapshots, {run.path}@ITERATION.",
+                argument="init",
             )
         require_same_settings(checkpoint.config, self.config, run.path)
         start = self._load(checkpoint)

@@ -52,7 +52,7 @@ def vacant(path: str | Path) -> Path:
     return path
 
 
-def require_ours(path: Path, marker: str, kind: str, option: str) -> None:
+def require_ours(path: Path, marker: str, kind: str, argument: str) -> None:
     """Refuses a path that holds anything, unless it has the marker file."""
     if (path / marker).is_file() or not path.exists():
         return
@@ -62,13 +62,13 @@ def require_ours(path: Path, marker: str, kind: str, option: str) -> None:
 
     if not path.is_dir() or not all(is_harmless(entry.name) for entry in path.iterdir()):
         raise UserError(
-            f"{path} holds something that is not an azjax {kind}; name a new or empty folder "
-            f"with {option}."
+            f"{path} holds something that is not an azjax {kind}; name a new or empty folder.",
+            argument=argument,
         )
 
 
 def require_unchanged(
-    path: Path, stored: dict[str, Any], wanted: dict[str, Any], option: str
+    path: Path, stored: dict[str, Any], wanted: dict[str, Any], argument: str
 ) -> None:
     """Refuses to go on with a folder that was begun in another way."""
     if changed := [key for key, value in wanted.items() if stored.get(key) != value]:
@@ -77,21 +77,21 @@ def require_unchanged(
             f"{changed[0]} {old}" if isinstance(old, int) else f"a different choice of {changed[0]}"
         )
         raise UserError(
-            f"{path} was begun with {which}; ask for that again, or name a new folder with "
-            f"{option}."
+            f"{path} was begun with {which}; ask for that again, or name a new folder.",
+            argument=argument,
         )
 
 
 @contextlib.contextmanager
-def locked(path: Path, option: str) -> Iterator[None]:
+def locked(path: Path, argument: str) -> Iterator[None]:
     """Makes the folder. The system releases the lock when its process ends, however it ends."""
     path.mkdir(parents=True, exist_ok=True)
     try:
         held = filelock.FileLock(path / LOCK).acquire(blocking=False)
     except filelock.Timeout:
         raise UserError(
-            f"{path} is in use by another process; stop that one, or name another folder with "
-            f"{option}."
+            f"{path} is in use by another process; stop that one, or name another folder.",
+            argument=argument,
         ) from None
     with held:
         yield

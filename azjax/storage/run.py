@@ -79,11 +79,11 @@ class RunFolder:
     # The rest writes, and is for the one process that holds the lock.
 
     def require_ours(self) -> None:
-        folders.require_ours(self.path, MARKER, "run", "--run")
+        folders.require_ours(self.path, MARKER, "run", "run")
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
         self.require_ours()
-        return folders.locked(self.path, "--run")
+        return folders.locked(self.path, "run")
 
     def create(self, config: Config, origin: str | None, parent: dict[str, Any] | None) -> None:
         start = {"origin": origin, "parent": parent}

@@ -29,7 +29,7 @@ def warnings_of(function, *arguments):
         ("tiny", {"network.architecture": "my:Net", "network.blocks": 5}, "network.blocks has"),
         ("tiny", {"learning.optimiser": "sgd", "learning.weight_decay": 0.1}, "learning.weight_d"),
         ("tiny", {"gating.games": 8}, "gating.games has no effect while gating.every is 0"),
-        ("tiny", {"data.steps": 8}, "data.steps has no effect without --data"),
+        ("tiny", {"data.steps": 8}, "data.steps has no effect without stored games"),
     ],
 )
 def test_a_dead_setting_is_named(preset, overrides, warning, tmp_path):

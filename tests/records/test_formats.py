@@ -161,7 +161,7 @@ def test_psq_winner_is_the_colour_in_the_file_name_not_the_engine_in_the_trailer
     [("a.psq", "9,7\n18,8\n", 20), ("a.txt", "h8 r3", 20), ("a.sgf", "(;B[rr])", 20)],
 )
 def test_an_unknown_size_names_the_option_that_settles_it(read, name, text, size):
-    assert "--size" in read(name, text)[0].reason
+    assert read(name, text)[0].argument == "size"
     assert read(name, text, size=size)[0].game.size == size
 
 

@@ -175,7 +175,7 @@ def test_a_run_slimmed_to_its_snapshots_is_not_started_again(run_copy):
     shutil.rmtree(run_copy / "checkpoints")
     (run_copy / "metrics.jsonl").unlink()
     before = contents_of(run_copy)
-    with pytest.raises(UserError, match="--init"):
+    with pytest.raises(UserError, match="init="):
         azjax.train(run=run_copy)
     assert contents_of(run_copy) == before
 

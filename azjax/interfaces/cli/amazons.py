@@ -42,7 +42,7 @@ def amazons(
     """Teach an Amazons student from a weak teacher, and test it. The same command resumes."""
     check_match(2, games or None)
     folder = folders.local_path(run)
-    folders.require_ours(folder, MARKER, "Amazons run", "--run")
+    folders.require_ours(folder, MARKER, "Amazons run", "run")
     stored = folders.read_stamped(folder / MARKER, "amazons") if (folder / MARKER).exists() else {}
     settings = validate(AmazonsSettings, stored.get("settings", {}), f"{folder}: ")
     name = DEFAULT_LLM if teacher == "llm" else teacher
@@ -60,7 +60,7 @@ def amazons(
         warn_of(changes.keys() & {"teacher.noise", "teacher.random_share"}, "on a language model")
     # Until there is a student, nothing depends on the settings: labels name their own teacher.
     if (folder / "model").exists():
-        folders.require_unchanged(folder, stored["settings"], settings.model_dump(), "--run")
+        folders.require_unchanged(folder, stored["settings"], settings.model_dump(), "run")
     if base_url and settings.teacher.name == HEURISTIC:
         raise UserError("--base-url is for a language model; name one with --teacher.")
 
@@ -71,7 +71,7 @@ def amazons(
     def say(words: str) -> None:
         print(printable(words), flush=True)
 
-    with folders.locked(folder, "--run"):
+    with folders.locked(folder, "run"):
         rater = Teacher(settings.teacher, folder / "labels.jsonl", base_url, max_requests)
         Pipeline(folder, settings, rater, say, showing_progress).run(games)
     say(f"Try it: azjax match {shlex.quote(f'{folder},nodes=50')} random --games 10")

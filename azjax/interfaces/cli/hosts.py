@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
@@ -11,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from azjax.core.cores import use_cores
+from azjax.errors import UserError
 from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors, start_jax, tell
 from azjax.runs.cluster import Cluster
@@ -25,6 +27,26 @@ CoordinatorOption = Annotated[
 ProcessesOption = Annotated[int | None, typer.Option(min=1, help="How many processes there are.")]
 ProcessIdOption = Annotated[int | None, typer.Option(min=0, help="Which this is, from 0.")]
 PEER_LOST = 75  # EX_TEMPFAIL
+
+
+def choose_cluster(
+    distributed: bool, coordinator: str | None, processes: int | None, index: int | None
+) -> Cluster | None:
+    """The command line's four options, checked; None for a single process."""
+    if coordinator is None and processes is None and index is None:
+        return Cluster() if distributed else None
+    if coordinator is None or processes is None or index is None:
+        raise UserError(
+            "--coordinator, --num-processes and --process-id go together; give all three."
+        )
+    address = re.fullmatch(r".+:([0-9]{1,5})", coordinator)
+    if not address or not 0 < int(address[1]) < 2**16:
+        raise UserError(
+            f"--coordinator should be HOST:PORT, as in node1:7800, not {coordinator!r}."
+        )
+    if not 0 <= index < processes:
+        raise UserError(f"--process-id must be from 0 to --num-processes less 1, not {index}.")
+    return Cluster(coordinator, processes, index)
 
 
 def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) -> None:

@@ -15,6 +15,7 @@ from azjax.interfaces.cli.terminal import (
     print_json,
     start_jax,
     tell,
+    tell_error,
 )
 from azjax.models.names import choose_game
 from azjax.records.reading import find_records
@@ -46,7 +47,7 @@ def records(
     games = [item for item in found if isinstance(item, Record)]
     problems = [item for item in found if isinstance(item, Problem)]
     for problem in problems:
-        tell(f"Error: {problem}")
+        tell_error(problem.error)
     if not found:
         raise UserError(f"{', '.join(paths)} holds no games; give .psq, .sgf or .txt records.")
     if games:

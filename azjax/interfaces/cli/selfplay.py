@@ -13,6 +13,7 @@ from azjax.interfaces.cli.hosts import (
     DistributedOption,
     ProcessesOption,
     ProcessIdOption,
+    choose_cluster,
     launch,
     leave_if_abandoned,
 )
@@ -23,7 +24,6 @@ from azjax.interfaces.cli.terminal import (
     showing_progress,
     tell,
 )
-from azjax.runs.cluster import choose_cluster
 from azjax.runs.data_request import DataRequest, make_data_request
 from azjax.runs.runner import Stop
 from azjax.wording import counted

@@ -50,6 +50,14 @@ def tell(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def tell_error(error: UserError) -> None:
+    tell(f"Error: {error.worded(_flag)}")
+
+
+def _flag(argument: str) -> str:
+    return "--from" if argument == "fork" else f"--{argument.replace('_', '-')}"
+
+
 def print_json(data: Any) -> None:
     print(json.dumps(data, allow_nan=False))
 
@@ -66,7 +74,7 @@ def reporting_errors() -> Iterator[None]:
         tell(f"Error: {reason.rstrip('.')}; see --help.")
         sys.exit(2)
     except UserError as error:
-        tell(f"Error: {error}")
+        tell_error(error)
         sys.exit(2)
     except OSError as error:
         file, reason = error.filename or "a file", error.strerror or str(error)

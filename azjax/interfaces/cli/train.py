@@ -15,12 +15,12 @@ from azjax.interfaces.cli.hosts import (
     DistributedOption,
     ProcessesOption,
     ProcessIdOption,
+    choose_cluster,
     launch,
     leave_if_abandoned,
 )
 from azjax.interfaces.cli.play import PLAYABLE
 from azjax.interfaces.cli.terminal import CoresOption, MinutesOption, SetOption, TrustOption
-from azjax.runs.cluster import choose_cluster
 from azjax.runs.request import Request, make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.wording import counted

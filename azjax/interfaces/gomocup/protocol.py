@@ -18,6 +18,7 @@ from azjax.version import VERSION
 
 OURS, THEIRS = 1, 2
 SMALLEST, LARGEST = 5, 26
+FLAGS = {"trust": "--trust"}
 
 
 class Brain:
@@ -42,6 +43,8 @@ class Brain:
                 self._obey(word.upper(), argument, commands)
             except EOFError:
                 return
+            except UserError as error:
+                self.say(f"ERROR {' '.join(error.worded(FLAGS.get).split())}")
             except Exception as error:  # Nothing else can show it: standard error is closed.
                 self.say(f"ERROR {' '.join(str(error).split()) or type(error).__name__}")
 

@@ -48,7 +48,7 @@ def create_app(model: Model, ready: Callable[[], None] = lambda: None) -> FastAP
 
     @app.exception_handler(UserError)
     async def mistaken(request: Request, error: UserError) -> JSONResponse:
-        return _refusal(400, str(error)[0].upper() + str(error)[1:])
+        return _refusal(400, error.sentence[0].upper() + error.sentence[1:])
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:

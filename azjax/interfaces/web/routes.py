@@ -29,12 +29,6 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
         503: "Too many searches are under way.",
     }.items()
 }
-_IN_THE_PAGES_WORDS = {
-    "--number": "its number",
-    "give --size": "choose the size",
-    "give --rule": "change its rule",
-    "name a .psq, .sgf or .zip file as such": "give moves such as h8 i9, SGF or .psq",
-}
 
 
 def api_routes(engine: Engine, tables: Tables) -> APIRouter:
@@ -173,21 +167,14 @@ def _read_position(request: schema.Load, engine: Engine) -> tuple[Position, str 
     except ValueError:
         raise UserError("base64 is not valid base64.") from None
     data = data or (request.text or "").encode(errors="replace")
-    name = "the record" + (
-        ".sgf"
-        if re.search(rb"\(\s*;", data)
-        else ".psq"
-        if b"piskvor" in data[:99].lower()
-        else ".txt"
-    )
+    suffix = ".txt"
+    if re.search(rb"\(\s*;", data):
+        suffix = ".sgf"
+    elif b"piskvor" in data[:99].lower():
+        suffix = ".psq"
     choices = Choices(usual=engine.rules(request.size, request.rule))
-    try:
-        record = one_record(name, records_in(name, data, choices), request.number, choices)
-    except UserError as error:
-        reason = str(error).replace(name, "the record")
-        for words, here in _IN_THE_PAGES_WORDS.items():
-            reason = reason.replace(words, here)
-        raise UserError(reason) from None
+    found = records_in("the record", data, choices, suffix)
+    record = one_record("the record", found, request.number, choices)
     rules = engine.rules(record.game.size, record.game.rule)
     if (rules.in_a_row, rules.max_stones) != (record.game.in_a_row, record.game.max_stones):
         raise UserError("the record is of another kind of game than this model plays.")

@@ -46,7 +46,7 @@ class Pipeline:
 
     def run(self) -> dict[str, Any] | None:
         """The results, or None if it was stopped first."""
-        with folders.locked(self.request.folder, "--run"), contextlib.suppress(_Stopped):
+        with folders.locked(self.request.folder, "run"), contextlib.suppress(_Stopped):
             self.request.create()
             policy = self._stage("policy", data="records")
             rollout = self._stage("rollout", data="records")

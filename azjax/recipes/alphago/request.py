@@ -70,7 +70,7 @@ def make_alphago_request(
 ) -> AlphaGoRequest:
     """The game is the commonest among the records of the chosen size and rule."""
     folder = folders.local_path(run)
-    folders.require_ours(folder, MARKER, "AlphaGo run", "--run")
+    folders.require_ours(folder, MARKER, "AlphaGo run", "run")
     for key in overrides:
         if ".game." in key or key.startswith(("reinforce.network.", "value.network.")):
             raise UserError(f"{key} comes from the records or from the policy; leave it out.")
@@ -82,7 +82,8 @@ def make_alphago_request(
         if made := [name for name in outputs if (folder / name).exists()]:
             raise UserError(
                 f"{folder} was begun with {key} = {old}, not {new}; delete what came of that in "
-                f"it ({', '.join(made)}), or name a new folder with --run."
+                f"it ({', '.join(made)}), or name a new folder.",
+                argument="run",
             )
 
     # Here the size and the rule choose among the games, and stand in only where one states none.
@@ -97,7 +98,7 @@ def make_alphago_request(
     ]
     if not usable:
         raise UserError(
-            f"{', '.join(sources)} holds no games to learn from; check it, --size and --rule."
+            f"{', '.join(sources)} holds no games to learn from; check it, the size and the rule."
         )
     ((game, count),) = collections.Counter(record.game for record in usable).most_common(1)
     note(
@@ -108,6 +109,6 @@ def make_alphago_request(
     files = ["".join(texts[i : i + GAMES_A_FILE]) for i in range(0, len(texts), GAMES_A_FILE)]
 
     records = {"records": hashlib.sha256("".join(files).encode()).hexdigest()}
-    folders.require_unchanged(folder, stored or records, records, "--run")
+    folders.require_unchanged(folder, stored or records, records, "run")
     identity = records | {"settings": stages.model_dump(mode="json")}
     return AlphaGoRequest(folder, game, stages, files, identity)

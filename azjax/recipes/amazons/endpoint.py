@@ -44,7 +44,8 @@ class Endpoint:
         )
         if not key and not base_url:
             raise UserError(
-                f"{model} needs a key in OPENAI_API_KEY, or an endpoint of your own in --base-url."
+                f"{model} needs a key in OPENAI_API_KEY, or an endpoint of your own.",
+                argument="base_url",
             )
         if base_url and not re.fullmatch(_URL, base_url):
             raise UserError("the endpoint's address should be as in http://127.0.0.1:8000/v1.")

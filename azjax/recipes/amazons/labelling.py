@@ -64,7 +64,8 @@ def label_games(
         if asked >= min(PATIENCE, settings.labels) and all(np.isnan(r).all() for r in ratings):
             raise UserError(
                 f"none of the teacher's first {counted(asked, 'reply', 'replies')} was two "
-                "ratings; choose another --teacher."
+                "ratings; choose another teacher.",
+                argument="teacher",
             )
         # A turn with no rating is not steered towards; it gets no label from this.
         values = np.nan_to_num(rated @ [MOVE_SHARE, 1 - MOVE_SHARE]).tolist()
