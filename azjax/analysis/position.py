@@ -38,7 +38,9 @@ class Position:
         self.states: tuple[Any, ...] = (take(start_states([record]), 0),)
         played = self.play(record.moves if isinstance(moves, Record) else moves)
         self.states = played.states
-        self.record = dataclasses.replace(played.record, result=played.result or record.result)
+        self.record = dataclasses.replace(
+            played.record, result=played.result or record.result, reason=record.reason
+        )
 
     def play(self, moves: Moves) -> "Position":
         """The position after further moves. An illegal one raises `UserError`."""

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from azjax.analysis.annotating import annotated
 from azjax.analysis.findings import Analysis
 from azjax.analysis.position import Position
 from azjax.drawing.diagrams import win_graph
 from azjax.drawing.svg import Picture, caption, table, tiled
 from azjax.drawing.text import text_graph, text_table
 from azjax.errors import UserError
-from azjax.records.sgf import format_sgf
-from azjax.records.writing import check_destination, write_new
+from azjax.records.writing import check_destination, write_records
 
 # A smaller drop in the chance of winning is within the noise of a search.
 MISTAKE = 0.1
@@ -92,15 +92,9 @@ class Review:
         }
 
     def save(self, path: str | Path) -> None:
-        """Writes a new SGF file, with a comment on each move."""
+        """Writes a new SGF file, with a comment on each move and a variation at each mistake."""
         require_sgf_destination(Path(path))
-        comments = [
-            f"Black's chance of winning: {move.win_rate:.0%}."
-            + f" This loses {move.loss:.0%}; {move.advice}." * move.is_mistake
-            for move in self.moves
-        ]
-        text = format_sgf(self.game.record, comments)
-        write_new(Path(path).expanduser(), text.encode(errors="replace"))
+        write_records([annotated(self.game.record, self)], path)
 
     def picture(self) -> Picture:
         rows = [

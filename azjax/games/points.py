@@ -1,12 +1,9 @@
 """Points as people write them: `h8` is a column letter, and a row counted from the bottom."""
 
-import re
 from string import ascii_lowercase
 
 from azjax.errors import UserError
-
-_POINT = re.compile(r"([a-zA-Z])\s*(\d{1,2})(?!\d)", re.ASCII)
-_MOVES = re.compile(rf"(?:[\s,;]|(?a:{_POINT.pattern}))*+")
+from azjax.games.move_text import Passage, Token, column_and_row, not_a_move, passages, points_of
 
 
 def format_point(row: int, column: int, size: int) -> str:
@@ -22,33 +19,46 @@ def format_move(action: int, size: int) -> str:
     return format_point(*divmod(int(action), size), size)
 
 
-def parse_points(text: str, size: int) -> list[tuple[int, int]]:
-    """The row and column of each point in a text such as `h8i9g7`. They may be off the board."""
-    moves_end = _MOVES.match(text).end()  # type: ignore[union-attr]
-    if moves_end < len(text):
-        before = len(_POINT.findall(text[:moves_end]))
-        raise UserError(
-            f"{text[moves_end:].split()[0][:20]!r}{f', after move {before},' if before else ''} is "
-            "not a move; write a column letter and a row number, as in "
-            f"{format_point(size // 2, size // 2, size)}."
-        )
-    return [
-        (size - int(number), ascii_lowercase.index(letter.lower()))
-        for letter, number in _POINT.findall(text)
-    ]
-
-
 def parse_moves(text: str, size: int) -> list[int]:
-    """The actions of a text of moves, in either case, with or without spaces or commas.
+    """The actions of one game's moves, however they are typed. docs/records.md has the forms.
 
     >>> parse_moves("H8, i 9a15", 15)
     [112, 98, 0]
+    >>> parse_moves("Final\\n1. h8-i9 2. a15 1-0", 15)
+    [112, 98, 0]
     """
-    points = parse_points(text, size)
-    for row, column in points:
-        if not (0 <= row < size and column < size):
-            raise UserError(
-                f"{format_point(row, column, size)} is off the board; columns run from a to "
-                f"{ascii_lowercase[size - 1]} and rows from 1 to {size}."
+    games = list(passages(text))
+    if len(games) > 1:
+        raise games[1].lines[0][0].mistake("a second game starts here; give one game.")
+    if not games and any(character.isalnum() for character in text):
+        raise not_a_move(Token("typo", text.split()[0], None), 0, _centre(size))
+    return actions_of(games[0], size) if games else []
+
+
+def parse_points(text: str, size: int) -> list[tuple[int, int]]:
+    """The row and column of each of those moves."""
+    return [divmod(action, size) for action in parse_moves(text, size)]
+
+
+class OffBoardError(UserError):
+    """A point that only a larger board has, if any."""
+
+
+def actions_of(game: Passage, size: int) -> list[int]:
+    actions: list[int] = []
+    points = points_of(game, _centre(size))
+    for point in points:
+        column, row = column_and_row(point)
+        if column >= size or not 1 <= row <= size:
+            name = f"move {len(actions) + 1}, {point.text}," if len(points) > 1 else point.text
+            mistake = point.mistake(
+                f"{name} is off the board; columns run from a to {ascii_lowercase[size - 1]} and "
+                f"rows from 1 to {size}."
             )
-    return [row * size + column for row, column in points]
+            raise OffBoardError(mistake.sentence)
+        actions.append((size - row) * size + column)
+    return actions
+
+
+def _centre(size: int) -> str:
+    return format_point(size // 2, size // 2, size)

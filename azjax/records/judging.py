@@ -13,7 +13,7 @@ from azjax.core.batching import take
 from azjax.core.compiling import compiled
 from azjax.core.stepping import replay_moves
 from azjax.games.gomoku.rules import Gomoku
-from azjax.records.record import COLOURS, OFF_BOARD, Record, result_of
+from azjax.records.record import COLOURS, OFF_BOARD, Reason, Record, result_of
 
 # Few batch sizes, so that few programs are compiled.
 BATCH_SIZES = (8, 256)
@@ -68,18 +68,26 @@ def _programs(game: Gomoku) -> tuple[Callable[..., Any], ...]:
 
 def _verdict(game: Gomoku, record: Record, end: Any, played: int, five: bool) -> Verdict:
     result, remark, unplayed = record.result, None, len(record.moves) - played
+    reason: Reason | None = None if record.reason == "five" else record.reason
     if end.over:
-        result = result_of(end.outcome)
+        result, reason = result_of(end.outcome), _reason_for_end(end, five)
         if unplayed:
             remark = f"the game ended at move {played}, and {_count(unplayed)} it"
     elif unplayed:
         action, result = record.moves[played], COLOURS[1 - end.player]
         name = "" if action == OFF_BOARD else f" ({game.format_move(action)})"
-        remark = f"{COLOURS[end.player].title()} forfeits: move {played + 1}{name} "
-        remark += str(game.why_illegal(end, action))
+        why = str(game.why_illegal(end, action))
+        reason = "foul" if "foul" in why else "forfeit"
+        remark = f"{COLOURS[end.player].title()} forfeits: move {played + 1}{name} {why}"
         remark += f", and {_count(unplayed - 1)} it" if unplayed > 1 else ""
-    kept = dataclasses.replace(record, moves=record.moves[:played], result=result)
+    kept = dataclasses.replace(record, moves=record.moves[:played], result=result, reason=reason)
     return Verdict(kept, five, remark)
+
+
+def _reason_for_end(end: Any, five: bool) -> Reason:
+    if end.outcome:
+        return "five" if five else "foul"  # Black had only fouls left to play
+    return "full board" if np.all(end.board) else "move limit"
 
 
 def _count(moves: int) -> str:

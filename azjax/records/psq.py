@@ -12,13 +12,15 @@ from azjax.records.record import (
     rule_for,
     square_side,
 )
+from azjax.records.results import reason_in
+from azjax.records.tree import GameTree
 
 _HEADER = re.compile(r"piskvorky\s+(\d{1,4})\s*x\s*(\d{1,4})(?:.*,\s*([01]))?.*", re.IGNORECASE)
 _MOVE = re.compile(r"(-?\d{1,9})[\s,]+(-?\d{1,9})(?:[\s,]+-?\d+)?,?")
 _LIKE_A_MOVE = re.compile(r"[-+]?\d+(?:\s*,|\s+[-+]?\d)")
 _STATUS = re.compile(r"-?\d+")
 _TOURNAMENT = re.compile(r"([012]),(.*)")
-_JUDGE_FILE = re.compile(r"\d+_\d+_\d+_([012])")
+_JUDGE_FILE = re.compile(r"\d+_\d+_\d+_([012])(?: ?\(\d+\))?")  # a browser numbers its copies
 _RESULTS: dict[str, Result] = {"0": "draw", "1": "black", "2": "white"}
 _OUR_TOURNAMENT, _NO_NAME = "azjax", "?"
 
@@ -51,18 +53,23 @@ def parse_psq(text: str, file_stem: str, choices: Choices) -> Record:
     players = (white, black) if header and header[3] == "1" else (black, white)
 
     # The judge's last line names the winning engine, not its colour; its file name has the colour.
-    claimed = _JUDGE_FILE.fullmatch(file_stem)
+    claimed, event, reason = _JUDGE_FILE.fullmatch(file_stem), "", None
     if tournament and tournament[2].startswith(_OUR_TOURNAMENT):
         claimed = None if tournament[2].endswith("unfinished") else tournament
-    rule = rule_for(tournament[2] if tournament else "", choices)
+        reason = reason_in(tournament[2])
+    elif tournament:
+        event = tournament[2].strip()
+    game = game_config(size=size, rule=rule_for(tournament[2] if tournament else "", choices))
     result = _RESULTS[claimed[1]] if claimed else None
-    return Record(game_config(size=size, rule=rule), moves, result, players)
+    tree = GameTree.of_facts({"EV": event})
+    return Record(game, moves, result, players, reason=reason, tree=tree)
 
 
 def format_psq(record: Record) -> str:
-    """The last line carries the rule and the result, which the format has no other place for."""
+    """The last line carries the rule, the result and its reason, which have no other place."""
     size, codes = record.game.size, {result: code for code, result in _RESULTS.items()}
     ending = f"{codes[record.result or 'draw']},{_OUR_TOURNAMENT} {record.game.rule}"
+    ending += f" {record.reason}" if record.reason else ""
     lines = [
         f"Piskvorky {size}x{size}, 11:11, 0",
         *(f"{action % size + 1},{action // size + 1},0" for action in record.moves),

@@ -1,7 +1,8 @@
-"""Finding records in files, folders and zips."""
+"""Finding records in files, folders, zips and pasted text."""
 
 import dataclasses
 import io
+import lzma
 import os
 import zipfile
 import zlib
@@ -10,45 +11,70 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from azjax.errors import UserError
-from azjax.records import move_strings, psq, sgf
+from azjax.records import move_strings, psq, rif, sgf, sgf_syntax
+from azjax.records.formats import FORMATS_BY_SUFFIX, HEAD_BYTES, Format, format_of, require_text
 from azjax.records.record import Choices, Problem, Record
+from azjax.wording import counted
 
 MAX_FILE_BYTES = 32 * 2**20
+MAX_RIF_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_ZIP_DEPTH = 3
-SUFFIXES = (".psq", ".sgf", ".txt", ".zip")
+_UNREADABLE = OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError
 
 Found = Iterator[Record | Problem]
 
 
 def find_records(source: str | Path, choices: Choices) -> Found:
-    """The games in a file, a folder or a zip, or in a move string that names no file."""
+    """The games in a file, a folder or a zip, or in typed moves that name no file."""
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (`Path`'s raises on an unknown user)
     if os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises on a long move string)
+        _require_no_data_set(path)
         for file in sorted(path.rglob("*")):
             if _may_hold_records(file.name) and file.is_file():
-                yield from _guarded(str(file), _read_file(file, choices, named=False))
+                yield from _guarded(str(file), _Reader(choices).file(file, named=False))
     elif os.path.isfile(path):  # noqa: PTH113
-        yield from _guarded(str(path), _read_file(path, choices, named=True))
+        yield from _guarded(str(path), _Reader(choices).file(path, named=True))
     elif move_strings.looks_like_moves(str(source)):
-        yield from _read_text("moves", str(source).encode(), choices, named=True)
+        yield from _guarded("moves", _Reader(choices).text("moves", str(source), "moves"))
     else:
         raise UserError(
             f"there is no file or folder {source}, nor is it moves such as h8i9; check its name."
         )
 
 
-def records_in(name: str, data: bytes, choices: Choices, suffix: str) -> Found:
-    """The games in the contents of a file with this suffix."""
-    return _guarded(name, _read_text(name, data, choices, named=True, suffix=suffix))
+def records_in(
+    content: str | bytes, choices: Choices, *, name: str = "the record", limit: int | None = None
+) -> list[Record | Problem]:
+    """The games in pasted text or a dropped file, whose content alone decides its format.
+
+    `name` is for messages, and for the winner that a Gomocup file has in its name. `limit` lowers
+    the limits on its bytes, packed and unpacked. If nothing in it can be read, this raises.
+
+    >>> [record.moves for record in records_in("1. h8 2. i9", Choices())]
+    [(112, 98)]
+    """
+    reader = _Reader(choices, limit)
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    text = content if isinstance(content, str) else None
+    found = list(_guarded(name, reader.stream(name, io.BytesIO(data), len(data), text=text)))
+    if not found:
+        raise UserError("it holds no games; a zip needs .sgf, .psq, .rif or .txt files.").at(name)
+    problems = [item for item in found if isinstance(item, Problem)]
+    if len(problems) == len(found):
+        raise problems[0].error
+    return found
 
 
-def one_record(source: str, found: Found, number: int | None, choices: Choices) -> Record:
+def one_record(
+    source: str, found: Iterable[Record | Problem], number: int | None, choices: Choices
+) -> Record:
     """The only game of a source, or the one with this number."""
     games = list(found)
     if (number is None and len(games) != 1) or (number or 1) > len(games):
         raise UserError(
-            f"{source} holds {len(games)} games; choose one by its number.", argument="number"
+            f"{source} holds {counted(len(games), 'game')}; choose one by its number.",
+            argument="number",
         )
     record = games[(number or 1) - 1]
     if isinstance(record, Problem):
@@ -61,10 +87,21 @@ def one_record(source: str, found: Found, number: int | None, choices: Choices) 
     return record
 
 
+def _require_no_data_set(folder: Path) -> None:
+    if (folder / "data.json").is_file() and any(folder.glob("shard-*.npz")):
+        raise UserError(
+            f"{folder} is a self-play data set, which holds training positions and not game "
+            "records; open it with azjax.read_data."
+        )
+
+
 def _may_hold_records(name: str) -> bool:
-    path = PurePosixPath(name)
     # macOS keeps a file's attributes beside it, as `._name`.
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith("._")
+    return bool(_format_by_name(name)) and not PurePosixPath(name).name.startswith("._")
+
+
+def _format_by_name(name: str) -> Format | None:
+    return FORMATS_BY_SUFFIX.get(PurePosixPath(name).suffix.lower())
 
 
 def _guarded(where: str, found: Found) -> Found:
@@ -73,88 +110,124 @@ def _guarded(where: str, found: Found) -> Found:
         yield from found
     except UserError as error:
         yield Problem.of(where, error)
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except _UNREADABLE as error:
         yield Problem(where, f"it cannot be read ({error}); replace it with a sound copy.")
 
 
-def _read_file(path: Path, choices: Choices, named: bool) -> Found:
-    if path.suffix.lower() == ".zip":
-        _require_within(path.stat().st_size, MAX_UNPACKED_BYTES, "it is")
-        yield from _Unzipper(choices).read(str(path), path, depth=1)
-    else:
-        _require_within(path.stat().st_size, MAX_FILE_BYTES, "it is")
-        yield from _read_text(str(path), path.read_bytes(), choices, named)
-
-
 @dataclasses.dataclass
-class _Unzipper:
-    """Reads one zip. Those inside it count towards the same limit."""
+class _Reader:
+    """Reads one file. The zips inside a zip count towards the same limit."""
 
     choices: Choices
+    limit: int | None = None
     unpacked: int = 0
 
-    def read(self, where: str, file: Path | IO[bytes], depth: int) -> Found:
+    def file(self, path: Path, named: bool) -> Found:
+        with path.open("rb") as file:
+            size, expected = path.stat().st_size, _format_by_name(path.name)
+            yield from self.stream(str(path), file, size, expected=expected, named=named)
+
+    def stream(
+        self,
+        name: str,
+        file: IO[bytes],
+        size: int,
+        *,
+        expected: Format | None = None,
+        named: bool = True,
+        depth: int = 0,
+        text: str | None = None,
+    ) -> Found:
+        """The content decides the format, and the name's ending only where that cannot.
+
+        A `named` file was asked for, so it is not passed over in silence. `text` is the content,
+        if it came as text: it is not decoded again, whatever encoding it declares.
+        """
+        head = file.read(HEAD_BYTES)
+        kind = format_of(head, headerless_psq=named) or expected or "moves"
+        if kind == "moves" and not named and not _mostly_moves(head):
+            return
+        if kind != "zip" or not head.startswith(b"PK"):
+            require_text(head)
+        self._require_within(size, _limit_for(kind, depth), "it unpacks to" if depth else "it is")
+        if kind == "zip":
+            yield from self._zip(
+                name, io.BytesIO(head + file.read(size)) if depth else file, depth + 1
+            )
+        else:
+            yield from self.text(name, head + file.read(size) if text is None else text, kind)
+
+    def text(self, name: str, content: str | bytes, kind: Format) -> Found:
+        if kind == "rif":
+            yield from self._each_game(name, rif.rif_games(content), rif.parse_rif_game)
+            return
+        text = (
+            content.removeprefix("\ufeff") if isinstance(content, str) else _decode(content, kind)
+        )
+        if kind == "sgf":
+            yield from self._each_game(name, sgf_syntax.parse_trees(text), sgf.parse_sgf)
+        elif kind == "psq":
+            record = psq.parse_psq(text, Path(name).stem, self.choices)
+            yield dataclasses.replace(record, source=name)
+        else:
+            games = move_strings.split_games(text)
+            yield from self._each_game(name, games, move_strings.parse_typed_game)
+
+    def _zip(self, where: str, file: IO[bytes], depth: int) -> Found:
         if depth > MAX_ZIP_DEPTH:
             raise UserError(f"zips are nested over the limit of {MAX_ZIP_DEPTH}; unpack it first.")
         with zipfile.ZipFile(file) as archive:
             entries = [e for e in archive.infolist() if _may_hold_records(e.filename)]
             self.unpacked += sum(entry.file_size for entry in entries)
-            _require_within(self.unpacked, MAX_UNPACKED_BYTES, "it unpacks to")
+            self._require_within(self.unpacked, MAX_UNPACKED_BYTES, "it unpacks to")
             for entry in entries:
                 name = f"{where}/{entry.filename}"
-                yield from _guarded(name, self._read_entry(name, archive, entry, depth))
+                yield from _guarded(name, self._entry(name, archive, entry, depth))
 
-    def _read_entry(
+    def _entry(
         self, name: str, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, depth: int
     ) -> Found:
-        _require_within(entry.file_size, MAX_FILE_BYTES, "it unpacks to")
-        with archive.open(entry) as packed:
-            data = packed.read(MAX_FILE_BYTES)
-        if name.lower().endswith(".zip"):
-            yield from self.read(name, io.BytesIO(data), depth + 1)
-        else:
-            yield from _read_text(name, data, self.choices, named=False)
+        with archive.open(entry) as file:
+            expected = _format_by_name(name)
+            yield from self.stream(
+                name, file, entry.file_size, expected=expected, named=False, depth=depth
+            )
+
+    def _each_game(
+        self, name: str, games: Iterable[Any], parse: Callable[[Any, Choices], Record]
+    ) -> Found:
+        number = 0
+        for number, game in enumerate(games, start=1):
+            try:
+                if isinstance(game, UserError):
+                    raise game
+                yield dataclasses.replace(parse(game, self.choices), source=name, number=number)
+            except UserError as error:
+                yield Problem.of(f"{name}, game {number}", error)
+        if number == 0:
+            raise UserError(
+                "it holds no game; give moves such as h8 i9, SGF in its round brackets, a .psq or "
+                ".rif record, or a zip of them."
+            )
+
+    def _require_within(self, size: int, limit: int, subject: str) -> None:
+        limit = min(limit, self.limit or limit)
+        if size > limit:
+            raise UserError(f"{subject} more than the limit of {limit / 2**20:.3g} MB; split it.")
 
 
-def _require_within(size: int, limit: int, subject: str) -> None:
-    if size > limit:
-        raise UserError(f"{subject} more than the limit of {limit // 2**20} MB; split it.")
+def _mostly_moves(head: bytes) -> bool:
+    """Going by its ASCII alone, so that moves saved as UTF-16 get their message."""
+    return move_strings.mostly_moves(head.decode("ascii", "ignore").replace("\0", ""))
 
 
-def _read_text(
-    name: str, data: bytes, choices: Choices, named: bool, suffix: str | None = None
-) -> Found:
-    """`named` files were asked for by name, so they are not passed over in silence."""
-    suffix = suffix or PurePosixPath(name).suffix.lower()
-    is_record = suffix in (".psq", ".sgf")
-    if not is_record and not move_strings.mostly_moves(data[:100_000]):
-        if named:
-            raise UserError("it holds no move strings, and is not marked as SGF, .psq or a zip.")
-        return
-    if b"\0" in data[:8]:
-        raise UserError("it is binary or UTF-16; save it as UTF-8 text.")
-    if suffix == ".sgf":
-        text = data.decode(sgf.declared_encoding(data), errors="surrogateescape")
-        yield from _each_game(name, sgf.main_lines(text), sgf.parse_sgf, choices)
-        return
-    text = data.decode("utf-8-sig", errors="replace")
-    if suffix == ".psq":
-        yield dataclasses.replace(psq.parse_psq(text, Path(name).stem, choices), source=name)
-    else:
-        games = move_strings.split_games(text)
-        yield from _each_game(name, games, move_strings.parse_move_string, choices)
+def _limit_for(kind: Format, depth: int) -> int:
+    if kind == "zip" and depth == 0:
+        return MAX_UNPACKED_BYTES
+    return MAX_RIF_BYTES if kind == "rif" else MAX_FILE_BYTES
 
 
-def _each_game(
-    name: str, games: Iterable[Any], parse: Callable[[Any, Choices], Record], choices: Choices
-) -> Found:
-    number = 0
-    for number, game in enumerate(games, start=1):
-        try:
-            if isinstance(game, UserError):
-                raise game
-            yield dataclasses.replace(parse(game, choices), source=name, number=number)
-        except UserError as error:
-            yield Problem.of(f"{name}, game {number}", error)
-    if number == 0:
-        raise UserError("it holds no game; an SGF game is in round brackets.")
+def _decode(data: bytes, kind: Format) -> str:
+    if kind == "sgf":
+        return data.decode(sgf_syntax.declared_encoding(data), errors="surrogateescape")
+    return data.decode("utf-8-sig", errors="replace")

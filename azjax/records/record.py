@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 from azjax.config.files import validate
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
+from azjax.records.tree import GameTree
 
 Result = Literal["black", "white", "draw"]
+Reason = Literal["five", "resignation", "time", "forfeit", "foul", "full board", "move limit"]
 COLOURS: tuple[Result, Result] = ("black", "white")
 MAX_MOVES = 10_000
 # The action of a point that is not on the board.
@@ -24,6 +26,8 @@ _RULE_NAMES = {
 
 @dataclasses.dataclass(frozen=True)
 class Record:
+    """Two records are equal if they are the same game, whatever else is said about it."""
+
     game: GameConfig
     moves: tuple[int, ...]
     result: Result | None = None
@@ -32,10 +36,20 @@ class Record:
     first_player: int = 0
     source: str = dataclasses.field(default="", compare=False)  # its file
     number: int = dataclasses.field(default=1, compare=False)  # its place in that file
+    _: dataclasses.KW_ONLY
+    reason: Reason | None = dataclasses.field(default=None, compare=False)  # for the result
+    # Variations, comments, marks and other properties. `variations.py` reads and changes them.
+    tree: GameTree | None = dataclasses.field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if len(self.moves) > MAX_MOVES:
             raise UserError(f"the game is over the limit of {MAX_MOVES:,} moves.")
+        if self.result is None and self.reason:  # as when a caller replaces the result alone
+            object.__setattr__(self, "reason", None)
+
+    def bare(self) -> "Record":
+        """The game alone, without its tree or its result's reason."""
+        return dataclasses.replace(self, reason=None, tree=None)
 
     @property
     def has_setup(self) -> bool:
@@ -79,15 +93,22 @@ def square_side(width: int, height: int) -> int:
 
 def rule_for(hint: str, choices: Choices) -> str:
     """The user's rule; else the one that a tournament's name or SGF's RU names; else the usual."""
-    words = set(re.findall("[a-z]+", hint.lower()))
     if choices.rule:
         return choices.rule
-    if "caro" in words:
+    if "caro" in _words(hint):
         raise UserError(
             "caro is not supported; choose a rule to read the game under.", argument="rule"
         )
-    named = (rule for rule, names in _RULE_NAMES.items() if words & names)
-    return next(named, (choices.usual or GameConfig()).rule)
+    return named_rule(hint) or (choices.usual or GameConfig()).rule
+
+
+def named_rule(hint: str) -> str | None:
+    words = _words(hint)
+    return next((rule for rule, names in _RULE_NAMES.items() if words & names), None)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall("[a-z]+", text.lower()))
 
 
 def action_at(row: int, column: int, size: int) -> int:

@@ -1,186 +1,139 @@
-"""SGF: many games a file, the main line of each, and set-up stones."""
+"""SGF trees as records, and records as SGF. What no field of a record holds is in its tree."""
 
-import codecs
-import itertools
 import re
-from collections.abc import Iterator, Sequence
-from string import ascii_lowercase
+from collections.abc import Sequence
 
 from azjax.errors import UserError
 from azjax.games.gomoku.gomocup import RULES_BY_CODE
 from azjax.records.record import (
     OFF_BOARD,
     Choices,
+    Reason,
     Record,
-    Result,
-    action_at,
     game_config,
+    named_rule,
     rule_for,
     square_side,
 )
+from azjax.records.results import format_result, parse_result, reason_in
+from azjax.records.sgf_games import game_of
+from azjax.records.sgf_stones import (
+    SETUP,
+    first_player_along,
+    format_point,
+    moves_along,
+    setup_along,
+)
+from azjax.records.sgf_syntax import format_tree
+from azjax.records.tree import ROOT, GameTree, Node, unescape
+from azjax.records.variations import whole_tree
 
-MAX_DEPTH = 10_000
 # Private properties, written only for games that plain SGF cannot describe.
 _VARIANTS = {"XL": "in_a_row", "XM": "max_moves", "XS": "max_stones"}
-_RESULTS: dict[Result, str] = {"black": "B+", "white": "W+", "draw": "0"}
-
-# In GBK, Big5 and Shift JIS, a character's second byte can look like `\` or `]`. After a byte that
-# did not decode, `\` escapes nothing, and `]` ends the value only if SGF follows it.
-_UNDECODED = "[\udc80-\udcff]"
-_TEXT = rf"(?:{_UNDECODED}(?:\\|\](?![\s;()\[]|[A-Za-z]+\[|\Z))?|\\.|[^\]\\])*+"
-_VALUE = re.compile(rf"\[({_TEXT})\]", re.DOTALL)
-_NODE = re.compile(r"\s*+(?:;|[A-Za-z]++\[)")
-_TOKEN = re.compile(
-    rf"""(?P<root>\((?=\s*;\s*(?i:FF|GM|SZ|CA|AP)\[)) | (?P<open>\() | (?P<close>\))
-    | (?P<name>[A-Za-z]++)\s*+(?P<values>(?:\[{_TEXT}\]\s*+)++)
-    | [\s;]++ | (?P<stray>[A-Za-z]++\s*+\[.*|[A-Za-z]++|[^\s;()A-Za-z]++)""",
-    re.VERBOSE | re.DOTALL,
-)
-
-Properties = list[tuple[str, list[str]]]
+# What a record's own fields say, or the file says about itself.
+FIELD_PROPERTIES = ("FF", "GM", "CA", "SZ", "RU", *_VARIANTS, "PB", "PW", "RE")
+_DECLARED: tuple[Reason, ...] = ("resignation", "time", "forfeit", "foul")
 
 
-def declared_encoding(data: bytes) -> str:
-    """The encoding that CA names, if it is one that SGF could be written in; else UTF-8."""
-    declared = re.search(rb"(?i)(?<![a-z])CA\[([\w-]{1,20})\]", data[:10_000])
-    name = declared[1].decode() if declared and not data.startswith(codecs.BOM_UTF8) else ""
-    name = {"gb2312": "gb18030", "gbk": "gb18030"}.get(name.lower(), name)
-    try:
-        return name if rb"(;[\]+)".decode(name) == r"(;[\]+)" else "utf-8-sig"
-    except (LookupError, ValueError):
-        return "utf-8-sig"
-
-
-def main_lines(text: str) -> Iterator[Properties | UserError]:
-    """Each game's properties along its main line, in order, or what is wrong with the game."""
-    depth, on_main_line, fault = 0, False, None
-    properties: Properties = []
-
-    def broken(what: str) -> UserError:
-        moves = sum(name in ("B", "W") for name, _ in properties)
-        return UserError(f"after move {moves}, {what}; mend the SGF there.")
-
-    for token in _TOKEN.finditer(text):
-        if token["root"] and depth:
-            yield broken("the next game starts before this one is closed")
-            depth = 0
-        # Brackets in the words before a game open nothing.
-        if token["root"] or (token["open"] and (depth or _NODE.match(text, token.end()))):
-            if depth == 0:
-                properties, on_main_line, fault = [], True, None
-            depth += 1
-            if depth > MAX_DEPTH:
-                raise UserError(f"its variations are nested over the limit of {MAX_DEPTH:,}.")
-        elif token["close"] and depth:
-            depth, on_main_line = depth - 1, False
-            if depth == 0 and (fault or properties):
-                yield fault or properties
-        elif token["name"] and on_main_line:
-            # Old SGF pads names with small letters, as in `SiZe`.
-            name = re.sub("[a-z]", "", token["name"]) or token["name"].upper()
-            properties.append((name, [_unescape(v) for v in _VALUE.findall(token["values"])]))
-        elif token["stray"] and on_main_line and token["stray"].strip(","):
-            fault = fault or broken(f"{token['stray'][:20]!r} is not a property")
-    if depth:
-        yield fault or broken("the file ends before the game is closed")
-
-
-def parse_sgf(properties: Properties, choices: Choices) -> Record:
-    facts = {name: values[0] for name, values in reversed(properties)}
-    sides = re.fullmatch(
-        r"\s*(\d{1,4})(?::(\d{1,4}))?\s*", facts.get("SZ", str(choices.size or 15))
-    )
-    if not sides:
-        raise UserError(f"SZ[{facts['SZ'][:20]}] is not a board size; write it as in SZ[15].")
-    size = square_side(int(sides[1]), int(sides[2] or sides[1]))
+def parse_sgf(tree: GameTree, choices: Choices) -> Record:
+    line = _main_line(tree)
+    facts = facts_of(tree)
+    _require_gomoku(line, facts, choices)
+    size = _size(facts.get("SZ", str(choices.size or 15)))
     variant = {
         key: int(facts[name])
         for name, key in _VARIANTS.items()
         if re.fullmatch(r"\d{1,9}", facts.get(name, ""))
     }
     game = game_config(size=size, rule=_rule(facts.get("RU", ""), choices), **variant)
-
-    stones: dict[int, str] = {}
-    played: list[tuple[str, int]] = []
-    for name, values in properties:
-        if name in ("AB", "AW", "AE") and any(values):
-            if played:
-                raise UserError(
-                    f"stones are set up after move {len(played)}, which is unsupported."
-                )
-            stones |= {point: name for value in values for point in _setup_points(value, size)}
-        elif name in ("B", "W"):
-            value, number = values[0].strip().lower(), len(played) + 1
-            if value == "" or (value == "tt" and size <= 19):  # a pass
-                continue
-            if not re.fullmatch("[a-z]{2}", value):
-                raise UserError(f"move {number}, {value[:20]!r}, is not a point such as hh.")
-            if played and played[-1][0] == name:
-                raise UserError(f"move {number} is out of turn, and passes are not supported.")
-            played.append((name, _point(value, size)))
-    if "SZ" not in facts and not choices.size and OFF_BOARD in (point for _, point in played):
+    moves = moves_along(line, size)
+    if "SZ" not in facts and not choices.size and OFF_BOARD in moves:
         raise UserError(
             "it has no SZ, and a move is off a 15x15 board; give the size.", argument="size"
         )
-
-    black, white = (tuple(sorted(p for p in stones if stones[p] == n)) for n in ("AB", "AW"))
-    by_count = "W" if len(black) > len(white) else "B"
-    first = played[0][0] if played else facts.get("PL", by_count).strip().upper()
+    result, reason = parse_result(facts.get("RE", ""))
     return Record(
         game,
-        tuple(point for _, point in played),
-        _result(facts.get("RE", "")),
+        moves,
+        result,
         (facts.get("PB", ""), facts.get("PW", "")),
-        (black, white),
-        int(first in ("W", "2")),
+        setup_along(line, size),
+        first_player_along(line, size),
+        # c-gomoku-cli gives the reason in the root's TE.
+        reason=reason or reason_in(tree[ROOT].text("TE")),
+        tree=tree,
     )
 
 
-def format_sgf(record: Record, comments: Sequence[str] = ()) -> str:
-    """`comments` go with the moves, in order."""
-    size = record.game.size
-
-    def point(action: int) -> str:
-        return f"[{ascii_lowercase[action % size]}{ascii_lowercase[action // size]}]"
-
+def format_sgf(record: Record) -> str:
+    """The record's whole tree. Where its fields and its tree differ, the fields hold."""
+    tree = _with_setup(whole_tree(record), record)
+    facts = facts_of(record.tree or GameTree())
     variant = record.game.model_dump(exclude_defaults=True)
-    text = f"(;FF[4]GM[4]CA[UTF-8]AP[azjax]SZ[{size}]RU[{record.game.rule.title()}]"
-    text += "".join(f"{name}[{variant[key]}]" for name, key in _VARIANTS.items() if key in variant)
-    for name, player in zip(("PB", "PW"), record.players, strict=True):
-        text += _text_property(name, player)
-    text += f"RE[{_RESULTS[record.result]}]" if record.result else ""
-    for name, stones in zip(("AB", "AW"), record.setup, strict=True):
-        text += name + "".join(map(point, stones)) if stones else ""
-    text += f"PL[{'BW'[record.first_player]}]" if record.has_setup else ""
-    for index, (action, comment) in enumerate(itertools.zip_longest(record.moves, comments)):
-        text += f";{'BW'[(record.first_player + index) % 2]}{point(action)}"
-        text += _text_property("C", comment)
-    return text + ")\n"
+    stated = {
+        "FF": "4",
+        "GM": "4",
+        "CA": "UTF-8",
+        "AP": "azjax",
+        "SZ": str(record.game.size),
+        "RU": _rule_text(record, facts.get("RU", "")),
+        **{name: str(variant.get(key, "")) for name, key in _VARIANTS.items()},
+        "PB": record.players[0],
+        "PW": record.players[1],
+        "RE": result_text(record, facts.get("RE", "")),
+    }
+    root = Node()
+    for name, text in stated.items():
+        if text or facts.get(name) == "":
+            root = root.with_values(name, text)
+    tree = _without(tree, FIELD_PROPERTIES)
+    properties = tuple((dict(root.properties) | dict(tree[ROOT].properties)).items())
+    return format_tree(tree.changed({ROOT: tree[ROOT]._replace(properties=properties)}))
 
 
-def _text_property(name: str, value: str | None) -> str:
-    return "{}[{}]".format(name, re.sub(r"([]\\])", r"\\\1", value)) if value else ""
+def facts_of(tree: GameTree) -> dict[str, str]:
+    """The first value of each property along the main line."""
+    first = {name: v[0] for node in reversed(_main_line(tree)) for name, v in node.properties}
+    return {name: unescape(value) for name, value in first.items()}
 
 
-def _unescape(value: str) -> str:
-    value = re.sub(_UNDECODED + r"[\\\]]?", "\ufffd", value)
-    return re.sub(
-        r"\\(?:\r\n|\n\r|\r|\n|(.))", lambda match: match[1] or "", value, flags=re.DOTALL
-    )
+def result_text(record: Record, stated: str) -> str:
+    """RE in the file's own words, unless the record now says otherwise."""
+    result, reason = parse_result(stated)
+    new_reason = record.reason in _DECLARED and record.reason != reason
+    if new_reason and record.tree and reason_in(record.tree[ROOT].text("TE")) == record.reason:
+        new_reason = False
+    return stated if result == record.result and not new_reason else format_result(record)
 
 
-def _point(letters: str, size: int) -> int:
-    return action_at(ascii_lowercase.index(letters[1]), ascii_lowercase.index(letters[0]), size)
+def _main_line(tree: GameTree) -> list[Node]:
+    return [tree.nodes[node] for node in tree.line_from()]
 
 
-def _setup_points(value: str, size: int) -> list[int]:
-    """One point, or the rectangle `aa:cc`."""
-    corners = re.fullmatch("([a-z]{2})(?::([a-z]{2}))?", value.strip().lower())
-    ends = [_point(corner, size) for corner in corners.groups(corners[1])] if corners else []
-    if not ends or OFF_BOARD in ends:
-        raise UserError(f"the set-up stone {value[:20]!r} is not a point of the board.")
-    (top, bottom), (left, right) = map(sorted, zip(*(divmod(e, size) for e in ends), strict=True))
-    return [r * size + c for r in range(top, bottom + 1) for c in range(left, right + 1)]
+def _require_gomoku(line: Sequence[Node], facts: dict[str, str], choices: Choices) -> None:
+    """Whoever names a rule has said that it is Gomoku."""
+    game = "gomoku" if choices.rule else game_of(line, facts)
+    if game == "go":
+        raise UserError(
+            "it is a game of Go, going by its moves, score or komi, and Go records are not "
+            "supported; if it is Gomoku, give its rule.",
+            argument="rule",
+        )
+    if game is None:
+        number = facts.get("GM", "1").strip()[:9]
+        marked = f"GM[{number}] marks it as {'Go' if number == '1' else 'another game'}"
+        raise UserError(
+            f"it is ambiguous: {marked if 'GM' in facts else 'it has the komi or rules of Go'}, "
+            "but its moves could be Gomoku; if they are, give the rule.",
+            argument="rule",
+        )
+
+
+def _size(value: str) -> int:
+    sides = re.fullmatch(r"\s*(\d{1,4})(?:\s*[:xX]\s*(\d{1,4}))?\s*", value)
+    if not sides:
+        raise UserError(f"SZ[{value[:20]}] is not a board size; write it as in SZ[15].")
+    return square_side(int(sides[1]), int(sides[2] or sides[1]))
 
 
 def _rule(value: str, choices: Choices) -> str:
@@ -193,6 +146,32 @@ def _rule(value: str, choices: Choices) -> str:
     return RULES_BY_CODE[int(value)]
 
 
-def _result(value: str) -> Result | None:
-    value = value.strip().upper().replace("DRAW", "0")
-    return next((result for result, mark in _RESULTS.items() if value.startswith(mark)), None)
+def _rule_text(record: Record, stated: str) -> str:
+    """RU in the file's own words if they give the record's rule; else that rule's name."""
+    rule = record.game.rule
+    try:
+        if stated.strip() and _rule(stated, Choices()) == rule:
+            return stated
+    except UserError:
+        return rule.title()
+    is_other_news = stated.strip() and not named_rule(stated) and not stated.strip().isdigit()
+    return f"{rule.title()} ({stated})" if is_other_news else rule.title()
+
+
+def _with_setup(tree: GameTree, record: Record) -> GameTree:
+    size = record.game.size
+    if setup_along(_main_line(tree), size) != tuple(tuple(sorted(s)) for s in record.setup):
+        tree = _without(tree, SETUP)
+        root = tree[ROOT]
+        for name, stones in zip(("AB", "AW"), record.setup, strict=True):
+            root = root.with_values(name, *(format_point(stone, size) for stone in stones))
+        tree = tree.changed({ROOT: root})
+    is_new = record.has_setup and record.tree is None
+    if is_new or first_player_along(_main_line(tree), size) != record.first_player:
+        tree = tree.changed({ROOT: tree[ROOT].with_values("PL", "BW"[record.first_player])})
+    return tree
+
+
+def _without(tree: GameTree, names: Sequence[str]) -> GameTree:
+    """Without these properties on its main line."""
+    return tree.changed({n: tree[n].without(names) for n in tree.line_from() if tree[n].has(names)})

@@ -2,12 +2,14 @@
 
 import io
 import os
+import warnings
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from azjax.errors import UserError
 from azjax.records.move_strings import format_move_string
+from azjax.records.omissions import omissions
 from azjax.records.psq import format_psq
 from azjax.records.record import Record
 from azjax.records.sgf import format_sgf
@@ -35,7 +37,10 @@ def check_destination(path: Path, like: Sequence[Record] = (), count: int = 1) -
 
 
 def write_records(records: Sequence[Record], path: str | Path) -> None:
-    """Writes a new `.sgf`, `.psq`, `.txt` of move strings, or `.zip` of `.psq` files."""
+    """Writes a new `.sgf`, `.psq`, `.txt` of move strings, or `.zip` of `.psq` files.
+
+    A warning says what the format could not hold.
+    """
     path = Path(path).expanduser()
     suffix = path.suffix.lower()
     check_destination(path, records, len(records))
@@ -43,6 +48,9 @@ def write_records(records: Sequence[Record], path: str | Path) -> None:
         raise UserError("move strings state no size or rule, and these games differ; write .sgf.")
     files = [_FORMATS[suffix](record).encode(errors="replace") for record in records]
     write_new(path, _zipped(files) if suffix == ".zip" else b"".join(files))
+    if left_out := omissions(records, suffix):
+        advice = "" if suffix == ".sgf" else "; .sgf keeps everything"
+        warnings.warn(f"{path.name} leaves out {', '.join(left_out)}{advice}.", stacklevel=2)
 
 
 def write_new(path: Path, data: bytes) -> None:

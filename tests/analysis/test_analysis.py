@@ -84,7 +84,8 @@ def test_a_review_finds_a_planted_blunder(model, culprit, tmp_path):
     assert worst in review.mistakes and worst.best != "o15"
 
     review.save(tmp_path / "review.sgf")
-    nodes = sgf_grammar.parse_sgf_game((tmp_path / "review.sgf").read_bytes()).sequence
+    saved = sgf_grammar.parse_sgf_game((tmp_path / "review.sgf").read_bytes())
+    nodes = list(sgf_grammar.main_sequence_iter(saved))
     assert worst.best.encode() in nodes[number]["C"][0]
     assert azjax.read_records(tmp_path / "review.sgf")[0].moves == game.record.moves
 

@@ -37,6 +37,8 @@ def zipped(files):
     return buffer.getvalue()
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* leaves out ")
+
 HABITS = {
     "clean": str,
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -236,9 +238,11 @@ def test_limits_and_broken_files(read, monkeypatch):
         ("a.sgf", " " * (2**20 + 1), "limit of 1 MB"),
         ("a.sgf", "(;" * 20_000, "nested over the limit"),
         ("a.sgf", SGF.encode("utf-16"), "UTF-16"),
-        ("a.sgf", "", "no game"),
-        ("a.psq", "", "header"),
-        ("a.txt", "h8" * 10_001, "10,000 moves"),
+        ("a.sgf", "()", "no game"),
+        ("a.psq", "words", "header"),
+        ("a.psq", "", "empty"),
+        ("a.sgf", "(;GM[4]" + ";B[aa];W[bb]" * 5001 + ")", "10,000 moves"),
+        ("a.txt", "h8" * 100_001, "200,000 characters"),
     ]
     for name, data, reason in cases:
         (problem,) = read(name, data)

@@ -6,6 +6,8 @@ from azjax import GameConfig, Record
 from azjax.games.points import parse_moves
 from azjax.records.judging import judge
 from azjax.records.record import OFF_BOARD
+from azjax.records.results import result_in_words
+from tests.helpers import azjax_command
 
 FIVE = "a1 a2 b1 b2 c1 c2 d1 d2 e1"
 
@@ -32,6 +34,33 @@ def test_the_winner_comes_from_the_moves(given, moves, result, five, remark):
     (verdict,) = judge([given])
     assert (len(verdict.record.moves), verdict.record.result, verdict.five) == (moves, result, five)
     assert remark in verdict.remark if remark else verdict.remark is None
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        (record(FIVE, "white", reason="time"), "black won by a five"),
+        (record("a1 a2", "white", reason="resignation"), "white won by resignation"),
+        (record("a1 a2", "white", reason="five"), "white won without a five"),
+        (record("a1 a1"), "black won by forfeit"),
+        (record("f8 a1 g8 a3 h6 a5 h7 a7 h8", rule="renju"), "white won by a foul"),
+        (record("a1 a2"), "no result"),
+    ],
+)
+def test_the_reason_for_a_result(given, words):
+    assert result_in_words(judge([given])[0].record) == words
+
+
+def test_the_command_shows_a_reason_and_says_what_a_conversion_left_out(tmp_path):
+    (tmp_path / "a.sgf").write_text("(;GM[4]RE[B+T];B[hh]C[x];W[ig];B[hh]C[again])(;RE[W+R])")
+    listed = azjax_command("records", "a.sgf", cwd=tmp_path).stdout
+    assert "white won by forfeit" in listed and "white won by resignation" in listed
+    short = azjax_command("records", "a.sgf", "--to", "b.zip", cwd=tmp_path)
+    assert "Note: b.zip leaves out comments (1 game)" in short.stderr
+    whole = azjax_command("records", "a.sgf", "--to", "b.sgf", cwd=tmp_path)
+    assert "a recorded result that the moves contradict" in whole.stderr
+    assert "(;B[hh]C[again])" in (tmp_path / "b.sgf").read_text()
+    assert azjax.read_records(tmp_path / "b.sgf") == azjax.read_records(tmp_path / "a.sgf")
 
 
 def test_records_become_training_positions():

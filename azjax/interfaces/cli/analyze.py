@@ -48,7 +48,10 @@ def analyze(
         Path | None, typer.Option(metavar="FILE", help="Write the picture, over any file there.")
     ] = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a review as a new, commented SGF.")
+        Path | None,
+        typer.Option(
+            "--to", "--save", metavar="FILE", help="Write the game and its review as SGF."
+        ),
     ] = None,
     name: GameOption = None,
     size: SizeOption = None,
@@ -69,7 +72,7 @@ def analyze(
     spec.for_game(record.game)
     review = review or (not typed and move is None)
     if save and not review:
-        raise UserError("--save writes a review; add --review, or leave it out.")
+        raise UserError("--to or --save writes a review; add --review, or leave it out.")
     if svg and (svg.suffix.lower() != ".svg" or not svg.expanduser().absolute().parent.is_dir()):
         raise UserError(f"--svg needs a name ending in .svg, in a folder that exists, not {svg}.")
 

@@ -20,6 +20,7 @@ from azjax.interfaces.cli.terminal import (
 from azjax.models.names import choose_game
 from azjax.records.reading import find_records
 from azjax.records.record import COLOURS, Choices, Problem, Record
+from azjax.records.results import result_in_words
 from azjax.records.writing import check_destination, write_records
 from azjax.wording import counted
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 def records(
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Files, folders, zips or move strings.")
+        list[str], typer.Argument(metavar="PATH...", help="Files, folders, zips or typed moves.")
     ],
     to: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Convert to a new .sgf, .psq, .txt or .zip.")
@@ -49,7 +50,9 @@ def records(
     for problem in problems:
         tell_error(problem.error)
     if not found:
-        raise UserError(f"{', '.join(paths)} holds no games; give .psq, .sgf or .txt records.")
+        raise UserError(
+            f"{', '.join(paths)} holds no games; give .sgf, .psq, .rif or .txt records."
+        )
     if games:
         start_jax()
         from azjax.records.judging import judge
@@ -97,18 +100,17 @@ def _as_data(verdict: "Verdict") -> dict[str, Any]:
         "winner": record.result if record.result in COLOURS else None,
         "draw": record.result == "draw",
         "five": verdict.five,
+        "reason": record.reason,
         "remark": verdict.remark,
     }
 
 
 def _in_words(verdict: "Verdict") -> str:
     record = verdict.record
-    ending = {None: "no result", "draw": "drawn"}.get(record.result, f"{record.result} won")
-    line = "a five" if record.game.in_a_row == 5 else f"{record.game.in_a_row} in a row"
     players = [name.strip() for name in record.players]
     names = " against ".join(name or "?" for name in players)
     return (
         f"{record.game.size}x{record.game.size} {record.game.rule}, "
         f"{counted(len(record.moves), 'move')}, "
-        f"{ending}{f' by {line}' * verdict.five}{f'; {names}' * any(players)}"
+        f"{result_in_words(record)}{f'; {names}' if any(players) else ''}"
     )

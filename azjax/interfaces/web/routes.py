@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import dataclasses
-import re
 from typing import Any
 
 from fastapi import APIRouter, HTTPException
@@ -166,14 +165,8 @@ def _read_position(request: schema.Load, engine: Engine) -> tuple[Position, str 
         data = base64.b64decode(request.base64 or "", validate=True)
     except ValueError:
         raise UserError("base64 is not valid base64.") from None
-    data = data or (request.text or "").encode(errors="replace")
-    suffix = ".txt"
-    if re.search(rb"\(\s*;", data):
-        suffix = ".sgf"
-    elif b"piskvor" in data[:99].lower():
-        suffix = ".psq"
     choices = Choices(usual=engine.rules(request.size, request.rule))
-    found = records_in("the record", data, choices, suffix)
+    found = records_in(request.text or data, choices)
     record = one_record("the record", found, request.number, choices)
     rules = engine.rules(record.game.size, record.game.rule)
     if (rules.in_a_row, rules.max_stones) != (record.game.in_a_row, record.game.max_stones):

@@ -105,7 +105,8 @@ def make_alphago_request(
         f"Learning from {count:,} of {counted(len(found), 'game')}: "
         f"{game.rule} on size {game.size}."
     )
-    texts = [format_sgf(record) for record in usable if record.game == game]
+    # Bare, since a run that resumes is compared with the digest of this text.
+    texts = [format_sgf(record.bare()) for record in usable if record.game == game]
     files = ["".join(texts[i : i + GAMES_A_FILE]) for i in range(0, len(texts), GAMES_A_FILE)]
 
     records = {"records": hashlib.sha256("".join(files).encode()).hexdigest()}

@@ -1,0 +1,103 @@
+"""The stones that SGF's nodes play and set up, as actions."""
+
+import functools
+import re
+from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
+
+from azjax.errors import UserError
+from azjax.records.record import OFF_BOARD, action_at
+from azjax.records.tree import Node, Property
+
+SETUP = ("AB", "AW", "AE")
+
+
+@functools.cache
+def move_property(player: int, action: int, size: int) -> Property:
+    return "BW"[player], (format_point(action, size),)
+
+
+def format_point(action: int, size: int) -> str:
+    if action == OFF_BOARD:
+        return "zz"
+    return ascii_lowercase[action % size] + ascii_lowercase[action // size]
+
+
+@functools.lru_cache(maxsize=4096)
+def parse_point(letters: str, size: int) -> int | None:
+    """None if the letters are no point of any board."""
+    if not re.fullmatch("[a-z]{2}", letters):
+        return None
+    return action_at(ascii_lowercase.index(letters[1]), ascii_lowercase.index(letters[0]), size)
+
+
+def is_pass(letters: str, size: int) -> bool:
+    return letters in ("", "pass") or (letters == "tt" and size <= 19)
+
+
+def stone_played(node: Node, size: int) -> tuple[int, int | None] | None:
+    """The player, 0 for Black, and the action. None for a pass, or a node with no move."""
+    move = node.move
+    if move is None or is_pass(move[1], size):
+        return None
+    return "BW".index(move[0]), parse_point(move[1], size)
+
+
+def sets_up(node: Node) -> bool:
+    return any(name in SETUP and any(values) for name, values in node.properties)
+
+
+def moves_along(line: Iterable[Node], size: int) -> tuple[int, ...]:
+    """Refuses a line that is not one of alternating moves from a single position."""
+    moves: list[int] = []
+    last_player = None
+    for node in line:
+        if moves and sets_up(node):
+            raise UserError(f"stones are set up after move {len(moves)}, which is unsupported.")
+        if stone := stone_played(node, size):
+            (player, action), number = stone, len(moves) + 1
+            if action is None or len(node.values("BW"[player])) > 1:
+                letters = "][".join(node.values("BW"[player]))
+                raise UserError(f"move {number}, {letters[:20]!r}, is not a point such as hh.")
+            if player == last_player:
+                raise UserError(f"move {number} is out of turn, and passes are not supported.")
+            moves.append(action)
+            last_player = player
+    return tuple(moves)
+
+
+def setup_along(line: Iterable[Node], size: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Black's set-up stones, and White's."""
+    stones = {
+        point: name
+        for node in line
+        for name, values in node.properties
+        if name in SETUP and any(values)
+        for value in values
+        for point in _setup_points(value, size)
+    }
+    black, white = (tuple(sorted(p for p in stones if stones[p] == n)) for n in ("AB", "AW"))
+    return black, white
+
+
+def first_player_along(line: Sequence[Node], size: int) -> int:
+    """Whoever plays first; else whom PL names; else whoever has fewer stones."""
+    for node in line:
+        if stone := stone_played(node, size):
+            return stone[0]
+    for node in line:
+        if node.has(["PL"]):
+            return int(node.text("PL").strip().upper() in ("W", "2"))
+    black, white = setup_along(line, size)
+    return int(len(black) > len(white))
+
+
+def _setup_points(value: str, size: int) -> list[int]:
+    """One point, or the rectangle `aa:cc`."""
+    first, _, last = value.strip().lower().partition(":")
+    ends = [parse_point(corner, size) for corner in (first, last or first)]
+    corners = [divmod(end, size) for end in ends if end is not None and end != OFF_BOARD]
+    if len(corners) < 2:
+        raise UserError(f"the set-up stone {value[:20]!r} is not a point of the board.")
+    (top, bottom), (left, right) = map(sorted, zip(*corners, strict=True))
+    return [r * size + c for r in range(top, bottom + 1) for c in range(left, right + 1)]

@@ -1,0 +1,186 @@
+"""SGF's text to trees and back, for any game. It forgives what other programs get wrong."""
+
+import codecs
+import functools
+import re
+from collections.abc import Iterator
+
+from azjax.errors import UserError
+from azjax.records.tree import ROOT, GameTree, Node, Property
+
+MAX_DEPTH = 10_000
+
+_UNDECODED = "[\udc80-\udcff]"
+_SGF_FOLLOWS = r"\s*+(?:[\[;()]|[A-Z]\w*+\s*+\[|[a-z]++\[|\Z)"
+_TEXT = rf"""(?:[^\[\]\\\udc80-\udcff]++
+    # In GBK, Big5 and Shift JIS, a character's second byte can look like a backslash or a bracket.
+    | {_UNDECODED}(?:\\|\](?![\s;()\[]|[A-Za-z]+\[|\Z))?
+    | \\.
+    # Brackets that their writer did not escape: a pair, or one that closes before another opens.
+    | \[(?:[^\[\]\\]*+\](?!{_SGF_FOLLOWS}))?
+    | \](?![\s()]*+;\s*+[BW])(?=[^\[\]]*+\])
+)*+"""
+_FLAGS = re.VERBOSE | re.DOTALL
+_TEXT_VALUE = re.compile(rf"\[({_TEXT})\]", _FLAGS)
+_PLAIN_VALUE = re.compile(r"\[([^\]]*+)\]")
+_TOKEN = re.compile(
+    rf"""(?P<node>;) | (?P<root>\((?=\s*+;\s*+(?i:FF|GM|SZ|CA|AP)\[)) | (?P<open>\() | (?P<close>\))
+    | (?P<plain>(?i:[BW]|A[BWE]|SZ|GM|FF)\s*+(?:\[[^\]]*+\]\s*+)++)
+    | (?P<text>[A-Za-z][A-Za-z0-9]*+\s*+(?:\[{_TEXT}\]\s*+)++)
+    | (?P<damage>[A-Za-z0-9]*+\s*+\[[^;()]*+ | \w++\s*+\] | [BW]\s?[a-z]{{2}}(?=\s*+[;()]))
+    | [A-Za-z][A-Za-z0-9]*+ | [0-9]++ | \s++ | .""",
+    _FLAGS,
+)
+# Round brackets in the words before a game open nothing.
+_GAME_START = re.compile(r"\(\s*+(?:;|[A-Za-z]++\[)")
+_MOVE = re.compile(r";\s*+[BW]\[")
+
+
+def declared_encoding(data: bytes) -> str:
+    """The encoding that CA names, if it is one that SGF could be written in; else UTF-8."""
+    declared = re.search(rb"(?i)(?<![a-z])CA\[([\w-]{1,20})\]", data[:10_000])
+    name = declared[1].decode() if declared and not data.startswith(codecs.BOM_UTF8) else ""
+    name = {"gb2312": "gb18030", "gbk": "gb18030"}.get(name.lower(), name)
+    try:
+        return name if rb"(;[\]+)".decode(name) == r"(;[\]+)" else "utf-8-sig"
+    except (LookupError, ValueError):
+        return "utf-8-sig"
+
+
+def parse_trees(text: str) -> Iterator[GameTree | UserError]:
+    """Each game's tree, or what is wrong with the game."""
+    start = _GAME_START.search(text)
+    while start:
+        builder = _Builder()
+        end = builder.read(text, start.end())
+        start = _GAME_START.search(text, end)
+        if _MOVE.search(text, end, start.start() if start else len(text)):
+            builder.fail("the game is closed, but more moves follow")
+        if builder.fault or any(builder.properties):
+            yield builder.fault or builder.tree()
+
+
+def format_tree(tree: GameTree) -> str:
+    parts: list[str] = []
+    waiting: list[int | str] = [")\n", ROOT, "("]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            parts.append(item)
+            continue
+        properties, _, children = tree[item]
+        parts.append(";" + "".join(f"{name}[{']['.join(values)}]" for name, values in properties))
+        if len(children) == 1:
+            waiting.append(children[0])
+        else:
+            for child in reversed(children):
+                waiting += [")", child, "\n("]
+    return "".join(parts)
+
+
+class _Builder:
+    """One game's nodes, as its tokens arrive."""
+
+    def __init__(self) -> None:
+        self.properties: list[dict[str, Property]] = []
+        self.parents: list[int | None] = []
+        self.children: list[list[int]] = []
+        self.current: int | None = None
+        self.in_node = False
+        self.forks: list[int | None] = []
+        self.main_line_end: int | None = None
+        self.main_line_moves = 0
+        self.fault: UserError | None = None
+
+    def read(self, text: str, start: int) -> int:
+        """From just inside the game's opening bracket. Gives the place where the game ends."""
+        for token in _TOKEN.finditer(text, start):
+            kind = token.lastgroup
+            if kind == "node":
+                self._start_node()
+            elif kind in ("plain", "text"):
+                self._add(_property(token[0].rstrip(), kind == "text"))
+            elif kind == "open":
+                self._open_variation()
+            elif kind == "close" and self.forks:
+                self.current, self.in_node = self.forks.pop(), False
+            elif kind == "close":
+                return token.end()
+            elif kind == "root":
+                self.fail("the next game starts before this one is closed")
+                return token.start()
+            elif kind == "damage":
+                self._keep_damage(token[0])
+                if "[" in token[0] and text.find("]", token.start()) < 0:
+                    break
+        self.fail("the file ends before the game is closed")
+        return len(text)
+
+    def fail(self, what: str) -> None:
+        sentence = f"after move {self.main_line_moves}, {what}; mend the SGF there."
+        self.fault = self.fault or UserError(sentence)
+
+    def tree(self) -> GameTree:
+        rows = zip(self.properties, self.parents, self.children, strict=True)
+        return GameTree(
+            tuple(Node(tuple(own.values()), parent, tuple(below)) for own, parent, below in rows)
+        )
+
+    def _open_variation(self) -> None:
+        if self.current is None:
+            self._start_node()
+        self.forks.append(self.current)
+        self.in_node = False
+        if len(self.forks) >= MAX_DEPTH:
+            raise UserError(f"its variations are nested over the limit of {MAX_DEPTH:,}.")
+
+    def _start_node(self) -> None:
+        node = len(self.parents)
+        if self.current is not None:
+            self.children[self.current].append(node)
+        if self.current == self.main_line_end:
+            self.main_line_end = node
+        self.properties.append({})
+        self.parents.append(self.current)
+        self.children.append([])
+        self.current, self.in_node = node, True
+
+    def _add(self, new: Property) -> None:
+        name, values = new
+        if not self.in_node:
+            self._start_node()
+        if name in ("B", "W"):
+            # Some programs leave out the semicolons, and a move belongs in a node of its own.
+            if self.current == ROOT or "B" in self.properties[-1] or "W" in self.properties[-1]:
+                self._start_node()
+            self.main_line_moves += self.current == self.main_line_end
+        own = self.properties[-1]
+        if name in own:
+            values = own[name][1] + values
+            new = name, ("\n".join(values),) if name == "C" else values
+        own[name] = new
+
+    def _keep_damage(self, text: str) -> None:
+        """It may have been a move, so the main line cannot do without it. A variation can."""
+        if self.current == self.main_line_end:
+            self.fail(f"{text[:20]!r} is not a property")
+        else:
+            self._add(("C", (_well_formed(text.replace("\\", "")),)))
+
+
+# Moves and clock readings recur, so a large file's nodes share them.
+@functools.lru_cache(maxsize=4096)
+def _property(token: str, is_text: bool) -> Property:
+    written = token[: token.index("[")].strip()
+    # Old SGF pads names with small letters, as in `SiZe`.
+    name = written.upper() if written.islower() else re.sub("[a-z]", "", written)
+    values = (_TEXT_VALUE if is_text else _PLAIN_VALUE).findall(token)
+    if name in ("B", "W"):
+        values = [value.strip().lower() for value in values]
+    return name, tuple(map(_well_formed, values))
+
+
+def _well_formed(value: str) -> str:
+    """With every closing bracket escaped, and a mark for each byte that did not decode."""
+    value = re.sub(_UNDECODED + r"[\\\]]?", "\ufffd", value)
+    return re.sub(r"(\\.)|([]\\])", lambda m: m[1] or "\\" + m[2], value, flags=re.DOTALL)
