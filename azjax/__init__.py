@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from azjax.config.settings import Config, GameConfig
     from azjax.core.compiling import compiled
     from azjax.core.game import Game
+    from azjax.core.notation import Notation
+    from azjax.engines.engine import Budget, Engine, Option, Task, Thought
     from azjax.engines.players import Forfeit, Player
     from azjax.errors import UserError
     from azjax.games.amazons import Amazons
-    from azjax.games.gomoku.rules import Gomoku
+    from azjax.games.gomoku.game import Gomoku
     from azjax.games.pgx import PgxGame
     from azjax.learn.losses import alphazero_loss
     from azjax.models.model import Model
@@ -33,7 +35,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Amazons",
     "Analysis",
+    "Budget",
     "Config",
+    "Engine",
     "Evaluation",
     "Forfeit",
     "Game",
@@ -41,6 +45,8 @@ __all__ = [
     "Gomoku",
     "Gumbel",
     "Model",
+    "Notation",
+    "Option",
     "PgxGame",
     "Player",
     "Position",
@@ -48,6 +54,8 @@ __all__ = [
     "Record",
     "Review",
     "Run",
+    "Task",
+    "Thought",
     "UserError",
     "alphazero_loss",
     "compiled",
@@ -70,10 +78,12 @@ _MODULES = {
     "config.files": ("load_config",),
     "config.settings": ("Config", "GameConfig"),
     "errors": ("UserError",),
+    "core.notation": ("Notation",),
+    "engines.engine": ("Budget", "Engine", "Option", "Task", "Thought"),
     "engines.players": ("Forfeit", "Player"),
     "runs.reading": ("Run", "plot_runs"),
     "games.amazons": ("Amazons",),
-    "games.gomoku.rules": ("Gomoku",),
+    "games.gomoku.game": ("Gomoku",),
     "games.pgx": ("PgxGame",),
     "core.game": ("Game",),
     "records.record": ("Record",),

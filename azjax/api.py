@@ -1,6 +1,5 @@
 """Training, loading and matches, each as one call."""
 
-import dataclasses
 import signal
 import warnings
 from collections.abc import Callable, Mapping
@@ -10,37 +9,23 @@ from typing import Any
 from azjax.arena.openings import file_openings, repeated, varied_openings
 from azjax.arena.tournament import StoppedTournament, Tournament, round_robin
 from azjax.config.plugins import Plugins
-from azjax.config.settings import Config, GameConfig, PlayConfig, SearchConfig
+from azjax.config.settings import Config, GameConfig
 from azjax.core.cores import use_cores
 from azjax.core.game import Game
 from azjax.drawing.text import printable
-from azjax.engines.gomocup import EnginePlayer
-from azjax.engines.levels import LEVELS
-from azjax.engines.players import Player, RandomPlayer, SearchPlayer, SlippingPlayer
-from azjax.games.building import build_game, gomoku_only
+from azjax.engines.players import Player
+from azjax.games.building import build_game
 from azjax.learn.losses import Criterion
+from azjax.models.entrants import adapted, entrant
+from azjax.models.fitting import choose_game
 from azjax.models.model import Model, load_model
-from azjax.models.names import (
-    EngineOptions,
-    ModelOptions,
-    PlayerName,
-    StudentOptions,
-    UctOptions,
-    check_match,
-    choose_game,
-    parse_player,
-)
-from azjax.recipes.amazons.players import student_player
+from azjax.models.names import PlayerName, check_match, parse_player
 from azjax.records.judging import judge
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Problem, Record
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.runs.trainer import Callback, Trainer
-from azjax.search.evaluators import RolloutEvaluator
-from azjax.search.gumbel import Gumbel
-from azjax.search.puct import Puct
-from azjax.search.uct import Uct
 from azjax.storage.catalogue import DEFAULT_MODEL
 
 
@@ -59,7 +44,7 @@ def load(
     someone's own game or network needs `trust` to import them, or those objects themselves.
     """
     model = load_model(name, trust, Plugins(game, network))
-    return _adapted(str(name), model, choose_game([model.spec], size=size, rule=rule))
+    return adapted(str(name), model, choose_game([model.spec], size=size, rule=rule))
 
 
 def train(
@@ -125,7 +110,7 @@ def match(
     """A match of two players, or a round robin of more.
 
     Args:
-        players: names such as `gomoku15,sims=200`, models, or `Player` objects.
+        players: names such as `gomoku15,sims=200`, models, or `Player` and `Engine` objects.
         games: for each pair of players; by default 100, or two for each opening of a file.
         openings: a file, or `"none"` for the empty board; by default, varied ones.
         seed: decides the openings and the players' random choices.
@@ -144,9 +129,9 @@ def match(
     elif openings == "none":
         starts = repeated([()], (games or 100) // 2)
     else:
-        starts = file_openings(gomoku_only(rules, "an openings file"), Path(openings).expanduser())
+        starts = file_openings(rules, Path(openings).expanduser())
         starts = repeated(starts, games // 2) if games else starts
-    entrants = [_entrant(place, player, config, rules) for place, player in enumerate(named, 1)]
+    entrants = [entrant(place, player, config, rules) for place, player in enumerate(named, 1)]
     return round_robin(config, rules, entrants, starts, seed, tick, on_stop)
 
 
@@ -162,67 +147,3 @@ def read_records(
     for problem in (item for item in found if isinstance(item, Problem)):
         warnings.warn(printable(str(problem.error)), stacklevel=2)
     return [verdict.record for verdict in judge([r for r in found if isinstance(r, Record)])]
-
-
-def _entrant(
-    place: int, player: PlayerName | Model | Player, config: GameConfig, game: Game
-) -> tuple[str, Player]:
-    if isinstance(player, Player):
-        return type(player).__name__, player
-    if isinstance(player, Model):
-        name = f"model {place}"
-        return name, _model_player(_adapted(name, player, config), ModelOptions())
-    return player.text, _named_player(player, config, game)
-
-
-def _named_player(name: PlayerName, config: GameConfig, game: Game) -> Player:
-    options = name.options
-    if isinstance(options, UctOptions):
-        return SearchPlayer(Uct(game, RolloutEvaluator(game), options.sims))
-    if isinstance(options, EngineOptions):
-        seconds = options.seconds or (60.0 if options.nodes else 1.0)
-        gomoku = gomoku_only(game, "an engine")
-        return EnginePlayer(gomoku, name.command, options.nodes, seconds, options.processes)
-    if options is None:
-        return RandomPlayer()
-    assert name.folder
-    if isinstance(options, StudentOptions):
-        return student_player(name.folder, options)
-    model = load_model(name.folder, trust=True)  # `parse_player` has asked for trust
-    return _model_player(_adapted(name.text, model, config), options)
-
-
-def _model_player(model: Model, options: ModelOptions) -> Player:
-    level = LEVELS[options.level]
-    settings = options.model_dump(include=set(PlayConfig.model_fields), exclude_none=True)
-    if options.rollout_weight is not None:
-        spec = model.spec.model_copy(update={"rollout_weight": options.rollout_weight})
-        model = dataclasses.replace(model, spec=spec)
-    simulations = level.simulations if options.sims is None else options.sims
-    search: Puct | Gumbel = model.search(
-        **settings, **({} if simulations is None else {"simulations": simulations})
-    )
-    if options.search == "gumbel":
-        usual = SearchConfig()
-        search = Gumbel(
-            model.game,
-            search.evaluator,
-            search.simulations,
-            search.width,
-            search.proofs,
-            forced_replies=search.forced_replies,
-            root_moves=usual.root_moves,
-            value_scale=usual.value_scale,
-            rescale_values=usual.rescale_values,
-            noise=0.0,
-        )
-    player = SearchPlayer(search, model.weights)
-    if level.slips:
-        return SlippingPlayer(gomoku_only(model.game, "a level"), player, level)
-    return player
-
-
-def _adapted(name: str, model: Model, game: GameConfig) -> Model:
-    if caution := model.spec.untrained_for(game):
-        warnings.warn(f"{name} {caution}.", stacklevel=3)
-    return model.for_game(game)

@@ -11,9 +11,8 @@ from azjax.drawing.board import Mark
 from azjax.drawing.diagrams import Branch, tree_picture
 from azjax.drawing.svg import Picture, caption, table, tiled
 from azjax.drawing.text import text_table
-from azjax.engines.thinker import Thought
+from azjax.engines.engine import Option, Thought, Variation
 from azjax.errors import UserError
-from azjax.games.points import parse_moves
 
 SHOWN = 8
 
@@ -39,19 +38,22 @@ class Analysis:
 
     @classmethod
     def of(cls, position: Position, thought: Thought) -> "Analysis":
-        def candidate(edge: int) -> Candidate:
-            line = [position.game.format_move(move) for move in thought.lines[edge] if move >= 0]
-            visits, proven = int(thought.visits[edge]), bool(thought.settled[edge])
-            value = _exact(thought.values[edge], proven) if visits else None
-            return Candidate(line[0], visits, float(thought.priors[edge]), value, proven, line)
+        name = position.notation.format_move
 
-        def rank(edge: int) -> tuple[Any, ...]:
-            result = thought.values[edge] * thought.settled[edge]
-            return edge == thought.edge, result, thought.visits[edge], thought.priors[edge]
+        def candidate(option: Option) -> Candidate:
+            line = [name(action) for action in option.line]
+            return Candidate(
+                line[0], option.visits, option.prior, option.value, option.proven, line
+            )
 
-        edges = sorted(np.flatnonzero(thought.playable).tolist(), key=rank, reverse=True)
-        proven = bool(thought.proven)
-        return cls(position, _exact(thought.value, proven), proven, list(map(candidate, edges)))
+        def branch(variation: Variation) -> Branch:
+            action, player, visits, value, replies = variation
+            is_black = position.colours[player] == "black"
+            return Branch(name(action), is_black, visits, value, list(map(branch, replies)))
+
+        candidates = list(map(candidate, thought.options or [Option([thought.action])]))
+        branches = list(map(branch, thought.variations))
+        return cls(position, thought.value or 0.0, thought.proven, candidates, branches)
 
     @property
     def best(self) -> Candidate:
@@ -123,12 +125,7 @@ class Analysis:
         return rows
 
     def _action(self, candidate: Candidate) -> int:
-        return parse_moves(candidate.move, self.position.game.size)[0]
-
-
-def _exact(value: float, proven: bool) -> float:
-    """The search shrinks a proven result with its distance, which is of no use to a reader."""
-    return float(np.sign(value) if proven else value)
+        return self.position.notation.parse_moves(candidate.move)[0]
 
 
 def _outcome(value: float) -> str:

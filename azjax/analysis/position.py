@@ -1,87 +1,157 @@
-"""A Gomoku position with its history."""
+"""A position with its history, in any game that has a notation."""
 
 import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from azjax.config.files import validate
+from azjax.config.games import colours_of, game_entry
+from azjax.config.plugins import game_settings
 from azjax.config.settings import GameConfig
 from azjax.core.batching import stack, take
+from azjax.core.notation import required_notation
+from azjax.core.stepping import PASS_OVER, Status, advance
 from azjax.drawing.board import Mark, board_picture
 from azjax.drawing.svg import Picture
 from azjax.drawing.text import draw_board
+from azjax.engines.players import Turn
 from azjax.errors import UserError
-from azjax.games.gomoku.rules import Gomoku
-from azjax.games.points import parse_moves
-from azjax.records.judging import start_states, winning_lines
-from azjax.records.record import COLOURS, Record, Result, game_config, result_of
+from azjax.games.building import build_game
+from azjax.records.judging import start_states
+from azjax.records.record import Record, Result, game_config, result_of
 
 Moves = str | Sequence[int]
+
+
+class Ply(NamedTuple):
+    state: Any
+    status: Status
 
 
 class Position:
     """The board after some moves, or after a record's. It never changes, and draws itself.
 
+    It is of Gomoku, with this `size` and `rule`, unless a record or `game` says otherwise.
+
     >>> Position("h8 i9").play("g7").up_to(2).moves
     ['h8', 'i9']
     """
 
-    def __init__(self, moves: Moves | Record = "", size: int = 15, rule: str = "freestyle") -> None:
-        record = (
-            moves if isinstance(moves, Record) else Record(game_config(size=size, rule=rule), ())
-        )
-        self.game = Gomoku.from_config(record.game)
+    def __init__(
+        self,
+        moves: Moves | Record = "",
+        size: int = 15,
+        rule: str = "freestyle",
+        *,
+        game: Any = None,
+    ) -> None:
+        if isinstance(moves, Record):
+            record = moves
+        elif game is None:
+            record = Record(game_config(size=size, rule=rule), ())
+        else:
+            record = Record(validate(GameConfig, game_settings(game)), ())
+        self.game: Any = build_game(record.game, game)
+        self.notation = required_notation(self.game)
         self.record = dataclasses.replace(record, moves=())
-        self.states: tuple[Any, ...] = (take(start_states([record]), 0),)
+        self.plies: tuple[Ply, ...] = (self._after(_start_of(record, self.game), PASS_OVER),)
         played = self.play(record.moves if isinstance(moves, Record) else moves)
-        self.states = played.states
+        self.plies = played.plies
         self.record = dataclasses.replace(
             played.record, result=played.result or record.result, reason=record.reason
         )
 
     def play(self, moves: Moves) -> "Position":
         """The position after further moves. An illegal one raises `UserError`."""
-        game, states = self.game, list(self.states)
-        actions = parse_moves(moves, game.size) if isinstance(moves, str) else list(map(int, moves))
+        plies, actions = list(self.plies), self._actions(moves)
         for action in actions:
-            if reason := game.why_illegal(states[-1], action):
-                name = f", {game.format_move(action)}," * (0 <= action < game.num_actions)
-                raise UserError(f"move {len(states)}{name} {reason}.")
-            states.append(jax.device_get(game.play(states[-1], action)))
-        return self._with((*self.record.moves, *actions), states)
+            if reason := self._objection(plies[-1], action):
+                exists = 0 <= action < self.game.num_actions
+                name = f", {self.notation.format_move(action)}," if exists else ""
+                raise UserError(f"move {len(plies)}{name} {reason}.")
+            plies.append(self._after(plies[-1].state, action))
+        return self._with((*self.record.moves, *actions), plies)
+
+    def play_turn(self, moves: Moves) -> "Position":
+        """`play`, for exactly one turn of the mover."""
+        notation, position, actions = self.notation, self, self._actions(moves)
+        not_one_turn = UserError(f"a turn is {notation.turn_is}, such as {notation.example}.")
+        for action in actions:
+            if position.mover != self.mover:
+                raise not_one_turn
+            if reason := self._objection(position.plies[-1], action):
+                raise UserError(f"{notation.format_turn(actions)} {reason}.")
+            position = position.play([action])
+        if len(actions) < notation.turn_length and position.is_turn_of(self.mover):
+            raise not_one_turn
+        return position
 
     def up_to(self, move: int) -> "Position":
         """The position after this many of the moves."""
         if not 0 <= move <= len(self.record.moves):
             raise UserError(f"there is no move {move}; choose from 0 to {len(self.record.moves)}.")
-        return self._with(self.record.moves[:move], self.states[: move + 1])
+        return self._with(self.record.moves[:move], self.plies[: move + 1])
+
+    def before_last_turn_of(self, player: int) -> "Position | None":
+        """Where that player's latest turn began, not counting one that begins here."""
+        theirs = [ply.status.to_play == player for ply in self.plies[:-1]]
+        starts = [ply for ply, own in enumerate(theirs) if own and not (ply and theirs[ply - 1])]
+        return self.up_to(starts[-1]) if starts else None
+
+    def turn(self, seat: int = 0) -> Turn:
+        """The position as an engine takes it."""
+        return Turn(seat, self.record.moves, self.state, self.plies[-1].status.legal)
 
     @property
     def state(self) -> Any:
-        return self.states[-1]
+        return self.plies[-1].state
 
     @property
     def moves(self) -> list[str]:
-        return [self.game.format_move(action) for action in self.record.moves]
+        return [self.notation.format_move(action) for action in self.record.moves]
+
+    @property
+    def colours(self) -> tuple[Any, Any]:
+        """Of player 0, and of player 1."""
+        return colours_of(self.record.game.name)
+
+    @property
+    def mover(self) -> int:
+        return int(self.plies[-1].status.to_play)
 
     @property
     def to_play(self) -> Result:
-        return COLOURS[self.state.player]
+        return self.colours[self.mover]
+
+    def is_turn_of(self, player: int) -> bool:
+        return self.mover == player and not self.result
 
     @property
     def result(self) -> Result | None:
         """`black`, `white` or `draw`; None while the game goes on."""
-        return result_of(self.state.outcome) if self.state.over else None
+        status = self.plies[-1].status
+        return result_of(status.returns[self.colours.index("black")]) if status.over else None
+
+    @property
+    def win_rate(self) -> float | None:
+        """Black's, once the game is over: 1, 0, or a half for a draw."""
+        return {"black": 1.0, "white": 0.0, "draw": 0.5, None: None}[self.result]
+
+    @property
+    def board(self) -> np.ndarray:
+        """`[H, W]`: 1 for Black, -1 for White, 2 for a blocked point, and 0 for an empty one."""
+        return np.asarray(self.notation.board(self.state))
 
     @property
     def winning_line(self) -> np.ndarray:
-        """`[N, N]` bool."""
-        if not self.state.outcome:
-            return np.zeros_like(self.state.board, bool)
-        return winning_lines(self.game, stack([self.state]))[0]
+        """`[H, W]` bool."""
+        is_won = self.result in self.colours
+        line = self.notation.winning_line(self.state) if is_won else None
+        return np.zeros_like(self.board, bool) if line is None else np.asarray(line)
 
     def require_unfinished(self) -> None:
         if self.result:
@@ -94,10 +164,21 @@ class Position:
     def picture(
         self, marks: Mapping[int, Mark] | None = None, heat: np.ndarray | None = None
     ) -> Picture:
-        return board_picture(self.state.board, self.record.moves, self.winning_line, marks, heat)
+        """`marks` are by action, and `heat` is `[A]`."""
+        board, marked, shading = self.board, {}, np.zeros(self.board.size)
+        for action, mark in (marks or {}).items():
+            if (point := self.notation.point(self.state, action)) is not None:
+                marked[point] = mark
+        for action, share in enumerate(() if heat is None else heat):
+            if share and (point := self.notation.point(self.state, action)) is not None:
+                shading[point] += share
+        return board_picture(
+            board, self._points_played, self.winning_line, marked, shading, self.notation.columns
+        )
 
     def __rich__(self) -> Any:
-        return draw_board(self.state.board, (-1, *self.record.moves)[-1], self.winning_line)
+        last = [-1, *self._points_played][-1]
+        return draw_board(self.board, last, self.winning_line, self.notation.columns)
 
     def __repr__(self) -> str:
         return self.__rich__().plain
@@ -105,20 +186,46 @@ class Position:
     def _repr_svg_(self) -> str:
         return self.picture().svg
 
-    def _with(self, moves: tuple[int, ...], states: Sequence[Any]) -> "Position":
+    @property
+    def _points_played(self) -> list[int]:
+        """Where each move shows on the board, or -1."""
+        played = zip(self.plies, self.record.moves, strict=False)
+        points = (self.notation.point(ply.state, action) for ply, action in played)
+        return [-1 if point is None else point for point in points]
+
+    def _actions(self, moves: Moves) -> list[int]:
+        return self.notation.parse_moves(moves) if isinstance(moves, str) else list(map(int, moves))
+
+    def _objection(self, ply: Ply, action: int) -> str | None:
+        if ply.status.over:
+            return "comes after the end of the game"
+        if not 0 <= action < self.game.num_actions:
+            return "is off the board"
+        return None if ply.status.legal[action] else self.notation.why_illegal(ply.state, action)
+
+    def _after(self, state: Any, action: int) -> Ply:
+        return Ply(*take(advance(self.game, stack([state]), [action]), 0))
+
+    def _with(self, moves: tuple[int, ...], plies: Sequence[Ply]) -> "Position":
         other = copy.copy(self)
-        other.states = tuple(states)
+        other.plies = tuple(plies)
         other.record = dataclasses.replace(self.record, moves=moves, result=other.result)
         return other
+
+
+def _start_of(record: Record, game: Any) -> Any:
+    if record.has_setup and game_entry(record.game.name).has_records:
+        return take(start_states([record]), 0)
+    return jax.device_get(game.init())
 
 
 Source = Moves | Record | Position
 
 
-def as_position(source: Source, usual: GameConfig) -> Position:
-    """Bare moves are taken to be of the `usual` game."""
+def as_position(source: Source, usual: GameConfig, game: Any = None) -> Position:
+    """Bare moves are taken to be of the `usual` game. `game` is a user's own object for that."""
     if isinstance(source, Position):
         return source
-    return (
-        Position(source) if isinstance(source, Record) else Position(Record(usual, ())).play(source)
-    )
+    if isinstance(source, Record):
+        return Position(source, game=game if source.game == usual else None)
+    return Position(Record(usual, ()), game=game).play(source)

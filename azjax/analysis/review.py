@@ -55,7 +55,7 @@ class Review:
     @property
     def win_rates(self) -> list[float]:
         """Black's, after each number of moves from 0."""
-        end = [(1 + int(self.game.state.outcome)) / 2] * bool(self.game.result)
+        end = [] if self.game.win_rate is None else [self.game.win_rate]
         return [analysis.win_rate for analysis in self.analyses] + end
 
     @property

@@ -8,27 +8,29 @@ from typing import Any
 import jax
 import numpy as np
 
+from azjax.core.batching import stack, take
 from azjax.core.compiling import compiled
-from azjax.core.game import Game
+from azjax.core.game import Game, HasOpeningBook
+from azjax.core.notation import required_notation
 from azjax.core.random_openings import random_opening
+from azjax.core.stepping import PASS_OVER, advance, replay_moves
 from azjax.errors import UserError
-from azjax.games.gomoku.rules import Gomoku
-from azjax.records.openings import BALANCED_15, read_openings
+from azjax.records.openings import BOOKS, read_openings
 
 Opening = tuple[int, ...]
 DRAWS = 1024
 
 
 def varied_openings(game: Game, count: int, seed: int | Sequence[int]) -> list[Opening]:
-    """Different openings: on 15x15 the balanced ones first, and otherwise short random ones.
+    """Different openings: those of the game's book first, and then short random ones.
 
     They repeat only on a board too small to have so many.
     """
     rng = np.random.default_rng(seed)
     found: list[Opening] = []
-    if isinstance(game, Gomoku) and game == Gomoku(15, game.rule):
-        balanced = _balanced(game)
-        found = [balanced[index] for index in rng.permutation(len(balanced))]
+    if isinstance(game, HasOpeningBook) and game.opening_book:
+        book = _book(game, game.opening_book)
+        found = [book[index] for index in rng.permutation(len(book))]
     while len(found) < count:
         drawn = np.asarray(_draw_openings(game)(rng.integers(2**32, dtype=np.uint32)))
         candidates = found + [tuple(row[row >= 0].tolist()) for row in drawn]
@@ -44,15 +46,20 @@ def repeated(openings: Sequence[Opening], count: int) -> list[Opening]:
     return [openings[index % len(openings)] for index in range(count)]
 
 
-def file_openings(game: Gomoku, path: Path) -> list[Opening]:
+def file_openings(game: Game, path: Path) -> list[Opening]:
     """A file's openings, each checked to be legal and to leave a game to play."""
-    openings = read_openings(path, game.size)
+    notation = required_notation(game)
+    openings = read_openings(path, notation)
+    start = stack([jax.device_get(game.init())])
     for number, moves in openings.items():
-        try:
-            if game.position(moves).over:
-                raise UserError("this opening ends the game; remove it.")
-        except UserError as error:
-            raise error.at(f"{path}, line {number}") from None
+        states, (played,) = replay_moves(game, start, [moves])
+        _, status = advance(game, states, [PASS_OVER])
+        if played < len(moves):
+            reason = notation.why_illegal(take(states, 0), moves[played])
+            error = UserError(f"{notation.format_move(moves[played])} {reason}.")
+            raise error.at(f"{path}, line {number}")
+        if status.over[0]:
+            raise UserError("this opening ends the game; remove it.").at(f"{path}, line {number}")
     return [tuple(moves) for moves in openings.values()]
 
 
@@ -66,5 +73,5 @@ def _draw_openings(game: Game) -> Callable[..., Any]:
 
 
 @functools.cache
-def _balanced(game: Gomoku) -> list[Opening]:
-    return file_openings(game, BALANCED_15)
+def _book(game: Game, name: str) -> list[Opening]:
+    return file_openings(game, BOOKS / f"{name}.txt")

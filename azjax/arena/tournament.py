@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from azjax.arena.matches import PlayedGame, Standing, UnfinishedGame, play_match
 from azjax.arena.ratings import Pairing, Score, fit_ratings
+from azjax.config.games import colours_of
 from azjax.config.settings import GameConfig
 from azjax.core.game import Game
 from azjax.engines.players import Player
-from azjax.games.sides import WHITE_MOVES_FIRST
 from azjax.records.record import Record, result_of
 
 
@@ -123,7 +123,7 @@ def _record(
     config: GameConfig, players: tuple[str, str], game: PlayedGame | UnfinishedGame
 ) -> Record:
     """A record names Black first, whoever moves first."""
-    first_colour = 1 if config.name in WHITE_MOVES_FIRST else 0
+    first_colour = colours_of(config.name).index("black")
     black, white = players if game.first_side == first_colour else players[::-1]
     result = None
     if isinstance(game, PlayedGame):

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from azjax.config.games import GAMES
 from azjax.config.settings import UNIMPORTABLE, GameConfig
 from azjax.errors import UserError
 
@@ -25,7 +26,7 @@ class Plugins(NamedTuple):
         """The dotted settings that name these objects."""
         keys = "network.architecture", "learning.loss", "learning.optimiser"
         named = {key: name_of(part) for key, part in zip(keys, self[1:], strict=True) if part}
-        return named if self.game is None else named | {"game": _game_settings(self.game)}
+        return named if self.game is None else named | {"game": game_settings(self.game)}
 
 
 NO_PLUGINS = Plugins()
@@ -39,14 +40,12 @@ def name_of(part: Any) -> str:
     return f"{UNIMPORTABLE}:{(name or type(part).__name__).rpartition('.')[2].strip('<>')}"
 
 
-def _game_settings(game: Any) -> dict[str, Any]:
+def game_settings(game: Any) -> dict[str, Any]:
+    """The `[game]` table that builds this game again, if one can."""
     name = name_of(type(game))
-    if name == "azjax.games.gomoku.rules:Gomoku":
-        return dataclasses.asdict(game)
-    if name == "azjax.games.amazons:Amazons":
-        return {"name": "amazons", "size": game.size}
-    if name == "azjax.games.pgx:PgxGame":
-        return {"name": game.name}
+    for built_in, entry in GAMES.items():
+        if entry.code == name:
+            return {"name": built_in} | {key: getattr(game, key) for key in entry.settings}
     if dataclasses.is_dataclass(game):
         options = {f.name: getattr(game, f.name) for f in dataclasses.fields(game) if f.init}
         if json.loads(json.dumps(options, default=repr)) == options:

@@ -6,8 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, model_validator
 
+from azjax.config.games import GAMES, game_entry
+
 Rule = Literal["freestyle", "standard", "renju"]
 MAX_SIMULATIONS = 1_000_000
+MAX_GUMBEL_SIMULATIONS = 10_000
 MAX_SOLVER = 4096
 
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
@@ -25,21 +28,9 @@ MOVED_CODE = {
     "azjax.alphago.value:value_loss": "azjax.recipes.alphago.value:value_loss",
 }
 GOMOKU_INPUTS = ("plain", "threats", "fouls", "ages")
+# Other spellings of search settings, in a player's options and in Python.
+SEARCH_ALIASES = {"sims": "simulations", "search": "algorithm", "c": "c_puct"}
 ARCHITECTURES = ("resnet", "lines", "sparse", "convnet", "patterns")
-AMAZONS_SIZES = (6, 8, 10)
-# pgx's two-player deterministic games, and the most steps that each can last.
-PGX_STEPS = {
-    "animal_shogi": 256,
-    "chess": 512,
-    "connect_four": 42,
-    "gardner_chess": 256,
-    "go_9x9": 162,
-    "go_19x19": 722,
-    "hex": 122,
-    "othello": 124,
-    "shogi": 512,
-    "tic_tac_toe": 9,
-}
 
 
 class _Options(dict[str, Any]):
@@ -70,7 +61,7 @@ class Settings(BaseModel):
 class GameConfig(Settings):
     """The rules."""
 
-    name: Annotated[str, _own_or("gomoku", "amazons", *PGX_STEPS)] = "gomoku"
+    name: Annotated[str, _own_or(*GAMES)] = "gomoku"
     """`gomoku`, `amazons`, a pgx game such as `go_9x9`, or your own as `module:name`."""
     options: Options = _Options()
     """Keyword arguments for your own game. The settings below are Gomoku's."""
@@ -88,16 +79,16 @@ class GameConfig(Settings):
     @model_validator(mode="before")
     @classmethod
     def _usual_size(cls, table: Any) -> Any:
-        return (
-            {"size": 10} | table
-            if isinstance(table, dict) and table.get("name") == "amazons"
-            else table
-        )
+        name = table.get("name") if isinstance(table, dict) else None
+        sizes = game_entry(name).sizes if isinstance(name, str) else ()
+        return {"size": sizes[0]} | table if sizes else table
 
     @model_validator(mode="after")
     def _playable(self) -> Self:
-        if self.name == "amazons" and self.size not in AMAZONS_SIZES:
-            raise ValueError(f"Amazons has no board of size {self.size}; choose 6, 8 or 10")
+        sizes = sorted(game_entry(self.name).sizes)
+        if sizes and self.size not in sizes:
+            choices = f"{', '.join(map(str, sizes[:-1]))} or {sizes[-1]}"
+            raise ValueError(f"{self.name} has no board of size {self.size}; choose {choices}")
         if self.in_a_row > self.size:
             raise ValueError(
                 f"a board of game.size = {self.size} is too small for game.in_a_row = "
@@ -178,13 +169,11 @@ class PlayConfig(Settings):
     in AlphaGo Zero."""
 
 
-class SearchConfig(PlayConfig):
-    """The search of self-play. With `width = 0` and `tactics = false` it is the papers' own."""
+class SearchSettings(PlayConfig):
+    """Either search. A player's options, and the keywords of `Model.search`, are these."""
 
-    algorithm: Literal["gumbel", "puct"] = "gumbel"
+    algorithm: Literal["gumbel", "puct"] = "puct"
     """Gumbel improves the policy even with few simulations; PUCT is AlphaZero's."""
-    simulations: int = Field(default=16, ge=1, le=10_000)
-    """Simulations a move. AlphaZero: 800."""
     root_moves: int = Field(default=6, ge=1, le=1024)
     """Gumbel: the moves that sequential halving starts from. The paper: 16."""
     value_scale: Positive = 0.4
@@ -193,6 +182,15 @@ class SearchConfig(PlayConfig):
     """Gumbel: stretch each node's values to span 0 to 1, as mctx does by default."""
     skip_settled: bool = False
     """Gumbel: a root move whose result is known gives its simulations to the others."""
+
+
+class SearchConfig(SearchSettings):
+    """The search of self-play. With `width = 0` and `tactics = false` it is the papers' own."""
+
+    algorithm: Literal["gumbel", "puct"] = "gumbel"
+    """Gumbel improves the policy even with few simulations; PUCT is AlphaZero's."""
+    simulations: int = Field(default=16, ge=1, le=MAX_GUMBEL_SIMULATIONS)
+    """Simulations a move. AlphaZero: 800."""
     dirichlet_alpha: Positive = 0.3
     """PUCT: the concentration of the root's noise. AlphaZero: 0.3 for chess, 0.03 for Go."""
     dirichlet_weight: Share = 0.25

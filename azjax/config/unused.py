@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from azjax.config.files import differences, flatten
-from azjax.config.settings import Config
+from azjax.config.games import game_entry
+from azjax.config.settings import Config, GameConfig
 
 PUCT_ONLY = (
     "search.c_puct",
@@ -21,7 +22,7 @@ GUMBEL_ONLY = (
     "search.rescale_values",
     "search.skip_settled",
 )
-GOMOKU_ONLY = "game.rule", "game.in_a_row", "game.max_moves", "game.max_stones"
+GAME_SETTINGS = GameConfig.model_fields.keys() - {"name", "options"}
 LAYERS = "network.blocks", "network.channels", "network.batch_norm", "network.heads"
 SELF_PLAY_ONLY = (
     "search",
@@ -57,8 +58,8 @@ def warn_of(settings: Collection[str], reason: str) -> None:
 def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
     """Settings or whole tables, and why they do nothing."""
     game, network, learning = config.game.name, config.network.architecture, config.learning
-    if game != "gomoku":
-        yield GOMOKU_ONLY if game == "amazons" else ("game.size", *GOMOKU_ONLY), f"on {game}"
+    untaken = GAME_SETTINGS - set(game_entry(game).settings)
+    yield tuple(f"game.{setting}" for setting in untaken), f"on {game}"
     if ":" not in game:
         yield ("game.options",), f"on {game}, which is built in"
 

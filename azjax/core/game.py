@@ -1,6 +1,7 @@
 """What a game must offer, and what more it may offer.
 
-Methods take one state; callers `vmap`. `A` is `num_actions`.
+Methods take one state; callers `vmap`. `A` is `num_actions`. How people read and type a game is in
+`notation.py`.
 """
 
 from collections.abc import Sequence
@@ -114,6 +115,19 @@ class HasCompactForm(Protocol):
 class HasOpenings(Protocol):
     def opening_logits(self, state: Any) -> Array:
         """`[A]`: which random moves make a natural opening."""
+
+
+@runtime_checkable
+class HasOpeningBook(Protocol):
+    @property
+    def opening_book(self) -> str | None:
+        """The name of a shipped list of even openings for matches, if one fits."""
+
+
+@runtime_checkable
+class HasCarelessMoves(Protocol):
+    def careless_moves(self, state: Any) -> np.ndarray:
+        """`[A]` bool: the moves that a beginner might make. Called outside compiled code."""
 
 
 def input_planes(game: Game, names: Sequence[str], state: Any) -> Array:

@@ -13,10 +13,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from azjax.core.game import Game
 from azjax.engines.players import Forfeit, Player, Turn
 from azjax.errors import UserError
+from azjax.games.gomoku.game import Gomoku
 from azjax.games.gomoku.gomocup import NO_LIMIT, RULE_CODES
-from azjax.games.gomoku.rules import Gomoku
 
 START_SECONDS = 10.0
 GRACE_SECONDS = 1.0  # Gomocup's own allowance past the time limit
@@ -99,19 +100,19 @@ class Process:
         self._replies.put(None)
 
 
-class EnginePlayer(Player):
+class GomocupPlayer(Player):
     """Limited by `nodes` a move, `seconds` a move, or both."""
 
     def __init__(
         self,
-        game: Gomoku,
+        game: Game,
         command: Sequence[str],
         nodes: int | None,
         seconds: float,
         processes: int,
     ) -> None:
-        if game.in_a_row != 5 or game.max_stones:
-            raise UserError("Gomocup engines play plain five in a row; choose such a game.")
+        if not isinstance(game, Gomoku) or game.in_a_row != 5 or game.max_stones:
+            raise UserError("Gomocup engines play Gomoku, with five in a row; choose such a game.")
         self.game, self.command, self.nodes, self.seconds = game, command, nodes, seconds
         self.max_seats = processes
         self._processes: dict[int, Process] = {}

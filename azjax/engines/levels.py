@@ -1,30 +1,28 @@
 """Named strengths for playing against people. Nothing here imports JAX."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-import numpy as np
+from azjax.engines.engine import Budget
 
 LevelName = Literal["beginner", "easy", "medium", "hard", "full"]
 
 
 class Level(NamedTuple):
-    simulations: int | None  # None: the model's own
+    budget: Budget
     slips: float = 0.0  # the chance of a careless move, since even the bare policy is strong
-
-    def move(self, rng: np.random.Generator, game: Any, state: Any, best: int) -> int:
-        """`best`, or after a slip a random point next to a stone. A win at once is never missed."""
-        if rng.random() >= self.slips or game.play(state, best).over:
-            return best
-        stones = np.pad(np.asarray(state.board) != 0, 1)
-        near = np.lib.stride_tricks.sliding_window_view(stones, (3, 3)).any(axis=(2, 3))
-        points = [int(p) for p in np.flatnonzero(near) if not game.why_illegal(state, p)]
-        return int(rng.choice(points)) if points else best
 
 
 LEVELS: dict[str, Level] = {
-    "beginner": Level(0, slips=0.45),
-    "easy": Level(0, slips=0.15),
-    "medium": Level(4),
-    "hard": Level(100),
-    "full": Level(None),
+    "beginner": Level(Budget(0), slips=0.45),
+    "easy": Level(Budget(0), slips=0.15),
+    "medium": Level(Budget(4)),
+    "hard": Level(Budget(100)),
+    "full": Level(Budget()),
 }
+
+
+def choose_level(name: str, simulations: int | None = None, seconds: float | None = None) -> Level:
+    """A named level. Simulations or seconds, if given, replace its budget."""
+    if simulations is None and seconds is None:
+        return LEVELS[name]
+    return LEVELS[name]._replace(budget=Budget(simulations, seconds))

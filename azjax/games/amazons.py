@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -12,6 +14,7 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig
 from azjax.core.batching import select
 from azjax.core.symmetries import square_symmetries
+from azjax.games.grid_notation import GridNotation
 
 ARROW = 2
 DIRECTIONS = (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)
@@ -119,6 +122,10 @@ class Amazons:
         return state._replace(board=board, selected=jnp.int16(selected)), policy[source]
 
     @property
+    def notation(self) -> "AmazonsNotation":
+        return AmazonsNotation(self)
+
+    @property
     def _squares(self) -> np.ndarray:
         return np.arange(self.num_actions).reshape(self.size, self.size)
 
@@ -127,6 +134,33 @@ class Amazons:
         empty, size = jnp.pad(board == 0, 1), self.size
         beside = (empty[1 + r : 1 + r + size, 1 + c : 1 + c + size] for r, c in DIRECTIONS)
         return (board == own) & functools.reduce(jnp.logical_or, beside)
+
+
+class AmazonsNotation(GridNotation):
+    turn_is = "the amazon, where it goes, and its arrow"
+    turn_length = 3
+
+    @property
+    def example(self) -> str:
+        return {10: "d1-d7/g7", 8: "c1-c6/e6", 6: "b1-b4/d4"}[self.game.size]
+
+    def format_turn(self, actions: Sequence[int]) -> str:
+        names = [self.format_move(square) for square in actions]
+        return "{}-{}/{}".format(*names) if len(names) == 3 else " ".join(names)
+
+    def parse_moves(self, text: str) -> list[int]:
+        return super().parse_moves(re.sub(r"[-–/()]", " ", text))  # noqa: RUF001
+
+    def board(self, state: AmazonsState) -> np.ndarray:
+        """In the state, White is 1."""
+        return np.where(state.board == ARROW, ARROW, -state.board)
+
+    def why_illegal(self, state: AmazonsState, action: int) -> str:
+        square = self.format_move(action)
+        if state.phase == 0:
+            return f"is illegal: you have no amazon on {square} that can move"
+        piece = "amazon" if state.phase == 1 else "arrow"
+        return f"is illegal: the {piece} has no free line to {square}"
 
 
 @functools.cache

@@ -1,31 +1,27 @@
 """A game from its settings. A user's own is checked against the Game protocol first."""
 
 import functools
+import pkgutil
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from azjax.config.games import GAMES
 from azjax.config.plugins import import_plugin
-from azjax.config.settings import PGX_STEPS, GameConfig
+from azjax.config.settings import GameConfig
 from azjax.core.game import Game
 from azjax.core.shapes import require_shape
 from azjax.errors import UserError
-from azjax.games.amazons import Amazons
-from azjax.games.gomoku.rules import Gomoku
-from azjax.games.pgx import PgxGame
 
 MEMBERS = "num_actions max_steps init step observe legal_actions to_play is_terminal returns"
 
 
 def build_game(config: GameConfig, given: Any = None) -> Game:
     """`given` is the user's object, if they passed one."""
-    if config.name == "gomoku":
-        return Gomoku.from_config(config)
-    if config.name == "amazons":
-        return Amazons(config.size)
-    if config.name in PGX_STEPS:
-        return PgxGame(config.name)
+    if entry := GAMES.get(config.name):
+        settings = {key: getattr(config, key) for key in entry.settings}
+        return pkgutil.resolve_name(entry.code)(**settings)
     game = _named_game(config) if given is None else given
     part = f"the game {type(game).__name__}"
     if isinstance(game, type):
@@ -35,12 +31,6 @@ def build_game(config: GameConfig, given: Any = None) -> Game:
     if game.__hash__ is None:
         raise UserError(f"{part} must be hashable; make it a frozen dataclass.")
     _check_shapes(game, part)
-    return game
-
-
-def gomoku_only(game: Game, what: str) -> Gomoku:
-    if not isinstance(game, Gomoku):
-        raise UserError(f"{what} is for Gomoku, not {type(game).__name__}; leave it out.")
     return game
 
 

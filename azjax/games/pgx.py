@@ -9,10 +9,25 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from azjax.config.settings import PGX_STEPS
 from azjax.core.batching import select
+from azjax.core.notation import Notation
 from azjax.core.symmetries import square_symmetries
 from azjax.errors import UserError, require_extra, suggest
+from azjax.games.pgx_notation import NOTATIONS
+
+# pgx's two-player deterministic games, and the most steps that each can last.
+PGX_STEPS = {
+    "animal_shogi": 256,
+    "chess": 512,
+    "connect_four": 42,
+    "gardner_chess": 256,
+    "go_9x9": 162,
+    "go_19x19": 722,
+    "hex": 122,
+    "othello": 124,
+    "shogi": 512,
+    "tic_tac_toe": 9,
+}
 
 
 class PgxState(NamedTuple):
@@ -88,9 +103,12 @@ class PgxGame:
     def transform(self, state: PgxState, policy: Array, symmetry: Array) -> tuple[PgxState, Array]:
         """pgx's state stays as it is, and only the view of it turns."""
         points, actions = self._sources
-        composed = (points[:, points][:, :, None] == points).all(axis=-1).argmax(axis=-1)
-        view = jnp.asarray(composed, jnp.int8)[state.view, symmetry]
+        view = jnp.asarray(_compositions(points))[state.view, symmetry]
         return state._replace(view=view), policy[jnp.asarray(actions)[symmetry]]
+
+    @property
+    def notation(self) -> Notation | None:
+        return NOTATIONS[self.name](self) if self.name in NOTATIONS else None
 
     @property
     def action_points(self) -> np.ndarray | None:
@@ -133,6 +151,13 @@ class PgxGame:
             turned, passing = square_symmetries(width), np.tile(actions[len(points) :], (8, 1))
             return turned, np.hstack([turned, passing])
         return points[None], actions[None]
+
+
+def _compositions(sources: np.ndarray) -> np.ndarray:
+    """`[S, S]`: the one symmetry that does the work of a first and then a second."""
+    numbers = {tuple(source): number for number, source in enumerate(sources)}
+    table = [[numbers[tuple(first[second])] for second in sources] for first in sources]
+    return np.array(table, np.int8)
 
 
 class _Loaded(NamedTuple):

@@ -14,7 +14,7 @@ from azjax.core.forced_replies import play_forced_replies
 from azjax.core.random_openings import random_opening
 from azjax.learn.resigning import Resigning
 from azjax.nets.network import Network
-from azjax.search.building import selfplay_search
+from azjax.search.building import build_search
 from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
 from azjax.search.tree import ROOT
@@ -70,7 +70,7 @@ class SelfPlay:
         cls, network: Network, search: SearchConfig, games: SelfPlayConfig
     ) -> "SelfPlay":
         return cls(
-            selfplay_search(network, search),
+            build_search(network, search),
             games.opening_moves,
             search.reuse_tree,
             games.balance_openings,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import pkgutil
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,20 +16,20 @@ from azjax.analysis.findings import Analysis
 from azjax.analysis.position import Position, Source, as_position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.config.files import override
+from azjax.config.model_kinds import MAIN, MODEL_KINDS, VALUE
 from azjax.config.plugins import NO_PLUGINS, Plugins
 from azjax.config.settings import GameConfig
 from azjax.core.batching import stack
 from azjax.core.compiling import compiled
-from azjax.engines.thinker import DEFAULT_CAPACITY, Thinker
+from azjax.engines.engine import Budget, Engine
+from azjax.engines.search_engine import search_engine
 from azjax.errors import UserError
 from azjax.games.building import build_game
+from azjax.models.fitting import caution_for, fitted_to, search_settings, unaliased
 from azjax.nets.network import Network, Weights
-from azjax.search.building import play_search
-from azjax.search.evaluators import MixedEvaluator, NetworkEvaluator, RolloutEvaluator
-from azjax.search.puct import Puct
-from azjax.storage import folders
-from azjax.storage.arrays import load_arrays, save_arrays
-from azjax.storage.catalogue import MAIN, ROLLOUT, VALUE, ModelSpec, find_model, trusted_spec
+from azjax.search.building import build_search
+from azjax.storage.catalogue import ModelSpec, find_model, trusted_spec
+from azjax.storage.model import load_weights, save_model
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -43,31 +44,35 @@ class Model:
 
     @property
     def network(self) -> Network:
-        return self._networks[MAIN]
+        return self.networks[MAIN]
 
     @property
     def card(self) -> dict[str, Any]:
         """How the model was trained, and how strong it measured."""
         return self.spec.card
 
-    def search(self, **settings: Any) -> Puct:
-        """The model's search, with any of the `[play]` settings changed.
+    @property
+    def networks(self) -> dict[str, Network]:
+        configs = self.spec.networks.items()
+        return {name: Network(self.game, config, self.parts.network) for name, config in configs}
+
+    def search(self, **settings: Any) -> Any:
+        """The model's search, a `Puct` or a `Gumbel`, with any search settings changed.
 
         It is a pure function of `(model.weights, key, states)`.
         """
-        config, networks, mixed = override(self.spec.search, settings), self._networks, None
-        if self.spec.kind == "alphago":
-            mixed = MixedEvaluator(
-                NetworkEvaluator(networks[MAIN], config.softness),
-                NetworkEvaluator(networks[VALUE]),
-                RolloutEvaluator(self.game, networks[ROLLOUT]),
-                (MAIN, VALUE, ROLLOUT),
-                self.spec.rollout_weight,
-            )
-        return play_search(self.network, config, mixed)
+        chosen, evaluator = search_settings(self.spec, settings), None
+        if own_evaluator := MODEL_KINDS[self.spec.kind].evaluator:
+            evaluator = pkgutil.resolve_name(own_evaluator)(self, chosen)
+        return build_search(self.network, chosen, evaluator)
 
-    def thinker(self, capacity: int = DEFAULT_CAPACITY) -> Thinker:
-        return Thinker(self.search(simulations=0), self.weights, capacity)
+    def engine(self, **settings: Any) -> Engine:
+        """That search with the model's weights, ready to think about positions or enter a match."""
+        return search_engine(self.search(**settings), self.weights)
+
+    def position(self, source: Source = "") -> Position:
+        """Moves as a position of the model's own game. A record or a position brings its own."""
+        return as_position(source, self.spec.game, self.game)
 
     def analyze(
         self, position: Source, sims: int | None = None, seconds: float | None = None
@@ -85,8 +90,7 @@ class Model:
     ) -> list[Analysis]:
         """Many positions of one game, in batches. `tick` is called with the share done."""
         model, found = self._facing(positions)
-        sims = self.spec.search.simulations if sims is None and seconds is None else sims
-        return analyse(model.search(simulations=0), self.weights, found, sims, seconds, tick)
+        return analyse(model.engine(), found, Budget(sims, seconds), tick)
 
     def review(
         self,
@@ -97,7 +101,7 @@ class Model:
         tick: Callable[[float], None] = lambda share: None,
     ) -> Review:
         """What each move of a game cost its player. The budget is for each position."""
-        end = as_position(game, self.spec.game)
+        end = self.position(game)
         return Review(end, self.analyze_many(positions_to_search(end), sims, seconds, tick=tick))
 
     def predict(self, position: Source) -> tuple[Position, np.ndarray, float]:
@@ -107,7 +111,7 @@ class Model:
         """
         model, (found,) = self._facing([position])
         found.require_unfinished()
-        networks, weights, states = model._networks, self._weights_by_name, stack([found.state])
+        networks, weights, states = model.networks, self._weights_by_name, stack([found.state])
         policy, value = _bare_program(networks[MAIN])(weights[MAIN], states)
         if VALUE in networks:
             _, value = _bare_program(networks[VALUE])(weights[VALUE], states)
@@ -115,23 +119,17 @@ class Model:
 
     def with_search(self, **settings: Any) -> "Model":
         """The same model, with any of the `[play]` settings changed."""
-        spec = self.spec.model_copy(update={"search": override(self.spec.search, settings)})
+        spec = self.spec.model_copy(
+            update={"search": override(self.spec.search, unaliased(settings))}
+        )
         return dataclasses.replace(self, spec=spec)
 
     def for_game(self, game: GameConfig) -> "Model":
-        return dataclasses.replace(self, spec=self.spec.for_game(game))
+        return dataclasses.replace(self, spec=fitted_to(game, self.spec))
 
     def save(self, path: str | Path) -> None:
         """Writes a model folder, at a path that is new or empty."""
-        with folders.sealing(folders.vacant(path), "model") as folder:
-            folders.write_json(folder / "model.json", self.spec.model_dump(mode="json"))
-            for name, weights in self._weights_by_name.items():
-                save_arrays(folder / name, weights)
-
-    @property
-    def _networks(self) -> dict[str, Network]:
-        configs = self.spec.networks.items()
-        return {name: Network(self.game, config, self.parts.network) for name, config in configs}
+        save_model(path, self.spec, self._weights_by_name)
 
     @property
     def _weights_by_name(self) -> dict[str, Weights]:
@@ -139,14 +137,13 @@ class Model:
 
     def _facing(self, sources: Sequence[Source]) -> tuple["Model", list[Position]]:
         """The sources as positions, and this model on their board."""
-        self.spec.require_gomoku("analysis")
         if isinstance(sources, str):
             raise UserError("analyze_many takes a list of positions; for one, use analyze.")
-        positions = [as_position(source, self.spec.game) for source in sources]
+        positions = [self.position(source) for source in sources]
         game, *others = {position.record.game for position in positions} or {self.spec.game}
         if others:
             raise UserError("these positions differ in size or rule; analyse each kind apart.")
-        if caution := self.spec.untrained_for(game):
+        if caution := caution_for(game, self.spec):
             warnings.warn(f"the model {caution}.", stacklevel=4)
         return self.for_game(game), positions
 
@@ -162,14 +159,8 @@ def _bare_program(network: Network) -> Callable[..., Any]:
 
 def load_model(name: str | Path, trust: bool = False, plugins: Plugins = NO_PLUGINS) -> Model:
     folder, spec = find_model(name), trusted_spec(name, trust, plugins)
-    if spec.kind == "amazons":
-        raise UserError(f"{name} is an Amazons student, which is a player for `match` alone.")
-    networks = Model(spec, None, plugins)._networks
-    weights = {name: load_arrays(folder / name, net.shapes) for name, net in networks.items()}
+    if MODEL_KINDS[spec.kind].player:
+        raise UserError(f"{name} is an {spec.kind} student, which is a player for `match` alone.")
+    networks = Model(spec, None, plugins).networks
+    weights = {name: load_weights(folder, net, name) for name, net in networks.items()}
     return Model(spec, weights if len(weights) > 1 else weights[MAIN], plugins)
-
-
-def load_weights(folder: Path, network: Network) -> Weights:
-    """A model's weights, for a network that the caller has. Nothing is imported."""
-    folders.verify(folder, "model")
-    return load_arrays(folder / MAIN, network.shapes)

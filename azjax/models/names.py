@@ -1,78 +1,68 @@
 """Players by name, such as `uct,sims=1000`. Names are checked here, before JAX is imported."""
 
 import os
+import pkgutil
 import re
 import shlex
 import shutil
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from azjax.config.files import override, parse_assignments, validate
-from azjax.config.settings import (
-    MAX_SIMULATIONS,
-    MAX_SOLVER,
-    Count,
-    GameConfig,
-    Natural,
-    NonNegative,
-    Positive,
-    Settings,
-    Share,
-)
+from azjax.config.files import parse_assignments, validate
+from azjax.config.model_kinds import MODEL_KINDS, ROLLOUT
+from azjax.config.settings import MAX_SIMULATIONS, Count, Positive, SearchSettings, Settings, Share
 from azjax.config.unused import warn_of
-from azjax.engines.levels import LevelName
+from azjax.engines.levels import Level, LevelName, choose_level
 from azjax.errors import UserError
+from azjax.models.fitting import GUMBEL_SETTINGS, search_settings, unaliased
 from azjax.storage.catalogue import ModelSpec, find_model, trusted_spec
 
 MAX_GAMES = 100_000
-PUCT_OPTIONS = {"c_puct", "first_play_penalty"}
-TREE_OPTIONS = {"autoencoders", "backup", "temperature", "exploration"}
-UNUSED_BY_VARIANT = {"gat": {"backup"}, "teacher": TREE_OPTIONS, "greedy": TREE_OPTIONS | {"nodes"}}
+PUCT_SETTINGS = {"c", "c_puct", "first_play_penalty"}
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
 class UctOptions(Settings):
     sims: int = Field(default=1000, ge=1, le=MAX_SIMULATIONS)
 
 
-class ModelOptions(Settings):
-    """What is unset comes from the model's own `[play]` settings."""
+class ModelOptions(SearchSettings):
+    """Any search setting, and a few more. What is not given comes from the model."""
 
     level: LevelName = "full"
+    seconds: Seconds | None = None
+    rollout_weight: Share | None = None
+    # Aliases.
     sims: int | None = Field(default=None, ge=0, le=MAX_SIMULATIONS)
     search: Literal["puct", "gumbel"] = "puct"
-    width: Natural | None = None
-    tactics: bool | None = None
-    solver: int | None = Field(default=None, ge=0, le=MAX_SOLVER)
-    proofs: bool | None = None
-    forced_replies: bool | None = None
-    softness: Positive | None = None
-    c_puct: Positive | None = None
-    first_play_penalty: float | None = Field(default=None, ge=0)
-    rollout_weight: Share | None = None
+    c: Positive | None = None
 
+    @property
+    def strength(self) -> Level:
+        return choose_level(self.level, self._given.get("simulations"), self.seconds)
 
-class StudentOptions(Settings):
-    """An Amazons student's. docs/amazons.md explains them."""
+    @property
+    def search_changes(self) -> dict[str, Any]:
+        simulations = self.strength.budget.simulations
+        return self._given | ({} if simulations is None else {"simulations": simulations})
 
-    variant: Literal["hybrid", "uct-ae", "sgga", "gat", "teacher", "greedy"] = "hybrid"
-    nodes: int = Field(default=50, ge=1, le=1000)
-    autoencoders: bool = True
-    backup: Literal["depth", "negamax", "none"] = "depth"
-    temperature: Positive = 0.01
-    exploration: NonNegative = 0.02
+    @property
+    def _given(self) -> dict[str, Any]:
+        others = {"level", "seconds", "rollout_weight"}
+        return unaliased(self.model_dump(include=self.model_fields_set - others))
 
 
 class EngineOptions(Settings):
     nodes: Count | None = None
-    seconds: float | None = Field(default=None, gt=0, le=86_400)
+    seconds: Seconds | None = None
     processes: int = Field(default=4, ge=1, le=64)
 
 
 class PlayerName(NamedTuple):
     text: str
-    options: UctOptions | ModelOptions | StudentOptions | EngineOptions | None  # None for `random`
+    options: Settings | None  # None for `random`
     command: tuple[str, ...] = ()
     folder: Path | None = None
     spec: ModelSpec | None = None
@@ -96,21 +86,30 @@ def parse_player(text: str, trust: bool = False) -> PlayerName:
     if name.partition(",")[0] in ("random", "uct"):
         raise UserError(f"{context}write options as key=value, as in uct,sims=1000.")
     folder, spec = find_model(name), trusted_spec(name, trust)
-    if spec.kind == "amazons":
-        student = validate(StudentOptions, options, context)
-        unused = options.keys() & UNUSED_BY_VARIANT.get(student.variant, set())
-        warn_of(unused, f"with variant={student.variant}")
-        return PlayerName(text, student, folder=folder, spec=spec)
-    chosen = validate(ModelOptions, options, context)
-    if chosen.search == "gumbel" and not 0 < (chosen.sims or 0) <= 10_000:
-        raise UserError(f"{context}search=gumbel needs sims from 1 to 10000; add it.")
-    if chosen.rollout_weight is not None and spec.kind != "alphago":
-        raise UserError(f"{context}only an AlphaGo model has rollouts; leave out rollout_weight.")
-    if chosen.search == "gumbel":
-        warn_of(options.keys() & PUCT_OPTIONS, "with search=gumbel")
-    elif chosen.sims == 0:
-        warn_of(options.keys() & PUCT_OPTIONS, "with sims=0")
-    return PlayerName(text, chosen, folder=folder, spec=spec)
+    if own_options := MODEL_KINDS[spec.kind].options:
+        chosen = validate(pkgutil.resolve_name(own_options), options, context)
+        return PlayerName(text, chosen, folder=folder, spec=spec)
+    try:
+        return PlayerName(text, _model_options(spec, options), folder=folder, spec=spec)
+    except UserError as error:
+        raise error.at(f"player {text}") from None
+
+
+def _model_options(spec: ModelSpec, options: dict[str, Any]) -> ModelOptions:
+    options = {key: value for key, value in options.items() if value is not None}
+    chosen = validate(ModelOptions, options)
+    settings = search_settings(spec, chosen.search_changes)
+    if chosen.rollout_weight is not None and ROLLOUT not in spec.networks:
+        raise UserError("only an AlphaGo model has rollouts; leave out rollout_weight.")
+    if settings.algorithm == "gumbel":
+        if chosen.seconds:
+            raise UserError("search=gumbel cannot keep to a clock; give sims instead of seconds.")
+        warn_of(options.keys() & PUCT_SETTINGS, "with search=gumbel")
+    else:
+        warn_of(options.keys() & GUMBEL_SETTINGS, "with search=puct")
+        if chosen.strength.budget.simulations == 0:
+            warn_of(options.keys() & PUCT_SETTINGS, "with sims=0")
+    return chosen
 
 
 def check_match(players: int, games: int | None) -> None:
@@ -122,22 +121,6 @@ def check_match(players: int, games: int | None) -> None:
             f"{MAX_GAMES}, not {games}.",
             argument="games",
         )
-
-
-def choose_game(specs: list[ModelSpec | None], **choices: str | int | None) -> GameConfig:
-    """The first model's game, or else freestyle Gomoku, with whatever the user chose instead."""
-    default = next((spec.game for spec in specs if spec), GameConfig())
-    if choices.get("name") not in (None, default.name):
-        default = validate(GameConfig, {"name": choices["name"]})
-    game = override(default, {key: value for key, value in choices.items() if value is not None})
-    for option, games in (("size", ("gomoku", "amazons")), ("rule", ("gomoku",))):
-        if choices.get(option) and game.name not in games:
-            raise UserError(
-                f"{game.name} has no {option} to choose; leave it out.", argument=option
-            )
-    for spec in filter(None, specs):
-        spec.for_game(game)
-    return game
 
 
 def _command(text: str) -> tuple[str, ...]:

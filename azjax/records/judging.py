@@ -12,7 +12,7 @@ import numpy as np
 from azjax.core.batching import take
 from azjax.core.compiling import compiled
 from azjax.core.stepping import replay_moves
-from azjax.games.gomoku.rules import Gomoku
+from azjax.games.gomoku.game import Gomoku
 from azjax.records.record import COLOURS, OFF_BOARD, Reason, Record, result_of
 
 # Few batch sizes, so that few programs are compiled.

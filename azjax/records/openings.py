@@ -3,14 +3,15 @@
 import re
 from pathlib import Path
 
+from azjax.core.notation import Notation
 from azjax.errors import UserError
-from azjax.games.points import parse_moves
+from azjax.games.grid_notation import GridNotation
 
-BALANCED_15 = Path(__file__).with_name("data") / "balanced15.txt"
+BOOKS = Path(__file__).with_name("data")
 MAX_FILE_BYTES = 10_000_000
 
 
-def read_openings(path: Path, size: int) -> dict[int, list[int]]:
+def read_openings(path: Path, notation: Notation) -> dict[int, list[int]]:
     """The actions of each opening, by its line number. Text after `#` is a comment."""
     if not path.is_file():
         raise UserError(f"there is no openings file {path}; give a file, or `none`.")
@@ -23,7 +24,7 @@ def read_openings(path: Path, size: int) -> dict[int, list[int]]:
     openings = {}
     for number, line in enumerate(lines, start=1):
         try:
-            if moves := _parse_line(line.partition("#")[0], size):
+            if moves := _parse_line(line.partition("#")[0], notation):
                 openings[number] = moves
         except UserError as error:
             raise error.at(f"{path}, line {number}") from None
@@ -32,9 +33,10 @@ def read_openings(path: Path, size: int) -> dict[int, list[int]]:
     return openings
 
 
-def _parse_line(line: str, size: int) -> list[int]:
-    if re.search("[a-zA-Z]", line):
-        return parse_moves(line, size)
+def _parse_line(line: str, notation: Notation) -> list[int]:
+    if re.search("[a-zA-Z]", line) or not isinstance(notation, GridNotation):
+        return notation.parse_moves(line)
+    size = notation.game.size
     words = re.findall(r"[^\s,;]+", line)
     if len(words) % 2 or not all(re.fullmatch(r"[+-]?\d{1,9}", word) for word in words):
         raise UserError("this is not a list of dx,dy pairs; write it as in `0,0, 1,-1`.")

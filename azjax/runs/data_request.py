@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from azjax.config.files import override, validate
+from azjax.config.model_kinds import MAIN
 from azjax.config.settings import Config
 from azjax.errors import UserError
 from azjax.storage import folders
-from azjax.storage.catalogue import MAIN, find_model, trusted_spec
+from azjax.storage.catalogue import find_model, trusted_spec
 from azjax.storage.dataset import MARKER, DataFolder
 
 

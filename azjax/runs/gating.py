@@ -8,9 +8,9 @@ from azjax.arena.ratings import Score
 from azjax.config.files import override
 from azjax.config.settings import Config
 from azjax.core import hosts
-from azjax.engines.players import SearchPlayer
+from azjax.engines.search_engine import search_engine
 from azjax.nets.network import Network, Weights
-from azjax.search.building import play_search
+from azjax.search.building import build_search
 
 
 def candidates_score(
@@ -24,8 +24,10 @@ def candidates_score(
 
     def play(tick: Callable[[float], None]) -> float:
         settings = override(config.play, {"simulations": config.search.simulations})
-        search, seed = play_search(network, settings), (config.seed, iteration, 1)
-        candidate, champion = (SearchPlayer(search, hosts.local(weights)) for weights in contenders)
+        search, seed = build_search(network, settings), (config.seed, iteration, 1)
+        candidate, champion = (
+            search_engine(search, hosts.local(weights)) for weights in contenders
+        )
         openings = varied_openings(network.game, config.gating.games // 2, seed)
         return Score.of(
             play_match(network.game, (candidate, champion), openings, seed, tick=tick)

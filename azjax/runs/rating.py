@@ -6,12 +6,12 @@ from azjax.arena.matches import play_match
 from azjax.arena.openings import varied_openings
 from azjax.arena.ratings import Pairing, Score, fit_ratings
 from azjax.config.files import override
-from azjax.engines.players import SearchPlayer
-from azjax.models.model import load_weights
+from azjax.engines.search_engine import search_engine
 from azjax.nets.network import Weights
 from azjax.runs.plan import Plan
-from azjax.search.building import play_search
+from azjax.search.building import build_search
 from azjax.storage.folders import DamagedError
+from azjax.storage.model import load_weights
 from azjax.storage.run import Metrics, RunFolder
 
 
@@ -34,14 +34,14 @@ def rate(
         note("No rated snapshot is left to play, so this run gets no further Elo.")
         return {}
     settings = override(config.play, {"simulations": config.rating.simulations})
-    search = play_search(plan.network, settings)
+    search = build_search(plan.network, settings)
     openings = varied_openings(plan.game, config.rating.games // 2, (config.seed, iteration))
 
     history[iteration] = []
     for index, (opponent, rival) in enumerate(opponents.items()):
         games = play_match(
             plan.game,
-            (SearchPlayer(search, weights), SearchPlayer(search, rival)),
+            (search_engine(search, weights), search_engine(search, rival)),
             openings[index :: len(opponents)],
             seed=(config.seed, iteration),
             seats=config.rating.games,

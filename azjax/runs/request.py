@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from azjax.config.files import differences, earlier_presets, load_config, preset_names
+from azjax.config.model_kinds import MAIN
 from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import Config, GameConfig
 from azjax.config.unused import warn_of_unused
 from azjax.errors import UserError
+from azjax.models.fitting import fitted_to
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record
 from azjax.runs.runner import check_minutes
-from azjax.storage.catalogue import MAIN, find_model, pick_iteration, read_spec, split_iteration
+from azjax.storage.catalogue import find_model, pick_iteration, read_spec, split_iteration
 from azjax.storage.dataset import DataFolder
 from azjax.storage.folders import local_path
 from azjax.storage.run import RunFolder
@@ -208,7 +210,7 @@ def _weights_for(config: Config, init: str | Path) -> Path:
     folder = find_model(init)
     (spec := read_spec(folder)).require_one_network("starting from a model")
     grows = config.network.architecture in ("lines", "sparse") and config.network.heads == "pooled"
-    pairs = differences(spec.for_game(config.game).networks[MAIN], config.network)
+    pairs = differences(fitted_to(config.game, spec).networks[MAIN], config.network)
     changed = {
         f"network.{key}": (old, new)
         for key, (old, new) in pairs.items()

@@ -14,7 +14,7 @@ from azjax.core.batching import concatenate, stack, take
 from azjax.core.game import Game
 from azjax.core.stepping import PASS_OVER, advance
 from azjax.errors import UserError
-from azjax.games.gomoku.rules import Gomoku
+from azjax.games.gomoku.game import Gomoku
 from azjax.learn.replay import Batch
 from azjax.records.judging import judge, start_states
 from azjax.records.reading import find_records

@@ -12,13 +12,14 @@ import jax
 import numpy as np
 
 from azjax.config.files import to_toml
+from azjax.config.model_kinds import MAIN
 from azjax.config.plugins import Plugins
 from azjax.config.settings import Config
 from azjax.core import hosts
 from azjax.core.compiling import compiled, compiling_meanwhile
 from azjax.core.devices import COPIED, Devices, choose_devices, describe_cores
 from azjax.errors import UserError
-from azjax.models.model import Model, load_weights
+from azjax.models.model import Model
 from azjax.nets.growing import grown
 from azjax.nets.network import Weights
 from azjax.records.record import Record, result_of
@@ -34,8 +35,9 @@ from azjax.runs.request import Request, require_same_settings
 from azjax.runs.runner import Pause, Start, Stop, Watcher, drive
 from azjax.runs.supervised import Supervised
 from azjax.runs.tensorboard import scalar_log
-from azjax.storage.catalogue import MAIN, ModelSpec, read_spec
+from azjax.storage.catalogue import ModelSpec, read_spec
 from azjax.storage.folders import DamagedError, remove, write_text
+from azjax.storage.model import load_weights
 from azjax.storage.run import Metrics, RunFolder
 from azjax.version import VERSION, WRITTEN_BY
 

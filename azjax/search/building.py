@@ -1,8 +1,8 @@
-"""Searches over a network, built from settings."""
+"""The one way from search settings to a search."""
 
-import dataclasses
+from typing import Any
 
-from azjax.config.settings import PlayConfig, SearchConfig
+from azjax.config.settings import PlayConfig, SearchConfig, SearchSettings
 from azjax.core.game import HasForcedReplies, HasSymmetries
 from azjax.nets.network import Network
 from azjax.search.evaluators import Evaluator, InRandomSymmetry, NetworkEvaluator, with_knowledge
@@ -10,48 +10,35 @@ from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
 
 
-def play_search(network: Network, config: PlayConfig, evaluator: Evaluator | None = None) -> Puct:
-    """PUCT without noise, over the network alone unless an `evaluator` is given."""
-    return Puct(
-        network.game,
-        _evaluator(network, config, evaluator),
-        config.simulations,
-        config.width,
-        config.proofs,
-        forced_replies=_plays_forced_replies(network, config),
-        c=config.c_puct,
-        first_play_penalty=config.first_play_penalty,
-    )
+def build_search(
+    network: Network, settings: PlayConfig, evaluator: Evaluator | None = None
+) -> Gumbel | Puct:
+    """A search over the network alone, unless an `evaluator` is given.
 
-
-def selfplay_search(network: Network, config: SearchConfig) -> Gumbel | Puct:
-    """Either algorithm, with its noise."""
-    if config.algorithm == "puct":
-        return dataclasses.replace(
-            play_search(network, config),
-            dirichlet_alpha=config.dirichlet_alpha,
-            dirichlet_weight=config.dirichlet_weight,
-        )
-    return Gumbel(
-        network.game,
-        _evaluator(network, config),
-        config.simulations,
-        config.width,
-        config.proofs,
-        forced_replies=_plays_forced_replies(network, config),
-        root_moves=config.root_moves,
-        value_scale=config.value_scale,
-        rescale_values=config.rescale_values,
-        skip_settled=config.skip_settled,
-    )
-
-
-def _plays_forced_replies(network: Network, config: PlayConfig) -> bool:
-    return config.forced_replies and config.tactics and isinstance(network.game, HasForcedReplies)
-
-
-def _evaluator(network: Network, config: PlayConfig, given: Evaluator | None = None) -> Evaluator:
-    game, evaluator = network.game, given or NetworkEvaluator(network, config.softness)
-    if config.random_symmetry and isinstance(game, HasSymmetries):
+    Only self-play's settings, a `SearchConfig`, give a search with noise.
+    """
+    game, evaluator = network.game, evaluator or NetworkEvaluator(network, settings.softness)
+    if settings.random_symmetry and isinstance(game, HasSymmetries):
         evaluator = InRandomSymmetry(game, evaluator, game.num_actions)
-    return with_knowledge(game, evaluator, config.tactics, config.solver)
+    can_force = settings.tactics and isinstance(game, HasForcedReplies)
+    shared: dict[str, Any] = {
+        "game": game,
+        "evaluator": with_knowledge(game, evaluator, settings.tactics, settings.solver),
+        "simulations": settings.simulations,
+        "width": settings.width,
+        "proofs": settings.proofs,
+        "forced_replies": settings.forced_replies and can_force,
+    }
+    if isinstance(settings, SearchSettings) and settings.algorithm == "gumbel":
+        return Gumbel(
+            **shared,
+            root_moves=settings.root_moves,
+            value_scale=settings.value_scale,
+            rescale_values=settings.rescale_values,
+            skip_settled=settings.skip_settled,
+            noise=1.0 if isinstance(settings, SearchConfig) else 0.0,
+        )
+    if isinstance(settings, SearchConfig):
+        shared["dirichlet_alpha"] = settings.dirichlet_alpha
+        shared["dirichlet_weight"] = settings.dirichlet_weight
+    return Puct(**shared, c=settings.c_puct, first_play_penalty=settings.first_play_penalty)

@@ -132,30 +132,6 @@ class RolloutEvaluator:
         return game.returns(end)
 
 
-@dataclasses.dataclass(frozen=True)
-class MixedEvaluator:
-    """AlphaGo's: one evaluator's moves, and a value of (1 - λ) · a second's + λ · a third's.
-
-    `params` holds theirs, under their `names`.
-    """
-
-    prior: Evaluator
-    value: Evaluator
-    rollout: Evaluator
-    names: tuple[str, str, str]
-    rollout_weight: float
-
-    def __call__(self, params: dict[str, Any], key: Array, states: Any) -> Evaluation:
-        prior = self.prior(params[self.names[0]], key, states)
-        shares = (self.value, 1 - self.rollout_weight), (self.rollout, self.rollout_weight)
-        values = [
-            share * evaluator(params[name], key, states).value
-            for name, (evaluator, share) in zip(self.names[1:], shares, strict=True)
-            if share
-        ]
-        return prior._replace(value=sum(values[1:], values[0]))
-
-
 def with_knowledge(game: Game, evaluator: Evaluator, tactics: bool, solver: int) -> Evaluator:
     """An evaluator behind the game's tactics, and its solver with a budget; 0 leaves that out."""
     if tactics:

@@ -7,14 +7,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import mctx
-import numpy as np
 from jax import Array
 
 from azjax.core.batching import select
 from azjax.search.evaluators import MASKED
 from azjax.search.proofs import DECISIVE, settled_results
 from azjax.search.reuse import subtree
-from azjax.search.simulation import Selection
+from azjax.search.simulation import Selection, simulate
 from azjax.search.tree import (
     ROOT,
     SearchResult,
@@ -82,11 +81,24 @@ class Puct(TreeSearch):
         """Trees with no nodes, to stand for the earlier search before there is one."""
         plant = functools.partial(self.plant, room=capacity)
         shapes = jax.eval_shape(plant, params, jax.eval_shape(jax.random.key, 0), states)
-        return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+        return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
 
-    def grow(self, params: Any, key: Array, tree: mctx.Tree, budget: Array | int) -> mctx.Tree:
-        """The trees after `budget` more simulations, a scalar or `[B]`."""
-        return self.simulate(params, key, tree, self.selection, budget)
+    def grow(
+        self,
+        params: Any,
+        key: Array,
+        tree: mctx.Tree,
+        budget: Array | int,
+        *,
+        root_key: Array | None = None,
+    ) -> mctx.Tree:
+        """The trees after `budget` more simulations, a scalar or `[B]`.
+
+        A root with no visits takes one of them to be evaluated, with `root_key` if that is given.
+        """
+        return simulate(
+            params, key, tree, self.expand, self.selection, budget, self.proofs, root_key
+        )
 
     def conclude(
         self, key: Array, tree: mctx.Tree, temperature: Array | float = 0.0

@@ -36,11 +36,12 @@ def simulate(
     selection: Selection,
     budget: Array | int,
     proofs: bool = False,
+    root_key: Array | None = None,
 ) -> Tree:
     """Runs `budget` more simulations, a scalar or `[B]`.
 
     Once a tree is full, leaves are still evaluated and backed up, but no longer stored. A root that
-    has no visits takes one simulation, which evaluates it.
+    has no visits takes one simulation, which evaluates it, with `root_key` if that is given.
     """
     games, nodes = tree.node_visits.shape
     budgets = jnp.broadcast_to(budget, games)
@@ -54,7 +55,10 @@ def simulate(
         parent, edge = jnp.where(used > 0, parent, Tree.NO_PARENT), jnp.where(used > 0, edge, STAY)
         active = index < budgets
         is_new = active & ~settled
-        arguments = params, jax.random.fold_in(expand_key, done + index), edge, embedding
+        leaf_key = jax.random.fold_in(expand_key, done + index)
+        if root_key is not None:
+            leaf_key = jnp.where(done + index < 0, root_key, leaf_key)
+        arguments = params, leaf_key, edge, embedding
         if games == 1:  # In a batch some game nearly always needs the evaluator.
             leaf, embedding = _expand_if(is_new[0], expand, *arguments)
         else:

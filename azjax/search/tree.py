@@ -102,11 +102,6 @@ class TreeSearch:
         )
         return output, Node(states, moves, proven, replies)
 
-    def simulate(
-        self, params: Any, key: Array, tree: mctx.Tree, selection: Selection, budget: Array | int
-    ) -> mctx.Tree:
-        return simulate(params, key, tree, self.expand, selection, budget, self.proofs)
-
     def choose(self, tree: mctx.Tree, merit: Array) -> Array:
         """`[B]`: the most visited root edge, and among equals the best by `[B, K]` merit.
 
@@ -144,7 +139,7 @@ class TreeSearch:
         def loop(start: int, stop: int, stock_body: Any, carry: Any) -> Any:
             key, tree = carry
             if simulations:
-                tree = self.simulate(params, key, tree, selection, simulations)
+                tree = simulate(params, key, tree, self.expand, selection, simulations, self.proofs)
             return key, tree
 
         return mctx.search(

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-from azjax.config.files import override, validate
+from azjax.config.files import validate
+from azjax.config.model_kinds import MAIN, MODEL_KINDS
 from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import GameConfig, NetworkConfig, PlayConfig, Settings, Share
 from azjax.errors import UserError
@@ -13,14 +14,12 @@ from azjax.storage.run import RunFolder
 
 SHIPPED = Path(__file__).with_name("shipped")
 DEFAULT_MODEL = "gomoku15"
-MAIN, VALUE, ROLLOUT = "main", "value", "rollout"
-NETWORKS = {"alphazero": {MAIN}, "alphago": {MAIN, VALUE, ROLLOUT}, "amazons": set()}
 
 
 class ModelSpec(Settings):
     """The contents of `model.json`."""
 
-    kind: Literal["alphazero", "alphago", "amazons"] = "alphazero"
+    kind: Literal[*MODEL_KINDS] = "alphazero"  # type: ignore[valid-type]
     game: GameConfig = GameConfig()
     networks: dict[str, NetworkConfig] = {}  # noqa: RUF012 (pydantic copies defaults)
     search: PlayConfig = PlayConfig()
@@ -33,36 +32,9 @@ class ModelSpec(Settings):
         main = self.networks.get(MAIN, NetworkConfig())
         return {"game": self.game.name, "network": main.architecture}
 
-    def for_game(self, game: GameConfig) -> "ModelSpec":
-        """The same model on another board or under another rule, if it can play there."""
-        if game == self.game:
-            return self
-        if {game.name, self.game.name} != {"gomoku"}:
-            raise UserError(
-                f"this model plays {self.game.name} as it was trained, and nothing else."
-            )
-        if game.size != self.game.size and self.networks[MAIN].heads == "dense":
-            raise UserError(
-                f"this model has dense heads and cannot play on size {game.size}; "
-                f"use size {self.game.size}."
-            )
-        if game.max_stones and "threats" in self.networks[MAIN].inputs:
-            raise UserError("this model reads threats, which max_stones spoils; use another game.")
-        search = override(self.search, {"tactics": False, "solver": 0} if game.max_stones else {})
-        return self.model_copy(update={"game": game, "search": search})
-
-    def require_gomoku(self, command: str) -> None:
-        if self.game.name != "gomoku":
-            raise UserError(f"{command} is for Gomoku, not {self.game.name}; try match instead.")
-
     def require_one_network(self, purpose: str) -> None:
-        if self.kind != "alphazero":
+        if len(self.networks) != 1:
             raise UserError(f"{purpose} needs a model of one network, not an {self.kind} model.")
-
-    def untrained_for(self, game: GameConfig) -> str | None:
-        """What to tell a user who asks this model to play by other rules than it learnt."""
-        learnt, asked = (f"{g.rule} {g.in_a_row}-in-a-row" for g in (self.game, game))
-        return None if learnt == asked else f"was trained for {learnt}, not {asked}"
 
 
 def split_iteration(name: str | Path) -> tuple[Path, int | None]:
@@ -109,7 +81,9 @@ def read_spec(folder: Path) -> ModelSpec:
     folders.verify(folder, "model")
     spec = validate(ModelSpec, folders.read_json(folder / "model.json"), f"{folder}: ")
     own = [name for name, network in spec.networks.items() if ":" in network.architecture]
-    if spec.networks.keys() != NETWORKS[spec.kind] or (own and spec.kind != "alphazero"):
+    if spec.networks.keys() != set(MODEL_KINDS[spec.kind].networks) or (
+        own and len(spec.networks) > 1
+    ):
         raise folders.DamagedError(f"{folder} lists the wrong networks; restore it from a copy.")
     return spec
 

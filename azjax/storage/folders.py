@@ -42,7 +42,7 @@ def local_path(path: str | Path) -> Path:
     return Path(path).expanduser()
 
 
-def vacant(path: str | Path) -> Path:
+def new_or_empty(path: str | Path) -> Path:
     """A path at which a model may be written."""
     path = local_path(path).resolve()
     if path == Path.cwd():

@@ -46,16 +46,16 @@ def next_move(moves, player):
 
 def terminal_wait():
     model, waits = azjax.load(), []
-    thinker = model.thinker()
+    engine = model.engine(simulations=SIMULATIONS)
     for _ in range(10):
         moves = []
         while len(moves) < 10:
             moves.append(next_move(moves, 0))
-            state = model.game.position([15 * x + y for x, y in moves])
+            turn = model.position([15 * x + y for x, y in moves]).turn()
             began = time.monotonic()
-            moves.append(list(divmod(thinker.think(state, SIMULATIONS).action, 15)))
+            moves.append(list(divmod(engine.think(azjax.Task([turn]))[0].action, 15)))
             waits.append(time.monotonic() - began)
-        thinker.think(model.game.init(), 0)
+        engine.close()
     return statistics.median(waits)
 
 

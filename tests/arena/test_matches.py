@@ -1,6 +1,5 @@
 import json
 
-import jax
 import numpy as np
 import pytest
 
@@ -97,18 +96,3 @@ def test_the_shipped_network_beats_random_with_no_help():
         player = f"gomoku15,{options},tactics=false,solver=0"
         (match,) = azjax.match(player, "random", games=8).matches
         assert all(game.score == 1 and len(game.moves) < 20 for game in match.games)
-
-
-@pytest.mark.slow
-def test_thinker_reuses_its_tree_and_compiles_once(caplog):
-    model = azjax.load()
-    thinker, start = model.thinker(), model.game.position("h8 i9")
-    thought = thinker.think(start, 200)
-    assert thinker.simulations == thought.visits.sum() == 200
-    later = model.game.play(model.game.play(start, thought.line[0]), thought.line[1])
-    with jax.log_compiles():
-        kept = thinker.think(later, 0).visits.sum()
-        assert kept > model.thinker().think(later, 0).visits.sum() == 0
-        assert thinker.think(later, 37).visits.sum() == kept + 37
-        assert thinker.think(start, None, seconds=1).visits.sum() > 0
-    assert not [record for record in caplog.records if "Compiling" in record.message]

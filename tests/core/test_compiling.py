@@ -44,7 +44,7 @@ def test_training_resuming_and_searching_with_optimisations_on(tmp_path, model):
     overrides = {key: value for key, value in QUICK_RUN.items() if not key.startswith("rating")}
     overrides |= {"game.size": 7, "game.in_a_row": 5, "selfplay.moves": 16, "rating.every": 0}
     overrides |= {"replay.capacity": 1000, "learning.rate": 0.01}
-    code = "from tests.test_compiling import train_resume_and_search; "
+    code = "from tests.core.test_compiling import train_resume_and_search; "
     code += f"train_resume_and_search({str(tmp_path)!r}, {overrides})"
     optimised = json.loads(run_as_a_user(code, tmp_path / "cache").stdout)
 

@@ -2,11 +2,11 @@ import jax
 import numpy as np
 import pyspiel
 import pytest
+from azjax.games.typing_moves import notation_of
 
 from azjax import Amazons, PgxGame, UserError
 from azjax.core.batching import stack, take
 from azjax.core.stepping import advance
-from azjax.games.typing_moves import notation_of
 from azjax.recipes.amazons.boards import all_turns, movers_board, next_board
 
 

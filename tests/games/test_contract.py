@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from azjax import Amazons, Gomoku, PgxGame
-from azjax.config.settings import PGX_STEPS
 from azjax.core.game import HasCompactForm
+from azjax.games.pgx import PGX_STEPS
 
 GAMES = [
     Gomoku(3, in_a_row=3),

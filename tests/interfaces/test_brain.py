@@ -7,8 +7,8 @@ from unittest import mock
 import pytest
 
 import azjax
+from azjax.interfaces.gomocup.background import tree_capacity
 from azjax.interfaces.gomocup.clock import Limits
-from azjax.interfaces.gomocup.mind import tree_capacity
 from azjax.interfaces.gomocup.protocol import Brain
 from azjax.storage.catalogue import find_model, read_spec
 
@@ -109,11 +109,11 @@ def test_the_game_clock_is_never_used_up_even_if_the_manager_does_not_report_it(
 
 
 def test_the_managers_clock_survives_start_and_our_own_does_not():
-    mind = mock.Mock(**{"move.return_value": (0, ""), "spec.game.size": 15})
+    model = mock.Mock(**{"move.return_value": (0, ""), "spec.game.size": 15})
     game = ["START 15", "BEGIN"]
     commands = ["INFO timeout_match 30000", *game, "INFO time_left 1500", *game, *game]
-    Brain(mind, lambda line: None).serve(commands)
-    allowed = [call.args[2] for call in mind.move.call_args_list]
+    Brain(model, lambda line: None).serve(commands)
+    allowed = [call.args[2] for call in model.move.call_args_list]
     assert allowed == pytest.approx([1.77, 0.06, 1.77])
 
 

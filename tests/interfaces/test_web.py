@@ -13,11 +13,8 @@ import pytest
 from fastapi import HTTPException
 from playwright.sync_api import expect, sync_playwright
 
-import azjax
-from azjax.engines.pool import Overloaded, SearchPool
 from azjax.interfaces.web.tables import IDLE_SECONDS, MAX_GAMES, Tables
 from tests.helpers import AZJAX
-from tests.search.evaluators import Arbitrary
 
 pytestmark = pytest.mark.xdist_group("web")
 NEARLY_WON = "a1 a2 b1 b2 c1 c2 d1 d2"
@@ -62,25 +59,6 @@ def test_games_expire_and_the_least_recently_used_goes_first():
     assert tables.find("0").game == 0
     with pytest.raises(HTTPException, match="expired"):
         tables.find("2")
-
-
-def test_the_pool_shares_batches_reuses_trees_and_refuses_a_full_queue():
-    game = azjax.Gomoku(5, in_a_row=4)
-    search, start = azjax.Puct(game, Arbitrary(game), 0), game.position("c3")
-    pool, finished = SearchPool(None, 2000, kept_trees=1, max_jobs=5), []
-    pool.prepare(search, start)
-    alone = pool.submit(search, start, 100).result()
-    jobs = [pool.submit(search, start, sims) for sims in (9000, 9000, 9000, 9000, 100)]
-    with pytest.raises(Overloaded):
-        pool.submit(search, start, 1)
-    for job in jobs:
-        job.add_done_callback(lambda done: finished.append(done.result().visits.sum()))
-    concurrent.futures.wait(jobs)
-    assert finished[0] == 100 and jobs[0].result().visits.sum() == 9000
-    assert jobs[-1].result().visits.tolist() == alone.visits.tolist()
-    kept = [pool.submit(search, start, 10, who).result().visits.sum() for who in "aaba"]
-    assert kept == [10, 20, 10, 10]
-    pool.close()
 
 
 @pytest.mark.slow

@@ -4,8 +4,9 @@ import pytest
 
 import azjax
 from azjax import UserError
+from azjax.config.model_kinds import MAIN
 from azjax.config.settings import GameConfig, NetworkConfig
-from azjax.storage.catalogue import MAIN, SHIPPED, ModelSpec
+from azjax.storage.catalogue import SHIPPED, ModelSpec
 from tests.helpers import contents_of, flip_a_bit
 
 

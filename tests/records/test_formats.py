@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sgfmill import sgf_grammar
 
 from azjax import GameConfig, Record, UserError, write_records
+from azjax.games.gomoku.game import Gomoku
 from azjax.records import reading
 from azjax.records.openings import read_openings
 from azjax.records.reading import find_records
@@ -252,8 +253,8 @@ def test_limits_and_broken_files(read, monkeypatch):
 def test_openings(tmp_path):
     path = tmp_path / "openings.txt"
     path.write_bytes(b"\xef\xbb\xbf0,0, 1,-1\r\n\r\n# a note\r\nH8 i9")
-    assert read_openings(path, 15) == {1: [H8, I9], 4: [H8, I9]}
+    assert read_openings(path, Gomoku().notation) == {1: [H8, I9], 4: [H8, I9]}
     for line, reason in (("0,0, 1", "pairs"), ("8,0", "off a board of size 15")):
         path.write_text(f"0,0\n{line}")
         with pytest.raises(UserError, match=f"line 2: .*{reason}"):
-            read_openings(path, 15)
+            read_openings(path, Gomoku().notation)

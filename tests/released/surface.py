@@ -16,9 +16,9 @@ import azjax
 from azjax.config.files import preset_names
 from azjax.interfaces.cli.main import app
 from azjax.interfaces.web.app import create_app
-from azjax.models.names import EngineOptions, ModelOptions, StudentOptions, UctOptions
+from azjax.models.names import EngineOptions, ModelOptions, UctOptions
 from azjax.recipes.alphago.request import Stages
-from azjax.recipes.amazons.settings import AmazonsSettings
+from azjax.recipes.amazons.settings import AmazonsSettings, StudentOptions
 from tests.helpers import azjax_command
 
 BENCH = "bench", "--preset", "tiny", "--games", 1, "--repeats", 1, "--json"

@@ -1,13 +1,9 @@
-from dataclasses import replace
-
 import jax
 import numpy as np
 import pytest
 
 from azjax import Gomoku, Gumbel, Puct
 from azjax.core.batching import stack
-from azjax.engines.players import SearchPlayer, Turn
-from azjax.engines.thinker import Thinker, slices_of
 from azjax.search.evaluators import RolloutEvaluator, WithTactics
 from azjax.search.uct import Uct
 from tests.search.evaluators import Arbitrary, Blank, positions
@@ -126,46 +122,3 @@ def test_a_reused_root_gets_fresh_noise():
     np.testing.assert_array_equal(
         again.children_prior_logits[:, 0], afresh.children_prior_logits[:, 0]
     )
-
-
-def test_a_thinker_builds_the_tree_of_a_whole_search():
-    search = Puct(GAME, WithTactics(GAME, Arbitrary(GAME)), 40, width=6, proofs=True)
-    thinker, states = Thinker(search, None, 40), positions(GAME, "", "a1 a2 b1 b2 c1")
-    thinker.think_all(states, 40)
-    whole = jax.jit(search)(None, KEY, states).tree
-    for field in ("parents", "node_visits", "children_visits", "root_invalid_actions"):
-        np.testing.assert_array_equal(getattr(thinker.trees, field), getattr(whole, field))
-    np.testing.assert_allclose(thinker.trees.node_values, whole.node_values, atol=1e-6)
-
-    # One root is now in its tree, and the other is new.
-    kept = whole.children_visits[0, 0].max()
-    action = int(whole.embeddings.moves[0, 0, whole.children_visits[0, 0].argmax()])
-    thought = thinker.think_all(stack([GAME.position([action]), GAME.position("d4")]), 5)
-    assert thought.visits.sum(axis=1).tolist() == [kept - 1 + 5, 5]
-
-
-def test_each_slice_of_a_search_has_random_draws_of_its_own():
-    def random_values(params, key, states):
-        guess = Blank(GAME)(params, key, states)
-        return guess._replace(value=jax.random.uniform(key, guess.value.shape))
-
-    search, states = Puct(GAME, random_values, 0), positions(GAME, "")
-    plant, grow, _ = slices_of(search)
-    whole, sliced = (plant(states, jax.device_put(search.blank(None, states, 12))) for _ in "ab")
-    whole = grow(None, whole, np.int32(12))
-    for budget in (0, 1, 1, 5, 5):
-        sliced = grow(None, sliced, np.int32(budget))
-    assert len(set(sliced.raw_values[0].tolist())) == 13
-    np.testing.assert_array_equal(sliced.raw_values, whole.raw_values)
-
-
-def test_a_player_that_skips_forced_moves_plays_as_its_search_does():
-    search = Puct(GAME, WithTactics(GAME, Arbitrary(GAME)), 40, c=0.3)
-    openings = "a1 a2 b1 b2 c1", "", "b2", "a1 a2 b1 b2 c1 c2", "c3 a1", "d4", "a1 b2 c3"
-    turns = [Turn(0, (), GAME.position(moves), None) for moves in openings]
-    searched, bare = (
-        jax.jit(replace(search, simulations=n))(None, KEY, positions(GAME, *openings)).action
-        for n in (40, 0)
-    )
-    chosen = SearchPlayer(search).choose(np.random.default_rng(0), turns, len(turns))
-    assert chosen == searched.tolist() != bare.tolist()

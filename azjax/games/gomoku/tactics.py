@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from azjax.core.game import Tactics
+from azjax.games.gomoku.bitboards import first_point, point_lines
 from azjax.games.gomoku.threats import Side, defences, find_fours
 
 
@@ -38,3 +39,16 @@ def find_tactics(
     moves = jnp.select([choice.any() for choice in choices], choices, legal)
     plies = jnp.where(won, jnp.where(fives.any(), 1, 3), jnp.where(overrun, 2, 4))
     return Tactics(moves.reshape(-1), won.astype(jnp.float32) - lost, won | lost, plies)
+
+
+def only_block(mover: Side, opponent: Side, legal: Array, moves_left: Array) -> Array:
+    """The one move that stops a five, if the mover has no five to make; or else -1.
+
+    `legal` is `[A]`.
+    """
+    threats = opponent.toward_five(1)
+    block = first_point(threats, mover.size)
+    # One five may be completed in several directions, but two points cannot both be blocked.
+    other_threats = threats & ~point_lines(block, mover.size)
+    forced = threats.any() & ~(other_threats | mover.fives(1)).any()
+    return jnp.where(forced & legal[block] & (moves_left >= 2), block, -1)

@@ -1,6 +1,5 @@
 """`azjax analyze`."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ import typer
 
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.errors import UserError
-from azjax.games.points import parse_moves
+from azjax.interfaces.cli.positions import read_given_game
 from azjax.interfaces.cli.saving import save_or_rescue, save_over
 from azjax.interfaces.cli.terminal import (
     GameOption,
@@ -21,12 +20,9 @@ from azjax.interfaces.cli.terminal import (
     print_json,
     showing_progress,
     start_jax,
-    tell,
 )
-from azjax.models.names import choose_game
-from azjax.records.move_strings import looks_like_moves
-from azjax.records.reading import find_records, one_record
-from azjax.records.record import Choices, Record
+from azjax.models.fitting import choose_game, fitted_to
+from azjax.records.writing import check_destination
 from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
 
 
@@ -61,34 +57,23 @@ def analyze(
 ) -> None:
     """Find the best moves in a position, or review a game."""
     spec = trusted_spec(model, trust)
-    spec.require_gomoku("analyze")
     game = choose_game([spec], name=name, size=size, rule=rule)
-    typed = not os.path.lexists(source) and (not source.strip() or looks_like_moves(source))
-    if typed:
-        record = Record(game, tuple(parse_moves(source, game.size)))
-    else:
-        choices = Choices(size, rule, game)
-        record = one_record(source, find_records(source, choices), number, choices)
-    spec.for_game(record.game)
-    review = review or (not typed and move is None)
+    given = read_given_game(source, game, size=size, rule=rule, number=number)
+    fitted_to(given.record.game, spec)
+    review = review or (given.is_from_file and move is None)
     if save and not review:
         raise UserError("--to or --save writes a review; add --review, or leave it out.")
     if svg and (svg.suffix.lower() != ".svg" or not svg.expanduser().absolute().parent.is_dir()):
         raise UserError(f"--svg needs a name ending in .svg, in a folder that exists, not {svg}.")
 
     start_jax()
-    from azjax.analysis.position import Position
     from azjax.analysis.review import require_sgf_destination
     from azjax.models.model import load_model
-    from azjax.records.judging import judge
 
     if save:
         require_sgf_destination(save)
-    if not typed:
-        record, _, remark = judge([record])[0]
-        if remark:
-            tell(f"Note: {remark}.")
-    position = Position(record) if move is None else Position(record).up_to(move)
+        check_destination(save, [given.record])
+    position = given.position() if move is None else given.position().up_to(move)
     loaded = load_model(model, trust)
     result: Any
     with showing_progress("searching") as tick:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from azjax.config.files import load_config, override
+from azjax.config.model_kinds import MAIN
 from azjax.core.cores import use_cores
 from azjax.errors import UserError
 from azjax.interfaces.cli.terminal import (
@@ -15,9 +16,9 @@ from azjax.interfaces.cli.terminal import (
     showing_progress,
     start_jax,
 )
-from azjax.models.names import choose_game
+from azjax.models.fitting import choose_game
 from azjax.runs.request import DEFAULT_PRESET
-from azjax.storage.catalogue import DEFAULT_MODEL, MAIN, find_model, read_spec
+from azjax.storage.catalogue import DEFAULT_MODEL, find_model, read_spec
 
 
 def bench(

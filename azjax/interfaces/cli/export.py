@@ -17,7 +17,7 @@ def export(
     """Write a run's model to a folder of its own."""
     source = find_model(run)
     spec = read_spec(source)
-    with folders.sealing(folders.vacant(folder), "model") as draft:
+    with folders.sealing(folders.new_or_empty(folder), "model") as draft:
         litter = shutil.ignore_patterns(*folders.LITTER)
         shutil.copytree(source, draft, ignore=litter, dirs_exist_ok=True)
         folders.verify(draft, "model")  # or a bad copy would be sealed as good

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from azjax.config.games import side_names
 from azjax.config.settings import GameConfig
 from azjax.drawing.text import printable
-from azjax.games.sides import side_names
 from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
     GameOption,
@@ -23,7 +23,8 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
-from azjax.models.names import check_match, choose_game, parse_player
+from azjax.models.fitting import choose_game
+from azjax.models.names import check_match, parse_player
 from azjax.records.record import Record
 from azjax.records.writing import check_destination, write_records
 from azjax.wording import counted

@@ -17,7 +17,7 @@ from azjax.interfaces.cli.terminal import (
     tell,
     tell_error,
 )
-from azjax.models.names import choose_game
+from azjax.models.fitting import choose_game
 from azjax.records.reading import find_records
 from azjax.records.record import COLOURS, Choices, Problem, Record
 from azjax.records.results import result_in_words

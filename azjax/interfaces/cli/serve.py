@@ -8,6 +8,7 @@ import typer
 from azjax.drawing.text import printable
 from azjax.errors import UserError, require_extra
 from azjax.interfaces.cli.terminal import TrustOption, start_jax
+from azjax.models.fitting import require_gomoku
 from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
 
 
@@ -20,7 +21,7 @@ def serve(
     """Play and analyse in the browser."""
     for module in ("fastapi", "uvicorn"):
         require_extra(module, "web")
-    trusted_spec(model, trust).require_gomoku("serve")
+    require_gomoku(trusted_spec(model, trust), "the web board")
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
         # Bound now, so that a port in use is reported before the wait for compilation.

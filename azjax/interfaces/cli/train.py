@@ -19,7 +19,6 @@ from azjax.interfaces.cli.hosts import (
     launch,
     leave_if_abandoned,
 )
-from azjax.interfaces.cli.play import PLAYABLE
 from azjax.interfaces.cli.terminal import CoresOption, MinutesOption, SetOption, TrustOption
 from azjax.runs.request import Request, make_request
 from azjax.runs.runner import Stop, Watcher
@@ -71,6 +70,8 @@ def train(
 
 def _train(request: Request, stop: Stop) -> int:
     from azjax.core import hosts
+    from azjax.core.notation import notation_of
+    from azjax.games.building import build_game
     from azjax.runs.trainer import Trainer
 
     if not hosts.is_leader():
@@ -86,7 +87,7 @@ def _train(request: Request, stop: Stop) -> int:
     # A bare name could be taken for a shipped model's.
     name = shlex.quote(folder if "/" in folder else f"./{folder}")
     trust = " --trust" * any(":" in request.config.code[role] for role in ("game", "network"))
-    if request.config.game.name in PLAYABLE:
+    if notation_of(build_game(request.config.game)):
         print(f"Play it: azjax play {name}{trust}")
     else:
         print(f"Try it: azjax match {name} random{trust}")

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from azjax.interfaces.gomocup.mind import Mind
+from azjax.interfaces.gomocup.background import BackgroundModel
 from azjax.interfaces.gomocup.protocol import Brain
 from azjax.storage.catalogue import DEFAULT_MODEL
 
@@ -29,8 +29,8 @@ def main() -> None:
     gc.set_threshold(20_000, 10, 1000)
     # A quick move gives way to the loading thread dozens of times, and waits this long each time.
     sys.setswitchinterval(0.0005)
-    mind = Mind(arguments.model, arguments.trust)
-    brain = Brain(mind, lambda line: print(line, file=replies, flush=True))
+    model = BackgroundModel(arguments.model, arguments.trust)
+    brain = Brain(model, lambda line: print(line, file=replies, flush=True))
     try:
         with os.fdopen(0, encoding="utf-8-sig", errors="replace") as commands:
             brain.serve(commands)

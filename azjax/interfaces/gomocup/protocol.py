@@ -12,8 +12,8 @@ import numpy as np
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.games.gomoku.gomocup import RULES_BY_CODE
+from azjax.interfaces.gomocup.background import BackgroundModel, Stones
 from azjax.interfaces.gomocup.clock import Limits
-from azjax.interfaces.gomocup.mind import Mind, Position
 from azjax.version import VERSION
 
 OURS, THEIRS = 1, 2
@@ -24,8 +24,8 @@ FLAGS = {"trust": "--trust"}
 class Brain:
     """A command that fails gets `ERROR`, and leaves the board as it was."""
 
-    def __init__(self, mind: Mind, say: Callable[[str], None]) -> None:
-        self.mind, self.say = mind, say
+    def __init__(self, model: BackgroundModel, say: Callable[[str], None]) -> None:
+        self.model, self.say = model, say
         self.limits = Limits()
         self.size: int | None = None
         self.stones: dict[int, int] = {}  # the owner of each taken point, in the order played
@@ -34,7 +34,7 @@ class Brain:
     def serve(self, lines: Iterable[str]) -> None:
         """Answers commands until `END`, or the end of input."""
         with contextlib.suppress(UserError):
-            self._prepare(max(self.mind.spec.game.size, SMALLEST))
+            self._prepare(max(self.model.spec.game.size, SMALLEST))
         stripped = filter(None, map(str.strip, lines))
         commands = itertools.takewhile(lambda line: line.upper() != "END", stripped)
         for line in commands:
@@ -90,7 +90,7 @@ class Brain:
         if len(sides) != 1 or not sides <= {str(n) for n in range(SMALLEST, LARGEST + 1)}:
             raise UserError(f"the board must be square, with a side from {SMALLEST} to {LARGEST}.")
         size = int(sides.pop())
-        self.mind.spec.for_game(GameConfig(size=size))
+        self.model.caution_for(GameConfig(size=size))
         if self.clock_is_ours:  # It ran for the last game. A manager's own figure stands.
             self.limits.time_left = None
         self.size, self.stones = size, {}
@@ -102,7 +102,7 @@ class Brain:
         if self.limits.rule not in RULES_BY_CODE:
             raise UserError(f"rule {self.limits.rule} is not supported; use 0, 1 or 4.")
         game = GameConfig(size=size, rule=RULES_BY_CODE[self.limits.rule])
-        self.mind.prepare(game, self.limits.max_memory)
+        self.model.prepare(game, self.limits.max_memory)
         return game
 
     def _move(self, stones: dict[int, int]) -> None:
@@ -115,12 +115,13 @@ class Brain:
         board = np.zeros((size, size), np.int8)
         for point, owner in stones.items():
             board.flat[point] = 1 if (owner == OURS) == (player == 0) else -1
-        if not self.stones and (caution := self.mind.spec.untrained_for(game)):
+        if not self.stones and (caution := self.model.caution_for(game)):
             self.say(f"MESSAGE this model {caution}")
 
-        position = Position(board, player, list(stones))
         nodes = limits.max_node if limits.max_node > 0 else None
-        action, remark = self.mind.move(position, nodes, limits.seconds())
+        action, remark = self.model.move(
+            Stones(board, player, list(stones)), nodes, limits.seconds()
+        )
         self.stones = stones | {action: OURS}
         self.say(f"MESSAGE {remark}")
         self.say(f"{action % size},{action // size}")

@@ -13,9 +13,9 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from azjax.drawing.text import printable
 from azjax.engines.pool import Overloaded
 from azjax.errors import UserError
-from azjax.interfaces.web.engine import Engine
 from azjax.interfaces.web.routes import api_routes
 from azjax.interfaces.web.schema import MAX_BODY_BYTES
+from azjax.interfaces.web.shared_model import SharedModel
 from azjax.interfaces.web.tables import Tables
 from azjax.models.model import Model
 from azjax.version import VERSION
@@ -24,20 +24,20 @@ STATIC = Path(__file__).with_name("static")
 
 
 def create_app(model: Model, ready: Callable[[], None] = lambda: None) -> FastAPI:
-    engine = Engine(model)
+    shared = SharedModel(model)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        await engine.search_for(engine.rules())
+        await shared.engine_for(shared.rules())
         ready()
         yield
-        engine.pool.close()
+        shared.pool.close()
 
     # FastAPI's own pages for the API would load scripts from another site.
     app = FastAPI(title="azjax", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None)
-    app.state.engine = engine
+    app.state.engine = shared
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
-    app.include_router(api_routes(engine, Tables()))
+    app.include_router(api_routes(shared, Tables()))
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", response_class=FileResponse)

@@ -1,6 +1,7 @@
 """One game on the web board. It never changes, so a refused request leaves it as it was."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from azjax.analysis.findings import SHOWN, Analysis
 from azjax.analysis.position import Position
 from azjax.analysis.review import Review
-from azjax.engines.levels import Level
+from azjax.engines.levels import LEVELS, Level
 from azjax.errors import UserError
 from azjax.games.points import parse_points
 from azjax.interfaces.web import schema
@@ -25,12 +26,12 @@ class WebGame:
     main: Position  # the game being studied; outside analysis, the same as `position`
     mode: schema.Mode = "analysis"
     person: schema.Colour = "black"
-    levels: tuple[Level, Level] = (Level(None), Level(None))  # Black's, and White's
+    levels: tuple[Level, Level] = (LEVELS["full"], LEVELS["full"])  # Black's, and White's
     names: tuple[str, str] = ("", "")
     win_rates: Mapping[Line, float] = dataclasses.field(default_factory=dict)
     mistakes: list[schema.Mistake] | None = None
     note: str | None = None
-    identity: object = dataclasses.field(default_factory=object)  # owns the kept search trees
+    number: int = dataclasses.field(default_factory=itertools.count().__next__)  # for its seats
 
     @property
     def engine_is_due(self) -> bool:
@@ -48,12 +49,12 @@ class WebGame:
 
     def undone(self) -> "WebGame":
         """Back one move; against the engine, back to the person's last turn."""
-        count = len(self.position.moves) - 1
-        if self.mode == "human_vs_ai" and count >= 0:
-            count -= self.position.up_to(count).to_play != self.person
-        if count < 0:
+        if self.mode == "human_vs_ai":
+            position = self.position.before_last_turn_of(COLOURS.index(self.person))
+        else:
+            position = self.position.before_last_turn_of(1 - self.position.mover)
+        if position is None:
             raise UserError("there is no move to undo.")
-        position = self.position.up_to(count)
         if self.position.record.moves != self.main.record.moves:
             return dataclasses.replace(self, position=position)
         return dataclasses.replace(self, position=position, main=position, mistakes=None)
@@ -82,7 +83,7 @@ class WebGame:
             ((x, y),) = parse_points(move.move, size)
             candidates.append(schema.Candidate(x=x, y=y, **move._asdict()))
         fields: dict[str, Any] = {
-            "board_state": position.state.board.tolist(),
+            "board_state": position.board.tolist(),
             "move_count": len(position.moves),
             "game_over": bool(position.result),
             "winner": position.result if position.result in COLOURS else None,
@@ -107,4 +108,4 @@ class WebGame:
     def _rates_along(self, position: Position) -> list[float | None]:
         moves = position.record.moves
         rates = [self.win_rates.get(moves[:count]) for count in range(len(moves) + 1)]
-        return [*rates[:-1], (1 + int(position.state.outcome)) / 2] if position.result else rates
+        return [*rates[:-1], position.win_rate] if position.result else rates

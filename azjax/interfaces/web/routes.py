@@ -10,9 +10,10 @@ from fastapi import APIRouter, HTTPException
 from azjax.analysis.position import Position
 from azjax.errors import UserError
 from azjax.interfaces.web import schema
-from azjax.interfaces.web.engine import Engine
 from azjax.interfaces.web.game import WebGame
+from azjax.interfaces.web.shared_model import SharedModel
 from azjax.interfaces.web.tables import Tables
+from azjax.models.fitting import caution_for
 from azjax.records.judging import judge
 from azjax.records.reading import one_record, records_in
 from azjax.records.record import Choices, Record
@@ -30,17 +31,17 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def api_routes(engine: Engine, tables: Tables) -> APIRouter:
+def api_routes(shared: SharedModel, tables: Tables) -> APIRouter:
     router = APIRouter(responses=REFUSALS)
 
     async def seated(
         position: Position, request: schema.Players, note: str | None = None
     ) -> WebGame:
         """The game with these players, after the engine's move if that is due."""
-        first = engine.level(request.level, request.n_simulations)
+        first = shared.level(request.level, request.n_simulations)
         second = first
         if request.game_mode == "ai_vs_ai" and (request.ai2_level or request.ai2_simulations):
-            second = engine.level(request.ai2_level or "full", request.ai2_simulations)
+            second = shared.level(request.ai2_level or "full", request.ai2_simulations)
         names = {
             "ai_vs_ai": ("azjax", "azjax"),
             "analysis": position.record.players,
@@ -48,25 +49,25 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
             if request.human_color == "black"
             else ("azjax", "person"),
         }[request.game_mode]
-        if caution := engine.model.spec.untrained_for(position.record.game):
+        if caution := caution_for(position.record.game, shared.model.spec):
             note = f"{note or ''} The model {caution}.".strip()
         seats = request.game_mode, request.human_color, (first, second), names
         game = WebGame(position, position, *seats, note=note)
         if game.engine_is_due:
-            return await engine.move(game)
-        return game if position.result else game.rated(await engine.analyse(position, 0))
+            return await shared.move(game)
+        return game if position.result else game.rated(await shared.analyse(position, 0))
 
     @router.get("/options")
     async def options() -> schema.Options:
         """The sizes, rules and levels on offer, and the model's own size and rule."""
-        return engine.options
+        return shared.options
 
     @router.post("/new_game")
     async def new_game(request: schema.NewGame) -> schema.Board:
         """Starts a game, in place of any other of this id. An engine with Black moves at once."""
-        rules = engine.rules(request.size, request.rule)
+        rules = shared.rules(request.size, request.rule)
         with tables.claim_any(request.client_session_id):
-            await engine.search_for(rules)
+            await shared.engine_for(rules)
             game = await seated(Position(Record(rules, ())), request)
             tables.open(request.client_session_id, game)
         return game.answer()
@@ -82,7 +83,7 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
                 raise HTTPException(409, "That move is out of turn: the game has moved on.")
             on_board = 0 <= request.x < size and 0 <= request.y < size
             game = game.after(request.x * size + request.y if on_board else -1)
-            table.game = await engine.move(game) if game.engine_is_due else game
+            table.game = await shared.move(game) if game.engine_is_due else game
             return table.game.answer()
 
     @router.post("/ai_vs_ai_step")
@@ -93,7 +94,7 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
                 raise HTTPException(409, "This is not a game between two engines.")
             if table.game.position.result:
                 raise UserError("the game is over.")
-            table.game = await engine.move(table.game)
+            table.game = await shared.move(table.game)
             return table.game.answer()
 
     @router.post("/state")
@@ -114,7 +115,7 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
     async def hint(request: schema.Search) -> schema.Board:
         """The position, with the engine's candidates."""
         with tables.claim(request.client_session_id) as table:
-            analysis = await engine.analyse(table.game.position, request.n_simulations)
+            analysis = await shared.analyse(table.game.position, request.n_simulations)
             table.game = table.game.rated(analysis)
             return table.game.answer(analysis)
 
@@ -132,7 +133,7 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
         """Starts an analysis of a record, in place of any other game of this id."""
         analysis = schema.Players(client_session_id=request.client_session_id, game_mode="analysis")
         with tables.claim_any(request.client_session_id):
-            position, remark = await asyncio.to_thread(_read_position, request, engine)
+            position, remark = await asyncio.to_thread(_read_position, request, shared)
             game = await seated(position, analysis, remark and f"{remark[0].upper()}{remark[1:]}.")
             tables.open(request.client_session_id, game)
         return game.answer()
@@ -151,24 +152,24 @@ def api_routes(engine: Engine, tables: Tables) -> APIRouter:
     async def review(request: schema.Search) -> schema.Board:
         """Searches every position of the main line, for its win rates and mistakes."""
         with tables.claim(request.client_session_id) as table:
-            found = await engine.review(table.game.main, request.n_simulations)
+            found = await shared.review(table.game.main, request.n_simulations)
             table.game = table.game.reviewed(found)
             return table.game.answer()
 
     return router
 
 
-def _read_position(request: schema.Load, engine: Engine) -> tuple[Position, str | None]:
+def _read_position(request: schema.Load, shared: SharedModel) -> tuple[Position, str | None]:
     if (request.text is None) == (request.base64 is None):
         raise UserError("give the record as text or as base64, and not both.")
     try:
         data = base64.b64decode(request.base64 or "", validate=True)
     except ValueError:
         raise UserError("base64 is not valid base64.") from None
-    choices = Choices(usual=engine.rules(request.size, request.rule))
+    choices = Choices(usual=shared.rules(request.size, request.rule))
     found = records_in(request.text or data, choices)
     record = one_record("the record", found, request.number, choices)
-    rules = engine.rules(record.game.size, record.game.rule)
+    rules = shared.rules(record.game.size, record.game.rule)
     if (rules.in_a_row, rules.max_stones) != (record.game.in_a_row, record.game.max_stones):
         raise UserError("the record is of another kind of game than this model plays.")
     record, _, remark = judge([dataclasses.replace(record, game=rules)])[0]

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 
 from azjax.config.files import override
+from azjax.config.model_kinds import MAIN, ROLLOUT, VALUE
 from azjax.config.plugins import Plugins
 from azjax.core.batching import stack
 from azjax.core.compiling import compiled
@@ -24,7 +25,7 @@ from azjax.runs.runner import Stop, Watcher
 from azjax.runs.supervised import Supervised
 from azjax.runs.trainer import Trainer
 from azjax.storage import folders
-from azjax.storage.catalogue import MAIN, ROLLOUT, VALUE, ModelSpec
+from azjax.storage.catalogue import ModelSpec
 from azjax.storage.run import RunFolder
 from azjax.version import WRITTEN_BY
 

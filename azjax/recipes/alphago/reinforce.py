@@ -19,20 +19,20 @@ from azjax.core import hosts
 from azjax.core.batching import take
 from azjax.core.devices import Devices
 from azjax.core.game import Game
-from azjax.engines.players import SearchPlayer
+from azjax.engines.engine import Engine
+from azjax.engines.search_engine import search_engine
 from azjax.learn.losses import Terms
 from azjax.learn.replay import Batch
-from azjax.models.model import load_weights
 from azjax.nets.heads import Prediction
 from azjax.nets.network import Network, Weights
 from azjax.runs.plan import TrainState
 from azjax.runs.runner import Pause
 from azjax.runs.stored_games import played_positions
 from azjax.runs.supervised import FromBatches
-from azjax.search.building import play_search
+from azjax.search.building import build_search
 from azjax.search.evaluators import MASKED
-from azjax.search.puct import Puct
 from azjax.search.tree import SearchResult
+from azjax.storage.model import load_weights
 from azjax.storage.run import Metrics, RunFolder
 
 
@@ -46,16 +46,16 @@ def reinforce_loss(prediction: Prediction, batch: Batch, game: Game) -> tuple[Ar
 
 @dataclasses.dataclass(frozen=True)
 class _Sampling:
-    search: Puct
+    search: Any
 
     def __call__(self, params: Weights, key: Array, states: Any) -> SearchResult:
         return self.search(params, key, states, temperature=1.0)
 
 
-def sampling_player(network: Network, weights: Weights) -> SearchPlayer:
+def sampling_player(network: Network, weights: Weights) -> Engine:
     """It draws its moves from the bare policy."""
     bare = PlayConfig(simulations=0, width=0, tactics=False)
-    return SearchPlayer(_Sampling(play_search(network, bare)), weights)
+    return search_engine(_Sampling(build_search(network, bare)), weights)
 
 
 class Reinforce(FromBatches):

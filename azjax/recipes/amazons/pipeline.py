@@ -9,18 +9,18 @@ from typing import Any
 from azjax.arena.matches import play_match
 from azjax.arena.openings import varied_openings
 from azjax.arena.tournament import Match
+from azjax.config.model_kinds import MAIN
 from azjax.config.settings import GameConfig
 from azjax.engines.players import Player, RandomPlayer
 from azjax.games.amazons import Amazons
-from azjax.models.names import StudentOptions
 from azjax.recipes.amazons.labelling import label_games
 from azjax.recipes.amazons.learning import teach
 from azjax.recipes.amazons.players import student_player
-from azjax.recipes.amazons.settings import MARKER, AmazonsSettings
+from azjax.recipes.amazons.settings import MARKER, AmazonsSettings, StudentOptions
 from azjax.recipes.amazons.teachers import Teacher
 from azjax.storage import folders
-from azjax.storage.arrays import save_arrays
-from azjax.storage.catalogue import MAIN, ModelSpec, read_spec
+from azjax.storage.catalogue import ModelSpec, read_spec
+from azjax.storage.model import save_model
 from azjax.version import WRITTEN_BY
 from azjax.wording import counted
 
@@ -83,9 +83,7 @@ class Pipeline:
         spec = ModelSpec(
             kind="amazons", game=GameConfig(name="amazons", size=self.settings.size), card=card
         )
-        with folders.sealing(self._model, "model") as draft:
-            folders.write_json(draft / "model.json", spec.model_dump(mode="json"))
-            save_arrays(draft / MAIN, student)
+        save_model(self._model, spec, {MAIN: student})
 
     def _match(self, opponent: str, nodes: int, games: int) -> None:
         game, name = Amazons(self.settings.size), f"{opponent} at {nodes} nodes"
@@ -113,4 +111,7 @@ class Pipeline:
         if variant == "random":
             return RandomPlayer()
         paid = self.teacher if self.teacher.endpoint else None
-        return student_player(self._model, StudentOptions(variant=variant, nodes=nodes), paid)
+        options = StudentOptions(variant=variant)
+        if variant != "greedy":
+            options = StudentOptions(variant=variant, nodes=nodes)
+        return student_player(self._model, options, paid)

@@ -11,14 +11,14 @@ import numpy as np
 import platformdirs
 
 from azjax.config.files import validate
+from azjax.config.model_kinds import MAIN
 from azjax.core.compiling import compiled
 from azjax.engines.players import Player, Turn
-from azjax.models.names import StudentOptions
 from azjax.recipes.amazons.boards import Options, WholeTurn, all_turns, boards_after, movers_board
 from azjax.recipes.amazons.genetic import evolve
 from azjax.recipes.amazons.measures import BATCHES, heuristic, measure
 from azjax.recipes.amazons.networks import Graphs, Student, TreeAttention, bound
-from azjax.recipes.amazons.settings import HEURISTIC, AmazonsSettings
+from azjax.recipes.amazons.settings import HEURISTIC, AmazonsSettings, StudentOptions
 from azjax.recipes.amazons.teachers import Teacher
 from azjax.recipes.amazons.tree import (
     MOVE_SHARE,
@@ -30,7 +30,7 @@ from azjax.recipes.amazons.tree import (
     run_together,
 )
 from azjax.storage.arrays import load_arrays
-from azjax.storage.catalogue import MAIN, read_spec
+from azjax.storage.catalogue import read_spec
 
 MATCH_REQUESTS = 10_000
 

@@ -1,13 +1,16 @@
 """What `azjax amazons` can be told. Nothing here imports JAX."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from azjax.config.settings import Count, Natural, NonNegative, Settings, Share
+from azjax.config.settings import Count, Natural, NonNegative, Positive, Settings, Share
+from azjax.config.unused import warn_of
 
 HEURISTIC, DEFAULT_LLM = "heuristic", "gpt-4o-mini"
 MARKER = "amazons.json"
+TREE_OPTIONS = {"autoencoders", "backup", "temperature", "exploration"}
+UNUSED_BY_VARIANT = {"gat": {"backup"}, "teacher": TREE_OPTIONS, "greedy": TREE_OPTIONS | {"nodes"}}
 
 
 class TeacherSettings(Settings):
@@ -37,3 +40,20 @@ class AmazonsSettings(Settings):
     """The genetic algorithm steers the labelling games; else they take the best-rated turn."""
     steps: Count = 2000
     """Optimiser steps for each network."""
+
+
+class StudentOptions(Settings):
+    """A student's options as a player. docs/amazons.md explains them."""
+
+    variant: Literal["hybrid", "uct-ae", "sgga", "gat", "teacher", "greedy"] = "hybrid"
+    nodes: int = Field(default=50, ge=1, le=1000)
+    autoencoders: bool = True
+    backup: Literal["depth", "negamax", "none"] = "depth"
+    temperature: Positive = 0.01
+    exploration: NonNegative = 0.02
+
+    @model_validator(mode="after")
+    def _warn_of_unused(self) -> Self:
+        unused = self.model_fields_set & UNUSED_BY_VARIANT.get(self.variant, set())
+        warn_of(unused, f"with variant={self.variant}")
+        return self

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from azjax.config.files import override
+from azjax.config.model_kinds import MAIN
 from azjax.config.settings import Config
 from azjax.core import hosts
 from azjax.core.batching import take
@@ -20,8 +21,8 @@ from azjax.nets.network import Network
 from azjax.runs.benchmark.search_jobs import batch_job, one_game_job, our_tree, stock_tree
 from azjax.runs.benchmark.timing import Job, time_jobs
 from azjax.runs.benchmark.training_jobs import Training, matmul_job, network_job, sized_for_timing
-from azjax.search.building import selfplay_search
-from azjax.storage.catalogue import MAIN, ModelSpec
+from azjax.search.building import build_search
+from azjax.storage.catalogue import ModelSpec
 
 RATIOS = (
     "loop_gflops / matmul_gflops",
@@ -125,7 +126,7 @@ def _batch_jobs(training: Training) -> dict[str, Job]:
 
     def search(**settings: Any) -> Any:
         changed = override(plan.config.search, settings | {"reuse_tree": False})
-        return selfplay_search(plan.network, changed)
+        return build_search(plan.network, changed)
 
     gumbel, in_play = search(algorithm="gumbel", simulations=32), training.state.games.states
     jobs = {"gumbel32_per_s": batch_job(devices, our_tree, gumbel, weights, in_play)}

@@ -6,10 +6,13 @@ from typing import Any
 
 import jax
 import mctx
+import numpy as np
 from jax import Array
 
 from azjax.core.batching import take
 from azjax.core.devices import COPIED, SPLIT, Devices
+from azjax.engines.engine import Budget, Task
+from azjax.engines.players import Turn
 from azjax.models.model import Model
 from azjax.runs.benchmark.timing import Job
 from azjax.search.evaluators import MASKED
@@ -58,13 +61,13 @@ def batch_job(devices: Devices, tree_of: Any, search: Any, weights: Any, states:
 
 def one_game_job(model: Model, states: Any, simulations: int) -> Job:
     """Several positions for the short searches, so that no one position's shape decides."""
-    thinker, count = model.thinker(), math.ceil(1600 / simulations)
+    engine, count = model.engine(), math.ceil(1600 / simulations)
     chosen = [take(states, index % len(states.player)) for index in range(count)]
-    empty = jax.device_get(model.game.init())
+    turns = [Turn(0, (), state, np.asarray(model.game.legal_actions(state))) for state in chosen]
 
     def run() -> None:
-        for state in chosen:
-            thinker.think(state, simulations)
-        thinker.think(empty, 0)  # so that the next run reuses nothing
+        for turn in turns:
+            engine.think(Task([turn], Budget(simulations)))
+        engine.close()  # so that the next run reuses nothing
 
     return Job(run, count * simulations, slow=simulations > LONG_SEARCH)

@@ -1,0 +1,55 @@
+"""A task's turns as batches of one size, and a batch's results as thoughts."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from azjax.core.batching import stack
+from azjax.core.compiling import on_cpu
+from azjax.engines.engine import Task, Thought
+from azjax.engines.root_report import plain_value
+
+# A CPU is no faster a game on more than this, and padding the last few games would waste it.
+CPU_BATCH = 4
+# Searches this long often reach proven results, and only a lone one saves time on those.
+LONG_SEARCH = 100
+
+
+class Verdict(NamedTuple):
+    """`[B]` each: what a search has found."""
+
+    action: Any
+    value: Any  # for the mover
+    proven: Any
+    forced: Any  # the root has one playable move
+
+
+def batch_size(seats: int, simulations: int = 0) -> int:
+    """One size, and so one compilation, however many games are left."""
+    if not on_cpu():
+        return seats
+    return 1 if simulations >= LONG_SEARCH else min(seats, CPU_BATCH)
+
+
+def in_batches(
+    task: Task, size: int, search: Callable[[Task, Any, np.uint32], list[Thought]]
+) -> list[Thought]:
+    """`search` gets a part of the task, its states padded to `size`, and a seed."""
+    thoughts = []
+    for first in range(0, len(task.turns), size):
+        turns = task.turns[first : first + size]
+        states = stack([turns[row % len(turns)].state for row in range(size)])
+        seed = task.rng.integers(2**32, dtype=np.uint32)
+        thoughts += search(dataclasses.replace(task, turns=turns), states, seed)[: len(turns)]
+    return thoughts
+
+
+def bare_thoughts(verdict: Verdict, simulations: int) -> list[Thought]:
+    rows = zip(*(column.tolist() for column in jax.device_get(verdict)), strict=True)
+    return [
+        Thought(action, plain_value(value, proven), proven, forced, simulations=simulations)
+        for action, value, proven, forced in rows
+    ]

@@ -1,0 +1,101 @@
+"""Reading a search tree: the options at its root, and the variations near it."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+import numpy as np
+
+from azjax.core.batching import take
+from azjax.core.game import Game
+from azjax.engines.engine import Option, Variation
+from azjax.search.proofs import edge_plies, settled_results
+from azjax.search.puct import Puct
+from azjax.search.tree import ROOT, best_line
+
+LINE_LENGTH = 12
+VARIATION_DEPTH = VARIATION_WIDTH = 3
+
+
+class RootReport(NamedTuple):
+    """What a tree says of its root. `K` counts the root's edges; a batch leads with `B`."""
+
+    edge: Any  # [] the one to play
+    value: Any  # [] -1 to 1, for the mover
+    proven: Any  # []
+    playable: Any  # [K]
+    priors: Any  # [K]
+    visits: Any  # [K]
+    values: Any  # [K] where visited
+    settled: Any  # [K] the value is exact
+    lines: Any  # [K, LINE_LENGTH] each edge's move, then the expected ones, padded with -1
+    plies: Any  # [K] how much of its line each edge is: its move, and any forced replies
+
+    def options(self) -> list[Option]:
+        """Best first."""
+
+        def rank(edge: int) -> tuple[Any, ...]:
+            known_result = self.values[edge] * self.settled[edge]
+            return edge == self.edge, known_result, self.visits[edge], self.priors[edge]
+
+        edges = sorted(np.flatnonzero(self.playable).tolist(), key=rank, reverse=True)
+        return [self._option(edge) for edge in edges]
+
+    def best_moves(self) -> list[int]:
+        """The whole of the best edge, since a tree holds no position in the middle of one."""
+        return self.lines[self.edge, : self.plies[self.edge]].tolist()
+
+    def _option(self, edge: int) -> Option:
+        line = [action for action in self.lines[edge].tolist() if action >= 0]
+        visits, proven = int(self.visits[edge]), bool(self.settled[edge])
+        value = plain_value(self.values[edge], proven) if visits else None
+        return Option(line, visits, float(self.priors[edge]), value, proven)
+
+
+def report_roots(search: Puct, tree: mctx.Tree) -> RootReport:
+    visits = tree.children_visits[:, ROOT]
+    edges = jnp.broadcast_to(jnp.arange(visits.shape[1]), visits.shape)
+    return RootReport(
+        *search.best_edge(tree),
+        playable=~tree.root_invalid_actions,
+        priors=jax.nn.softmax(tree.children_prior_logits[:, ROOT]),
+        visits=visits,
+        values=tree.summary().qvalues,
+        settled=settled_results(tree, slice(None), ROOT)[0],
+        lines=jax.vmap(lambda edge: best_line(tree, edge, LINE_LENGTH), 1, 1)(edges),
+        plies=edge_plies(tree, tree.children_index[:, ROOT]),
+    )
+
+
+def plain_value(value: float, proven: bool) -> float:
+    """The search shrinks a proven result with its distance, which is of no use to a reader."""
+    return float(np.sign(value) if proven else value)
+
+
+def variations(game: Game, tree: mctx.Tree, node: int = ROOT, depth: int = 0) -> list[Variation]:
+    """The most visited moves below a node of one game's tree, which holds NumPy arrays."""
+    if node < 0 or depth >= VARIATION_DEPTH:
+        return []
+    visits, (states, moves, _, replies) = tree.children_visits[node], tree.embeddings
+    values = (
+        tree.children_rewards[node] + tree.children_discounts[node] * tree.children_values[node]
+    )
+    mover = int(game.to_play(take(states, node)))
+
+    def variation(edge: int) -> Variation:
+        """The edge's move, then any forced replies, each as the only reply to the one before."""
+        child = tree.children_index[node, edge]
+        line = [edge if moves is None else moves[node, edge]]
+        if replies is not None and child >= 0:
+            line += [reply for reply in replies[child] if reply >= 0]
+        below = variations(game, tree, child, depth + len(line))
+        for ply, action in reversed(list(enumerate(line[: VARIATION_DEPTH - depth]))):
+            is_the_movers = ply % 2 == 0
+            player = mover if is_the_movers else 1 - mover
+            value = float(values[edge] if is_the_movers else -values[edge])
+            below = [Variation(int(action), player, int(visits[edge]), value, below)]
+        return below[0]
+
+    most_visited = np.argsort(-visits, kind="stable")[:VARIATION_WIDTH]
+    return [variation(edge) for edge in most_visited if visits[edge]]

@@ -1,0 +1,46 @@
+"""The argument MOVES|FILE: checked before JAX starts, and made a position afterwards."""
+
+import os
+from typing import TYPE_CHECKING, NamedTuple
+
+from azjax.config.games import game_entry
+from azjax.config.settings import GameConfig
+from azjax.games.points import parse_moves
+from azjax.interfaces.cli.terminal import tell
+from azjax.records.move_strings import looks_like_moves
+from azjax.records.reading import find_records, one_record
+from azjax.records.record import Choices, Record
+
+if TYPE_CHECKING:
+    from azjax.analysis.position import Position
+
+
+class GivenGame(NamedTuple):
+    record: Record
+    is_from_file: bool = False
+    typed: str = ""  # moves that only the game's own notation can read
+
+    def position(self) -> "Position":
+        """An illegal move is a mistake where it was typed, and a forfeit in a file."""
+        from azjax.analysis.position import Position
+        from azjax.records.judging import judge
+
+        if not self.is_from_file:
+            return Position(self.record).play(self.typed)
+        (verdict,) = judge([self.record])
+        if verdict.remark:
+            tell(f"Note: {verdict.remark}.")
+        return Position(verdict.record)
+
+
+def read_given_game(
+    source: str, game: GameConfig, *, size: int | None, rule: str | None, number: int | None
+) -> GivenGame:
+    """Typed moves are of `game`, and so is whatever a file leaves unsaid."""
+    if not game_entry(game.name).has_records:
+        return GivenGame(Record(game, ()), typed=source)
+    if not os.path.lexists(source) and (not source.strip() or looks_like_moves(source)):
+        return GivenGame(Record(game, tuple(parse_moves(source, game.size))))
+    choices = Choices(size, rule, game)
+    record = one_record(source, find_records(source, choices), number, choices)
+    return GivenGame(record, is_from_file=True)

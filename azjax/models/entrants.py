@@ -1,0 +1,61 @@
+"""The players of a match, built from their names or their models."""
+
+import dataclasses
+import pkgutil
+import warnings
+
+from azjax.config.model_kinds import MODEL_KINDS
+from azjax.config.settings import GameConfig
+from azjax.core.game import Game
+from azjax.engines.at_level import AtLevel
+from azjax.engines.gomocup import GomocupPlayer
+from azjax.engines.players import Player, RandomPlayer
+from azjax.engines.search_engine import search_engine
+from azjax.models.fitting import caution_for
+from azjax.models.model import Model, load_model
+from azjax.models.names import EngineOptions, ModelOptions, PlayerName, UctOptions
+from azjax.search.evaluators import RolloutEvaluator
+from azjax.search.uct import Uct
+
+
+def entrant(
+    place: int, player: PlayerName | Model | Player, config: GameConfig, game: Game
+) -> tuple[str, Player]:
+    """The name that a match reports, and the player."""
+    if isinstance(player, Player):
+        return type(player).__name__, player
+    if isinstance(player, Model):
+        name = f"model {place}"
+        return name, adapted(name, player, config).engine()
+    return player.text, _named_player(player, config, game)
+
+
+def adapted(name: str, model: Model, game: GameConfig) -> Model:
+    """The model in this game, with a warning if it learnt other rules."""
+    if caution := caution_for(game, model.spec):
+        warnings.warn(f"{name} {caution}.", stacklevel=3)
+    return model.for_game(game)
+
+
+def _named_player(name: PlayerName, config: GameConfig, game: Game) -> Player:
+    options = name.options
+    if options is None:
+        return RandomPlayer()
+    if isinstance(options, UctOptions):
+        return search_engine(Uct(game, RolloutEvaluator(game), options.sims))
+    if isinstance(options, EngineOptions):
+        seconds = options.seconds or (60.0 if options.nodes else 1.0)
+        return GomocupPlayer(game, name.command, options.nodes, seconds, options.processes)
+    assert name.folder and name.spec
+    if own_player := MODEL_KINDS[name.spec.kind].player:
+        return pkgutil.resolve_name(own_player)(name.folder, options)
+    assert isinstance(options, ModelOptions)
+    model = load_model(name.folder, trust=True)  # `parse_player` has asked for trust
+    return _model_player(adapted(name.text, model, config), options)
+
+
+def _model_player(model: Model, options: ModelOptions) -> Player:
+    if options.rollout_weight is not None:
+        spec = model.spec.model_copy(update={"rollout_weight": options.rollout_weight})
+        model = dataclasses.replace(model, spec=spec)
+    return AtLevel(model.game, model.engine(**options.search_changes), options.strength)
