@@ -22,12 +22,18 @@ if TYPE_CHECKING:
     from azjax.games.amazons import Amazons
     from azjax.games.gomoku.game import Gomoku
     from azjax.games.pgx import PgxGame
-    from azjax.learn.losses import alphazero_loss
+    from azjax.learn.learner import Learner
+    from azjax.learn.losses import LossReport, NetworkLoss, alphazero_loss
+    from azjax.learn.replay import ReplayBuffer
+    from azjax.learn.selfplay import SelfPlay
+    from azjax.learn.targets import Target
     from azjax.models.model import Model
+    from azjax.nets.network import Network, Weights
     from azjax.records.record import Record
     from azjax.records.writing import write_records
+    from azjax.runs.datasets.played import record_batches
+    from azjax.runs.datasets.reading import read_data
     from azjax.runs.reading import Run, plot_runs
-    from azjax.runs.stored_games import record_batches
     from azjax.search.evaluators import Evaluation
     from azjax.search.gumbel import Gumbel
     from azjax.search.puct import Puct
@@ -44,7 +50,11 @@ __all__ = [
     "GameConfig",
     "Gomoku",
     "Gumbel",
+    "Learner",
+    "LossReport",
     "Model",
+    "Network",
+    "NetworkLoss",
     "Notation",
     "Option",
     "PgxGame",
@@ -52,17 +62,22 @@ __all__ = [
     "Position",
     "Puct",
     "Record",
+    "ReplayBuffer",
     "Review",
     "Run",
+    "SelfPlay",
+    "Target",
     "Task",
     "Thought",
     "UserError",
+    "Weights",
     "alphazero_loss",
     "compiled",
     "load",
     "load_config",
     "match",
     "plot_runs",
+    "read_data",
     "read_records",
     "record_batches",
     "train",
@@ -92,8 +107,14 @@ _MODULES = {
     "search.gumbel": ("Gumbel",),
     "search.puct": ("Puct",),
     "models.model": ("Model",),
-    "learn.losses": ("alphazero_loss",),
-    "runs.stored_games": ("record_batches",),
+    "learn.losses": ("LossReport", "NetworkLoss", "alphazero_loss"),
+    "learn.learner": ("Learner",),
+    "learn.replay": ("ReplayBuffer",),
+    "learn.selfplay": ("SelfPlay",),
+    "learn.targets": ("Target",),
+    "nets.network": ("Network", "Weights"),
+    "runs.datasets.reading": ("read_data",),
+    "runs.datasets.played": ("record_batches",),
 }
 
 

@@ -2,7 +2,7 @@
 
 import signal
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,7 @@ def train(
     network: Any = None,
     loss: Criterion | None = None,
     optimiser: Any = None,
+    targets: Sequence[Any] | None = None,
     callback: Callback | None = None,
     trust: bool = False,
     cores: int | None = None,
@@ -79,13 +80,13 @@ def train(
         init: start from this model's weights.
         fork: start from this checkpoint, `RUN@ITERATION`.
         data: learn from this data set, or these game records, instead of by self-play.
-        game, network, loss, optimiser: your own, as docs/extending.md describes.
+        game, network, loss, optimiser, targets: your own, as docs/extending.md describes.
         callback: gets each iteration's metrics and model, and may return True to stop the run.
         trust: import the code that a run's own settings name, when `config` is left out.
         cores: use at most this many CPU cores. By default each gets games of its own, unless JAX
             has been used before with fewer devices; see docs/scaling.md.
     """
-    plugins = Plugins(game, network, loss, optimiser)
+    plugins = Plugins(game, network, loss, optimiser, targets)
     request = make_request(
         config, run, overrides, minutes, iterations, init, fork, data, trust, plugins, cores
     )

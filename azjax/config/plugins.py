@@ -1,11 +1,11 @@
-"""A user's own game, network, loss or optimiser: its name in the settings, and the way back."""
+"""A user's own game, network, loss, optimiser or target: its name in settings, and the way back."""
 
 import dataclasses
 import importlib
 import json
 import operator
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,12 +21,21 @@ class Plugins(NamedTuple):
     network: Any = None
     loss: Any = None
     optimiser: Any = None
+    targets: Sequence[Any] | None = None
 
     def settings(self) -> dict[str, Any]:
         """The dotted settings that name these objects."""
-        keys = "network.architecture", "learning.loss", "learning.optimiser"
-        named = {key: name_of(part) for key, part in zip(keys, self[1:], strict=True) if part}
-        return named if self.game is None else named | {"game": game_settings(self.game)}
+        given = {
+            "network.architecture": self.network,
+            "learning.loss": self.loss,
+            "learning.optimiser": self.optimiser,
+        }
+        settings: dict[str, Any] = {key: name_of(own) for key, own in given.items() if own}
+        if self.targets:
+            settings["learning.targets"] = [_target_name(t) for t in as_sequence(self.targets)]
+        if self.game is not None:
+            settings["game"] = game_settings(self.game)
+        return settings
 
 
 NO_PLUGINS = Plugins()
@@ -38,6 +47,18 @@ def name_of(part: Any) -> str:
     if name and part.__module__ != "__main__" and "<" not in name:
         return f"{part.__module__}:{name}"
     return f"{UNIMPORTABLE}:{(name or type(part).__name__).rpartition('.')[2].strip('<>')}"
+
+
+def as_sequence(given: Any) -> Sequence[Any]:
+    """A list or a tuple as it is, and anything else as the only item of one."""
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _target_name(target: Any) -> str:
+    if isinstance(target, str):
+        return target
+    # An instance that holds nothing can be made again from its class.
+    return name_of(type(target) if getattr(target, "__dict__", None) == {} else target)
 
 
 def game_settings(game: Any) -> dict[str, Any]:
@@ -53,13 +74,16 @@ def game_settings(game: Any) -> dict[str, Any]:
     return {"name": name_of(game)}
 
 
-def import_plugin(role: str, name: str) -> Any:
-    """Imports `module:name`, looking in the current folder too."""
+def import_plugin(role: str, name: str, *, argument: str | None = None) -> Any:
+    """Imports `module:name`, looking in the current folder too.
+
+    `argument` is the one that takes the object in Python, if that is not called as the role is.
+    """
     module, _, attribute = name.partition(":")
     if module == UNIMPORTABLE:
         raise UserError(
             f"the {role} {attribute} was given as an object that cannot be imported; pass it "
-            f"again from Python, as {role}=..."
+            f"again from Python, as {argument or role}=..."
         )
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
@@ -72,12 +96,16 @@ def import_plugin(role: str, name: str) -> Any:
         ) from None
 
 
-def require_trust(source: object, names: Mapping[str, str], given: Plugins, trust: bool) -> None:
+def require_trust(
+    source: object, names: Mapping[str, str | Sequence[str]], given: Plugins, trust: bool
+) -> None:
     """Refuses stored settings that would import code. `names` holds each role's setting."""
     code = [
         name
-        for role, name in names.items()
-        if ":" in name and not name.startswith(UNIMPORTABLE) and getattr(given, role) is None
+        for role, setting in names.items()
+        if not _is_given(getattr(given, role))
+        for name in as_sequence(setting)
+        if ":" in name and not name.startswith(UNIMPORTABLE)
     ]
     if code and not trust:
         raise UserError(
@@ -85,3 +113,8 @@ def require_trust(source: object, names: Mapping[str, str], given: Plugins, trus
             "you trust it, say so.",
             argument="trust",
         )
+
+
+def _is_given(plugin: Any) -> bool:
+    """An empty list of targets replaces nothing, so the stored names would still be imported."""
+    return plugin is not None and len(as_sequence(plugin)) > 0

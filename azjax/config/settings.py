@@ -46,7 +46,8 @@ Options = Annotated[dict[str, Any], AfterValidator(_Options)]
 def _own_or(*built_in: str) -> AfterValidator:
     def check(name: str) -> str:
         if name not in built_in and not re.fullmatch(rf"(\w[\w.]*|{UNIMPORTABLE}):[\w.]+", name):
-            raise ValueError(f"should be {', '.join(built_in)} or your own as module:name")
+            choices = f"{', '.join(built_in)} or " if built_in else ""
+            raise ValueError(f"should be {choices}your own as module:name")
         return MOVED_CODE.get(name, name)
 
     return AfterValidator(check)
@@ -286,6 +287,8 @@ class LearningConfig(Settings):
 
     loss: Annotated[str, _own_or("alphazero")] = "alphazero"
     """`alphazero`, or your own loss as `module:name`."""
+    targets: Annotated[tuple[Annotated[str, _own_or()], ...], FROM_LIST] = ()
+    """Your own targets, each as `module:name`, which your loss then finds in its batches."""
     optimiser: Annotated[str, _own_or("adamw", "sgd")] = "adamw"
     """`adamw`; `sgd`, with AlphaZero's momentum of 0.9; or as `module:name`, an optax optimiser or
     a function from a learning rate to one, such as `optax:lion`."""
@@ -389,13 +392,14 @@ class Config(Settings):
     checkpoints: CheckpointConfig = CheckpointConfig()
 
     @property
-    def code(self) -> dict[str, str]:
+    def code(self) -> dict[str, str | tuple[str, ...]]:
         """The settings that may name a user's code, by role."""
         return {
             "game": self.game.name,
             "network": self.network.architecture,
             "loss": self.learning.loss,
             "optimiser": self.learning.optimiser,
+            "targets": self.learning.targets,
         }
 
     @model_validator(mode="after")

@@ -90,6 +90,8 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
 
     if learning.loss != "alphazero":
         yield ("learning.value_weight",), "on your own loss"
+    else:
+        yield ("learning.targets",), "without a loss of your own that reads them"
     if learning.optimiser != "adamw":
         yield ("learning.weight_decay",), f"on the optimiser {learning.optimiser}; use learning.l2"
     if learning.schedule.shape == "constant":

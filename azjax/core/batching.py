@@ -1,6 +1,6 @@
 """Batches of states, or of any trees of arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -21,6 +21,24 @@ def concatenate(batches: Sequence[Any]) -> Any:
 
 def take(states: Any, index: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[index], states)
+
+
+def rebatched(pools: Iterable[S], size: int, rng: np.random.Generator | None) -> Iterator[S]:
+    """Every row once, in batches of `size`; the last may be short. `rng` shuffles each pool.
+
+    >>> [batch.tolist() for batch in rebatched([np.arange(3), np.arange(3, 5)], 2, rng=None)]
+    [[0, 1], [2, 3], [4]]
+    """
+    left_over: list[S] = []
+    for new_rows in pools:
+        pool = concatenate([*left_over, new_rows])
+        count = len(jax.tree.leaves(pool)[0])
+        order = np.arange(count) if rng is None else rng.permutation(count)
+        whole = count - count % size
+        for start in range(0, whole, size):
+            yield take(pool, order[start : start + size])
+        left_over = [take(pool, order[whole:])] if whole < count else []
+    yield from left_over
 
 
 def select(condition: Array, chosen: S, other: S) -> S:

@@ -41,17 +41,19 @@ def local(tree: Any) -> Any:
     return jax.tree.map(lambda array: np.asarray(array.addressable_data(0)), tree)
 
 
-def led(work: Callable[[Callable[[float], None]], T], pause: Callable[[float], None]) -> T | None:
-    """The leader works, and gets the result. The others pause whenever it does, so all can stop."""
+def on_leader(
+    work: Callable[[Callable[[float], None]], T], progress: Callable[[float], None]
+) -> T | None:
+    """The leader works, and gets the result. All report progress together, so that all can stop."""
 
-    def tick(share: float) -> None:
+    def progress_together(share: float) -> None:
         gather(True)
-        pause(share)
+        progress(share)
 
     if not is_leader():
         while gather(False).any():
-            pause(0.0)
+            progress(0.0)
         return None
-    result = work(tick)
+    result = work(progress_together)
     gather(False)
     return result

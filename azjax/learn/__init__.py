@@ -1,1 +1,1 @@
-"""Self-play, the replay, the losses and the learner: pure functions of explicit state."""
+"""Self-play, the replay, the learner and the algorithms: no disk, no clock and no signals."""

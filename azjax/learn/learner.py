@@ -25,10 +25,29 @@ class LearnerState(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Learner:
+    """Gradient descent on any loss, with a moving average of the weights.
+
+    Args:
+        loss: `(weights, batch)` to `(total, LossReport)`, such as a `NetworkLoss`.
+        optimiser: any of optax's.
+        average: the average's decay a step. With 0 it is the latest weights.
+        axis: inside `jax.shard_map`, names the devices that each have a part of the batch.
+
+    >>> import azjax
+    >>> def loss(weights, batch):
+    ...     error = (weights.params["x"] - batch) ** 2
+    ...     return error, azjax.LossReport(terms={"error": error}, stats={})
+    >>> learner = azjax.Learner(loss, optax.sgd(0.25))
+    >>> state = learner.init(azjax.Weights(params={"x": 0.0}, stats={}))
+    >>> state, terms = jax.jit(learner.update)(state, 4.0)
+    >>> float(terms["error"]), float(state.weights.params["x"])
+    (16.0, 2.0)
+    """
+
     loss: Loss
     optimiser: optax.GradientTransformation
     average: float = 0.0
-    axis: str | None = None  # names the devices that each have a part of the batch
+    axis: str | None = None
 
     def init(self, weights: Weights) -> LearnerState:
         return LearnerState(weights, weights, self.optimiser.init(weights.params), jnp.int32(0))
@@ -36,11 +55,13 @@ class Learner:
     def update(
         self, state: LearnerState, batch: Any, rate_factor: Array | float = 1.0
     ) -> tuple[LearnerState, dict[str, Array]]:
-        """One optimiser step, and the loss's terms before it."""
-        params, stats = state.weights
-        gradients, report = jax.grad(lambda p: self.loss(Weights(p, stats), batch), has_aux=True)(
-            params
-        )
+        """One optimiser step, scaled by `rate_factor`; and the loss's terms before it."""
+
+        def loss(params: Any) -> Any:
+            return self.loss(Weights(params, state.weights.stats), batch)
+
+        params = state.weights.params
+        gradients, report = jax.grad(loss, has_aux=True)(params)
         if self.axis:
             gradients, report = jax.lax.pmean((gradients, report), self.axis)
         updates, optimiser = self.optimiser.update(gradients, state.optimiser, params)
@@ -78,6 +99,9 @@ def build_optimiser(config: LearningConfig, given: Any = None) -> optax.Gradient
 
 def rate_factor(schedule: ScheduleConfig, iterations_done: int) -> float:
     """The share of the peak learning rate.
+
+    optax has these shapes, and the warm-up's, but rounds them differently, so a stored run would
+    not resume to the same numbers.
 
     >>> rate_factor(ScheduleConfig(shape="steps", horizon=20, factor=0.5), 45)
     0.25

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import optax
 from jax import Array
 
@@ -13,15 +12,16 @@ from azjax.config.plugins import name_of
 from azjax.core.game import Game
 from azjax.core.shapes import require_shape
 from azjax.errors import UserError
-from azjax.learn.replay import Batch
+from azjax.learn.samples import Batch
 from azjax.nets.heads import Prediction
 from azjax.nets.network import Network, Weights
-from azjax.search.evaluators import MASKED
 
 Terms = dict[str, Array]
 
 
 class LossReport(NamedTuple):
+    """What a `Learner`'s loss gives beside its total."""
+
     terms: Terms  # scalars, for the metrics
     stats: dict[str, Any]  # the network's new running statistics
 
@@ -30,13 +30,17 @@ Loss = Callable[[Weights, Any], tuple[Array, LossReport]]
 Criterion = Callable[[Prediction, Batch, Game], tuple[Array, Terms]]
 
 
+def policy_cross_entropy(prediction: Prediction, batch: Batch, game: Game) -> Array:
+    """`[B]`: -π·log p, with p over the legal moves."""
+    legal = jax.vmap(game.legal_actions)(batch.states)
+    return optax.softmax_cross_entropy(prediction.logits, batch.policy, where=legal)
+
+
 def alphazero_loss(
     prediction: Prediction, batch: Batch, game: Game, value_weight: float = 1.0
 ) -> tuple[Array, Terms]:
     """(z - v)² - π·log p, with p over the legal moves; and its two terms."""
-    legal = jax.vmap(game.legal_actions)(batch.states)
-    log_policy = jax.nn.log_softmax(jnp.where(legal, prediction.logits, MASKED))
-    policy_loss = -jnp.where(legal, batch.policy * log_policy, 0.0).sum(axis=-1).mean()
+    policy_loss = policy_cross_entropy(prediction, batch, game).mean()
     value_loss = optax.squared_error(prediction.value, batch.value).mean()
     terms = {"policy_loss": policy_loss, "value_loss": value_loss}
     return policy_loss + value_weight * value_loss, terms

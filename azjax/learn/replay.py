@@ -1,77 +1,103 @@
 """The replay buffer: a ring of `[slots, time]` on the device."""
 
 import dataclasses
+import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from azjax.core.game import Game, HasCompactForm, HasSymmetries
-from azjax.learn.selfplay import Samples
+from azjax.core.batching import take
+from azjax.core.game import Game, HasCompactForm
+from azjax.learn.samples import Batch, Samples
+from azjax.learn.target_set import Sums, TargetSet
+from azjax.learn.targets import Target
 
 SMALLEST_WINDOW = 40  # a slot
 
 
-class Batch(NamedTuple):
-    """Positions to learn from."""
-
-    states: Any
-    policy: Array  # [B, A]
-    value: Array  # [B] for the mover
-
-
 class Replay(NamedTuple):
     states: Any  # [slots, T, ...] in the game's compact form
-    policy: Array  # [slots, T, A] float16
-    value: Array  # [slots, T] the target, for player 0; complete once its game has ended
+    targets: Sums  # [slots, T, ...] each; a position's are complete once its game has ended
     written: Array  # [slots] positions added so far
     finished: Array  # [slots] how many of those are from games that have ended
+    ply: Array | None = None  # [slots, T]; only a user's own targets need it
 
 
 @dataclasses.dataclass(frozen=True)
 class ReplayBuffer:
-    """Keeps each slot's latest `window` positions of finished games, and its game in progress."""
+    """The recent positions of self-play, with their targets (Silver et al., 2017).
+
+    Args:
+        game: the rules.
+        window: the positions of finished games that each slot keeps.
+        td_lambda: the value target is the outcome at 1, and the search's value at 0.
+        symmetries: show each position under a random symmetry of the board.
+        newest_share: within the window, draw from only about this share of all positions so far.
+        targets: your own, beside the policy and the value.
+
+    Here Black wins with the first move, so that position is worth 1 to its mover:
+
+    >>> import azjax
+    >>> game = azjax.Gomoku(3, in_a_row=3)
+    >>> states = jax.tree.map(lambda leaf: leaf[None], game.init())
+    >>> won = Samples(
+    ...     states,
+    ...     policy=jnp.eye(9)[:1],
+    ...     value=jnp.zeros(1),
+    ...     ended=jnp.array([True]),
+    ...     returns=jnp.array([[1.0, -1.0]]),
+    ...     ply=jnp.array([0]),
+    ...     moves=jnp.array([[0] + [-1] * 8]),
+    ... )
+    >>> buffer = azjax.ReplayBuffer(game, window=100, symmetries=False)
+    >>> replay = jax.jit(lambda: buffer.add(buffer.init(slots=1), won))()
+    >>> batch = jax.jit(buffer.sample, static_argnums=2)(replay, jax.random.key(0), 2)
+    >>> batch.policy.shape, batch.value.tolist()
+    ((2, 9), [1.0, 1.0])
+    """
 
     game: Game
     window: int
     td_lambda: float = 1.0
     symmetries: bool = True
     newest_share: float = 1.0
+    targets: Sequence[Target] = dataclasses.field(default=(), kw_only=True, hash=False)
+
+    @functools.cached_property
+    def target_set(self) -> TargetSet:
+        return TargetSet(self.game, self.td_lambda, self.targets)
 
     def init(self, slots: int) -> Replay:
-        ring = (slots, self.window + self.game.max_steps)
+        """An empty replay for the games of this many slots."""
+        ring = slots, self._length
         state = self._pack(self.game.init())
         return Replay(
             states=jax.tree.map(lambda leaf: jnp.zeros(ring + leaf.shape, leaf.dtype), state),
-            policy=jnp.zeros((*ring, self.game.num_actions), jnp.float16),
-            value=jnp.zeros(ring),
+            targets=self.target_set.zeros(*ring),
             written=jnp.zeros(slots, jnp.int32),
             finished=jnp.zeros(slots, jnp.int32),
+            ply=jnp.zeros(ring, jnp.int32) if self.targets else None,
         )
 
     def add(self, replay: Replay, samples: Samples) -> Replay:
-        """Stores one position a slot, and gives its game's earlier positions their share of it.
-
-        The TD(λ) target of position t, in a game whose last position is T and outcome z, is
-        (1 - λ) Σ λ^(k-t) q_k + λ^(T-t+1) z, over the search values q_k from t to T.
-        """
-        slots, length = replay.value.shape
-        here = jnp.arange(slots), replay.written % length
-        search_value = samples.value * self._sign(samples.states)
-        news = (1 - self.td_lambda) * search_value + self.td_lambda * samples.returns[:, 0]
-        age = jnp.arange(self.game.max_steps)
-        earlier = jnp.arange(slots)[:, None], (replay.written[:, None] - age) % length
-        same_game = age <= (replay.written - replay.finished)[:, None]
-        share = jnp.where(same_game, jnp.power(self.td_lambda, age), 0.0)
+        """Stores one position a slot, and adds to the targets of its game's positions so far."""
+        here = jnp.arange(len(replay.written)), replay.written % self._length
         packed = jax.vmap(self._pack)(samples.states)
-        return Replay(
+        replay = replay._replace(
             states=jax.tree.map(lambda ring, new: ring.at[here].set(new), replay.states, packed),
-            policy=replay.policy.at[here].set(samples.policy.astype(jnp.float16)),
-            value=replay.value.at[here].set(0.0).at[earlier].add(share * news[:, None]),
-            written=replay.written + 1,
-            finished=jnp.where(samples.ended, replay.written + 1, replay.finished),
+            targets={
+                name: ring.at[here].set(ring.dtype.type(0)) for name, ring in replay.targets.items()
+            },
+            ply=None if replay.ply is None else replay.ply.at[here].set(samples.ply),
         )
+        for target in self.target_set.members:
+            replay = replay._replace(targets=self._add_shares(target, replay, samples))
+        written = replay.written + 1
+        finished = jnp.where(samples.ended, written, replay.finished)
+        return replay._replace(written=written, finished=finished)
 
     def sizes(self, replay: Replay) -> Array:
         """`[slots]`: the positions that can be sampled."""
@@ -79,31 +105,41 @@ class ReplayBuffer:
         return replay.finished.clip(max=growing.clip(max=self.window))
 
     def sample(self, replay: Replay, key: Array, batch_size: int) -> Batch:
-        """Positions drawn uniformly, with replacement."""
+        """Positions drawn uniformly, with replacement. At least one game must have ended."""
         draw_key, symmetry_key = jax.random.split(key)
+        # Number the positions slot by slot, oldest first, and draw numbers.
         ends = jnp.cumsum(self.sizes(replay))
         draws = jax.random.randint(draw_key, (batch_size,), 0, ends[-1])
         slot = jnp.searchsorted(ends, draws, side="right")
-        there = slot, (replay.finished[slot] - (ends[slot] - draws)) % replay.value.shape[1]
-        states = jax.vmap(self._unpack)(jax.tree.map(lambda ring: ring[there], replay.states))
-        policy, value = replay.policy[there].astype(jnp.float32), replay.value[there]
-        batch = Batch(states, policy, value * self._sign(states))
-        return randomly_turned(self.game, symmetry_key, batch) if self.symmetries else batch
+        age = ends[slot] - draws  # 1 for the slot's newest finished position
+        there = slot, (replay.finished[slot] - age) % self._length
+        states = jax.vmap(self._unpack)(take(replay.states, there))
+        batch = self.target_set.batch(states, take(replay.targets, there))
+        return self.target_set.randomly_turned(symmetry_key, batch) if self.symmetries else batch
 
-    def _sign(self, states: Any) -> Array:
-        return 1 - 2 * jax.vmap(self.game.to_play)(states)
+    @property
+    def _length(self) -> int:
+        """There is room for a whole game beyond the window, so none is overwritten unfinished."""
+        return self.window + self.game.max_steps
+
+    def _add_shares(self, target: Target, replay: Replay, samples: Samples) -> Sums:
+        """Looks back from each slot's newest position, over `[slots, distances]` earlier ones."""
+        distance = jnp.arange(self.target_set.reach(target) + 1)
+        slot = jnp.arange(len(replay.written))[:, None]
+        earlier = slot, (replay.written[:, None] - distance) % self._length
+        same_game = distance <= (replay.written - replay.finished)[:, None]
+        ply = jnp.zeros(same_game.shape, jnp.int32) if replay.ply is None else replay.ply[earlier]
+
+        def share(packed: Any, ply: Array, sample: Samples, distance: Array) -> tuple[Array, Array]:
+            return self.target_set.share(target, self._unpack(packed), ply, sample, distance)
+
+        over_distances = jax.vmap(share, (0, 0, None, 0))
+        over_slots = jax.vmap(over_distances, (0, 0, 0, None))
+        shares, counts = over_slots(take(replay.states, earlier), ply, samples, distance)
+        return self.target_set.add(target, replay.targets, earlier, shares, counts & same_game)
 
     def _pack(self, state: Any) -> Any:
         return self.game.pack(state) if isinstance(self.game, HasCompactForm) else state
 
     def _unpack(self, packed: Any) -> Any:
         return self.game.unpack(packed) if isinstance(self.game, HasCompactForm) else packed
-
-
-def randomly_turned(game: Game, key: Array, batch: Batch) -> Batch:
-    """Each position under a random symmetry, if the game has any."""
-    if not isinstance(game, HasSymmetries):
-        return batch
-    symmetry = jax.random.randint(key, batch.value.shape, 0, game.num_symmetries)
-    states, policy = jax.vmap(game.transform)(batch.states, batch.policy, symmetry)
-    return Batch(states, policy, batch.value)

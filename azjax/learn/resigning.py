@@ -31,7 +31,9 @@ class Resigning(NamedTuple):
         self, mover: Array, outlook: Array, ended: Array, returns: Array, played_on: Array
     ) -> "Resigning":
         lowest = self.lowest.at[jnp.arange(len(mover)), mover].min(outlook)
-        worst = jnp.stack([lowest.min(axis=1), jnp.where(returns >= 0, lowest, 1).min(axis=1)], 1)
+        of_anyone = lowest.min(axis=1)
+        of_a_non_loser = jnp.where(returns >= 0, lowest, 1).min(axis=1)
+        worst = jnp.stack([of_anyone, of_a_non_loser], axis=1)
         evidence = jnp.roll(self.evidence, 1, axis=1).at[:, 0].set(worst)
         return self._replace(
             lowest=select(ended, jnp.ones_like(lowest), lowest),
@@ -41,7 +43,8 @@ class Resigning(NamedTuple):
 
 def safe_threshold(evidence: np.ndarray, mistakes: float) -> float:
     """The highest at which under this share of resignations would have been by a non-loser."""
-    cases, wrong = (evidence.reshape(-1, 2, 1) < THRESHOLDS).sum(axis=0)
-    return float(
-        THRESHOLDS[(cases >= FEWEST_CASES) & (wrong < mistakes * cases)].max(initial=NEVER)
-    )
+    of_anyone, of_a_non_loser = evidence.reshape(-1, 2).T
+    resignations = (of_anyone[:, None] < THRESHOLDS).sum(axis=0)
+    false_ones = (of_a_non_loser[:, None] < THRESHOLDS).sum(axis=0)
+    is_safe = (resignations >= FEWEST_CASES) & (false_ones < mistakes * resignations)
+    return float(THRESHOLDS[is_safe].max(initial=NEVER))

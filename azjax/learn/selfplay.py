@@ -13,11 +13,12 @@ from azjax.core.batching import select, take
 from azjax.core.forced_replies import play_forced_replies
 from azjax.core.random_openings import random_opening
 from azjax.learn.resigning import Resigning
+from azjax.learn.samples import Samples
 from azjax.nets.network import Network
 from azjax.search.building import build_search
 from azjax.search.gumbel import Gumbel
 from azjax.search.puct import Puct
-from azjax.search.tree import ROOT
+from azjax.search.tree import ROOT, SearchResult
 
 # To choose a balanced one from, however few slots a device has.
 FEWEST_OPENINGS = 16
@@ -30,6 +31,14 @@ class Tally(NamedTuple):
     moves: Array
     first_player_wins: Array
     draws: Array
+
+    def after_move(self, ended: Array, length: Array, first_return: Array) -> "Tally":
+        return Tally(
+            games=self.games + ended,
+            moves=self.moves + ended * length,
+            first_player_wins=self.first_player_wins + (ended & (first_return > 0)),
+            draws=self.draws + (ended & (first_return == 0)),
+        )
 
 
 class Games(NamedTuple):
@@ -45,18 +54,38 @@ class Games(NamedTuple):
     resigning: Resigning | None
 
 
-class Samples(NamedTuple):
-    """One position from each slot, and what the search made of it."""
+class Playing(NamedTuple):
+    """The fields of `Games` that a slot gets afresh when its game ends."""
 
     states: Any
-    policy: Array  # [B, A]
-    value: Array  # [B] for the mover
-    ended: Array  # [B] bool: the move played here ended the game
-    returns: Array  # [B, 2] per player, if it did
+    history: Array
+    plays_out: Array
 
 
 @dataclasses.dataclass(frozen=True)
 class SelfPlay:
+    """Plays many games at once, a move at a time (Silver et al., 2017).
+
+    Args:
+        search: `Gumbel` or `Puct`, with its game and its evaluator.
+        opening_moves: the fewest and the most random moves that a game starts with.
+        reuse_tree: PUCT's subtree below the move played starts the next search.
+        balance_openings: of many random openings, take those that the evaluator rates most even.
+        play_out: the share of games that go on when they are proven or hopeless.
+        resigns: the others resign below `games.resigning.threshold`, which the caller sets.
+        sampled_moves: after this many moves of a game, PUCT plays the most visited.
+
+    >>> import azjax
+    >>> def no_opinion(params, key, states):
+    ...     zeros = jnp.zeros(len(states.board))
+    ...     return azjax.Evaluation(jnp.zeros((len(zeros), 9)), value=zeros, proven=zeros > 0)
+    >>> player = azjax.SelfPlay(azjax.Puct(azjax.Gomoku(3, in_a_row=3), no_opinion, simulations=2))
+    >>> games = jax.jit(player.init, static_argnums=2)(None, jax.random.key(0), 4)
+    >>> games, samples = jax.jit(player)(None, jax.random.key(1), games)
+    >>> samples.policy.shape, games.states.moves.tolist()
+    ((4, 9), [1, 1, 1, 1])
+    """
+
     search: Gumbel | Puct
     opening_moves: tuple[int, int] = (0, 0)
     reuse_tree: bool = False
@@ -80,20 +109,30 @@ class SelfPlay:
         )
 
     def init(self, params: Any, key: Array, slots: int) -> Games:
+        """A new game in each slot. `params` are the evaluator's."""
         states, history, plays_out = self._new_games(key, slots)
         trees = None
         if self.reuse_tree and isinstance(self.search, Puct):
             trees = self.search.blank(params, states, 2 * self.search.simulations)
             trees = jax.tree.map(jnp.zeros_like, trees)  # or they are compiled in as constants
-        tally = Tally(*jnp.zeros((4, slots), jnp.int32))
-        last = jnp.full_like(history, -1), jnp.zeros(slots)
-        resigning = Resigning.start(slots) if self.resigns else None
-        return Games(states, history, plays_out, *last, trees, tally, resigning)
+        return Games(
+            states=states,
+            history=history,
+            plays_out=plays_out,
+            last_finished=jnp.full_like(history, -1),
+            last_return=jnp.zeros(slots),
+            trees=trees,
+            tally=Tally(*jnp.zeros((4, slots), jnp.int32)),
+            resigning=Resigning.start(slots) if self.resigns else None,
+        )
 
     def __call__(
         self, params: Any, key: Array, games: Games, temperature: Array | float = 1.0
     ) -> tuple[Games, Samples]:
-        """Searches and moves in every slot. A finished game's slot starts a new one at once."""
+        """Searches and moves in every slot. A finished game's slot starts a new one at once.
+
+        PUCT draws its moves in proportion to visits^(1/temperature).
+        """
         game, slots = self.search.game, len(games.history)
         search_key, opening_key = jax.random.split(key)
         length = (games.history >= 0).sum(axis=1)
@@ -105,53 +144,82 @@ class SelfPlay:
             result = self.search(params, search_key, games.states)
 
         states = jax.vmap(game.step)(games.states, result.action)
-        ended, returns = jax.vmap(game.is_terminal)(states), jax.vmap(game.returns)(states)
-        mover, resigning = jax.vmap(game.to_play)(games.states), games.resigning
-        outlook = jnp.maximum(result.value, result.tree.node_values[:, ROOT])
-        hopeless = outlook < resigning.threshold if resigning else False
-        conceded = (result.proven | hopeless) & ~games.plays_out & ~ended
-        verdict = jnp.sign(result.value)[:, None] * (2 * jax.nn.one_hot(mover, 2) - 1)
-        ended, returns = ended | conceded, select(conceded, verdict, returns)
-        samples = Samples(games.states, result.policy, result.value, ended, returns)
-        if resigning:
-            resigning = resigning.after_move(mover, outlook, ended, returns, games.plays_out)
-
         history = games.history.at[jnp.arange(slots), length].set(result.action)
-        counts = ended, length + 1, returns[:, 0] > 0, returns[:, 0] == 0
-        tally = Tally(*(old + ended * new for old, new in zip(games.tally, counts, strict=True)))
-        last = select(ended, (history, returns[:, 0]), (games.last_finished, games.last_return))
-        playing = states, history, games.plays_out
+        ended, returns, resigning = self._endings(games, result, states)
+        samples = Samples(
+            states=games.states,
+            policy=result.policy,
+            value=result.value,
+            ended=ended,
+            returns=returns,
+            ply=length,
+            moves=history,
+        )
+
+        going_on = Playing(states, history, games.plays_out)
         playing = jax.lax.cond(
             ended.any(),
-            lambda: select(ended, self._next_games(params, opening_key, ended), playing),
-            lambda: playing,
+            lambda: select(ended, self._next_games(params, opening_key, ended), going_on),
+            lambda: going_on,
         )
         if self.search.forced_replies:
-            playing = self._past_forced_replies(*playing)
-        trees = result.tree if self.reuse_tree else None
-        return Games(*playing, *last, trees, tally, resigning), samples
+            playing = self._past_forced_replies(playing)
+        return Games(
+            states=playing.states,
+            history=playing.history,
+            plays_out=playing.plays_out,
+            last_finished=select(ended, history, games.last_finished),
+            last_return=select(ended, returns[:, 0], games.last_return),
+            trees=result.tree if self.reuse_tree else None,
+            tally=games.tally.after_move(ended, length + 1, returns[:, 0]),
+            resigning=resigning,
+        ), samples
 
-    def _past_forced_replies(
-        self, states: Any, history: Array, plays_out: Array
-    ) -> tuple[Any, Array, Array]:
+    def _endings(
+        self, games: Games, result: SearchResult, after: Any
+    ) -> tuple[Array, Array, Resigning | None]:
+        """Which games end with this move, by the rules or by concession, and their returns."""
+        game, resigning = self.search.game, games.resigning
+        over, returns = jax.vmap(game.is_terminal)(after), jax.vmap(game.returns)(after)
+        mover = jax.vmap(game.to_play)(games.states)
+        outlook = jnp.maximum(result.value, result.tree.node_values[:, ROOT])
+        hopeless = outlook < resigning.threshold if resigning else False
+        conceded = (result.proven | hopeless) & ~games.plays_out & ~over
+
+        movers_return = jnp.sign(result.value)[:, None]
+        is_mover = mover[:, None] == jnp.arange(2)
+        verdict = jnp.where(is_mover, movers_return, -movers_return)
+        ended, returns = over | conceded, select(conceded, verdict, returns)
+        if resigning:
+            resigning = resigning.after_move(mover, outlook, ended, returns, games.plays_out)
+        return ended, returns, resigning
+
+    def _past_forced_replies(self, playing: Playing) -> Playing:
         """Games that are played out keep those positions, so that the network learns to block."""
+        states, history, plays_out = playing
         states, replies = play_forced_replies(self.search.game, states, ~plays_out)
-        plies = (history >= 0).sum(axis=1, keepdims=True) + jnp.arange(replies.shape[1])
-        history = history.at[jnp.arange(len(history))[:, None], plies].set(replies, mode="drop")
-        return states, history, plays_out
+        slot = jnp.arange(len(history))[:, None]
+        length = (history >= 0).sum(axis=1, keepdims=True)
+        plies = length + jnp.arange(replies.shape[1])
+        return Playing(states, history.at[slot, plies].set(replies, mode="drop"), plays_out)
 
-    def _next_games(self, params: Any, key: Array, ended: Array) -> tuple[Any, Array, Array]:
+    def _next_games(self, params: Any, key: Array, ended: Array) -> Playing:
         """A new game for each slot that has `ended`; the other rows are not used."""
         if not self.balance_openings:
             return self._new_games(key, len(ended))
         candidates = self._new_games(key, max(len(ended), FEWEST_OPENINGS))
-        value = self.search.evaluate(params, key, candidates[0]).value
-        most_even_first = jnp.argsort(jnp.abs(value))
-        rank_among_the_ended = jnp.cumsum(ended) - 1
-        return take(candidates, most_even_first[rank_among_the_ended])
+        value = self.search.evaluate(params, key, candidates.states).value
+        most_even_first = take(candidates, jnp.argsort(jnp.abs(value)))
+        # The first slot that has ended gets the most even opening, the second the next, and so on.
+        place_in_queue = jnp.cumsum(ended) - 1
+        return take(most_even_first, place_in_queue)
 
-    def _new_games(self, key: Array, slots: int) -> tuple[Any, Array, Array]:
+    def _new_games(self, key: Array, slots: int) -> Playing:
         moves_key, play_out_key = jax.random.split(key)
-        game, keys = self.search.game, jax.random.split(moves_key, slots)
-        states, history = jax.vmap(lambda key: random_opening(game, key, *self.opening_moves))(keys)
-        return states, history, jax.random.bernoulli(play_out_key, self.play_out, (slots,))
+
+        def opening(key: Array) -> tuple[Any, Array]:
+            return random_opening(self.search.game, key, *self.opening_moves)
+
+        states, history = jax.vmap(opening)(jax.random.split(moves_key, slots))
+        plays_out = jax.random.bernoulli(play_out_key, self.play_out, (slots,))
+        return Playing(states, history, plays_out)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import jax
 
 from azjax.errors import UserError
+from azjax.learn.algorithm import Algorithm
+from azjax.learn.alphazero import AlphaZero
 from azjax.nets.network import Network
 from azjax.search.tree import TreeSearch
 
@@ -43,6 +45,24 @@ def search_need(search: TreeSearch, slots: int, forward_bytes: int) -> Need:
     return Need(slots * (search.tree_bytes() + forward_bytes), settings)
 
 
+def training_needs(algorithm: Algorithm) -> dict[str, Need]:
+    network, network_settings = algorithm.setup.network, "network.channels or network.blocks"
+    forward_bytes, backward_bytes = activation_bytes(network)
+    needs = {
+        "weights": Need(WEIGHT_COPIES * size_of(network.shapes), network_settings),
+        "learning": Need(
+            algorithm.batch_share * backward_bytes, f"learning.batch_size, {network_settings}"
+        ),
+    }
+    if isinstance(algorithm, AlphaZero):
+        stored = size_of((algorithm.shapes.replay, algorithm.shapes.games))
+        needs["search"] = search_need(algorithm.player.search, algorithm.slot_share, forward_bytes)
+        needs["replay"] = Need(
+            stored // algorithm.devices.count, "replay.capacity or selfplay.slots"
+        )
+    return needs
+
+
 def expected(needs: dict[str, Need]) -> int:
     """Search and learning take turns, so only the larger of the two counts."""
     turns = [needs[name].size for name in ("search", "learning") if name in needs]
@@ -50,8 +70,8 @@ def expected(needs: dict[str, Need]) -> int:
 
 
 def describe(needs: dict[str, Need]) -> str:
-    parts = ", ".join(f"{name} {format_bytes(need.size)}" for name, need in needs.items())
-    return f"{format_bytes(expected(needs))} on each ({parts})"
+    uses = ", ".join(f"{name} {format_bytes(need.size)}" for name, need in needs.items())
+    return f"{format_bytes(expected(needs))} on each ({uses})"
 
 
 def format_bytes(size: float) -> str:

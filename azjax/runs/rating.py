@@ -7,8 +7,8 @@ from azjax.arena.openings import varied_openings
 from azjax.arena.ratings import Pairing, Score, fit_ratings
 from azjax.config.files import override
 from azjax.engines.search_engine import search_engine
+from azjax.learn.setup import Setup
 from azjax.nets.network import Weights
-from azjax.runs.plan import Plan
 from azjax.search.building import build_search
 from azjax.storage.folders import DamagedError
 from azjax.storage.model import load_weights
@@ -16,7 +16,7 @@ from azjax.storage.run import Metrics, RunFolder
 
 
 def rate(
-    plan: Plan,
+    setup: Setup,
     run: RunFolder,
     iteration: int,
     weights: Weights,
@@ -27,20 +27,20 @@ def rate(
 
     The games have a seed of their own, so training's random numbers are untouched.
     """
-    config = plan.config
+    config = setup.config
     history = {line["iteration"]: line["matches"] for line in run.metrics() if "matches" in line}
-    opponents = _opponents(plan, run, [0, *history], note)
+    opponents = _opponents(setup, run, [0, *history], note)
     if not opponents:
         note("No rated snapshot is left to play, so this run gets no further Elo.")
         return {}
     settings = override(config.play, {"simulations": config.rating.simulations})
-    search = build_search(plan.network, settings)
-    openings = varied_openings(plan.game, config.rating.games // 2, (config.seed, iteration))
+    search = build_search(setup.network, settings)
+    openings = varied_openings(setup.game, config.rating.games // 2, (config.seed, iteration))
 
     history[iteration] = []
     for index, (opponent, rival) in enumerate(opponents.items()):
         games = play_match(
-            plan.game,
+            setup.game,
             (search_engine(search, weights), search_engine(search, rival)),
             openings[index :: len(opponents)],
             seed=(config.seed, iteration),
@@ -59,7 +59,7 @@ def rate(
 
 
 def _opponents(
-    plan: Plan, run: RunFolder, rated: list[int], note: Callable[[str], None]
+    setup: Setup, run: RunFolder, rated: list[int], note: Callable[[str], None]
 ) -> dict[int, Weights]:
     kept = dict(run.snapshots())
     usable = [iteration for iteration in rated if iteration in kept]
@@ -67,7 +67,7 @@ def _opponents(
         chosen = {}
         try:
             for iteration in sorted({usable[-1], usable[(len(usable) - 1) // 2]}):
-                chosen[iteration] = load_weights(kept[iteration], plan.network)
+                chosen[iteration] = load_weights(kept[iteration], setup.network)
             return chosen
         except DamagedError:
             note(f"Snapshot {kept[iteration]} is damaged, so the rating passes over it.")

@@ -93,6 +93,8 @@ def make_request(
         )
     chosen = dict(overrides or {})
     overrides = plugins.settings() | chosen
+    if plugins.targets:
+        chosen["learning.targets"] = overrides["learning.targets"]
     if config is None and (fork or folder.has_started):
         stored = folder if folder.has_started else RunFolder(source)
         config = stored.config()
@@ -195,7 +197,7 @@ def _require_data(data: Path, game: GameConfig) -> None:
 def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
     fixed: tuple[str, ...] = ("game.", "network.", "selfplay.slots", "selfplay.moves")
     fixed += ("replay.capacity", "search.reuse_tree", "learning.loss", "learning.optimiser")
-    fixed += ("selfplay.false_resignations", "data.")
+    fixed += ("learning.targets", "selfplay.false_resignations", "data.")
     if new.search.reuse_tree:
         fixed += ("search.simulations",)
     changed = {key: pair for key, pair in _changes(old, new).items() if key.startswith(fixed)}

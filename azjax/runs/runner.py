@@ -1,4 +1,4 @@
-"""The run driver: it repeats any `state -> (state, metrics)`, and sees to saving and stopping."""
+"""The runner: it takes an algorithm's steps, and between them sees to saving and stopping."""
 
 import _thread
 import contextlib
@@ -12,11 +12,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from azjax.errors import UserError
+from azjax.learn.steps import Steps, finish
 from azjax.storage.run import Metrics
 
-# Called between compiled calls with a state that can be resumed, the phase, and its share done.
-Pause = Callable[[Any, str, float], None]
-Iterate = Callable[[Any, Pause], tuple[Any, Metrics]]
+Iteration = Callable[[Any], Steps[tuple[Any, Metrics]]]
 # A stop that is due waits this long for the step under way, and then gives that step up.
 GRACE_SECONDS = 30.0
 WATCH_SECONDS = 0.1
@@ -141,7 +140,7 @@ class _Stopping(Exception):
 
 def drive(
     start: Start,
-    iterate: Iterate,
+    iteration: Iteration,
     *,
     record: Callable[[Any, Metrics], None],
     save: Callable[[Any, float], None],
@@ -186,7 +185,7 @@ def drive(
     def iterate_or_abandon(state: Any) -> tuple[Any, Metrics]:
         try:
             try:
-                return iterate(state, pause)
+                return finish(iteration(state), pause)
             finally:
                 stop.end_step()
         except StepAbandoned:

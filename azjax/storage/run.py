@@ -17,8 +17,8 @@ from azjax.storage.journal import format_journal, read_journal
 from azjax.wording import counted
 
 Metrics = dict[str, Any]
-MARKER, HELD_OUT = "run.json", "held_out_"
-NUMBERED = re.compile(r"(\d+)(?:\+(\d+))?")  # an iteration, and perhaps a tick of the next
+MARKER = "run.json"
+NUMBERED = re.compile(r"(\d+)(?:\+(\d+))?")  # an iteration, and perhaps a step of the next
 # The keys of a line of metrics that a loss may not use for its terms.
 _RESERVED = """iteration positions games steps seconds devices gradient_norm game_length draw_rate
     black_win_rate replay_size accuracy elo elo_interval matches gate_score promoted
@@ -67,8 +67,9 @@ class RunFolder:
         in_checkpoints = {iteration: path / "model" for iteration, path in self.checkpoints()}
         return dict(sorted((in_checkpoints | dict(self.snapshots())).items()))
 
-    def checkpoint_path(self, iteration: int, tick: int) -> Path:
-        return self.path / "checkpoints" / f"{iteration:06d}{f'+{tick:06d}' if tick else ''}"
+    def checkpoint_path(self, iteration: int, step: int) -> Path:
+        name = f"{iteration:06d}+{step:06d}" if step else f"{iteration:06d}"
+        return self.path / "checkpoints" / name
 
     def snapshot_path(self, iteration: int) -> Path:
         return self.path / "snapshots" / f"{iteration:06d}"

@@ -14,11 +14,12 @@ from azjax.arena.openings import varied_openings
 from azjax.arena.tournament import Match
 from azjax.config.plugins import Plugins
 from azjax.core.compiling import use_compilation_cache
+from azjax.learn.supervised import Supervised
 from azjax.recipes.alphago.reinforce import sampling_player
 from azjax.recipes.alphago.value import value_chunks, value_loss
+from azjax.runs.datasets.stream import ChunkStream
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
-from azjax.runs.supervised import Supervised
 from azjax.runs.trainer import Trainer
 
 SIMULATIONS, GAMES, DUEL_GAMES = 32, 20, 200
@@ -72,9 +73,9 @@ def overfitting(run):
     results = {}
     for name, chunks in (("one-a-game", single), ("whole-games", whole)):
         path = run / f"value-{name}"
-        request = make_request(config, path, init=run / "policy", parts=Plugins(loss=value_loss))
-        plan = functools.partial(Supervised, chunks=chunks)
-        Trainer(request, Stop(request.iterations), Watcher(), plan=plan).train()
+        request = make_request(config, path, init=run / "policy", plugins=Plugins(loss=value_loss))
+        algorithm = functools.partial(Supervised, stream=ChunkStream(config, chunks))
+        Trainer(request, Stop(request.iterations), Watcher(), algorithm=algorithm).train()
         last = azjax.Run(path).metrics[-1]
         results[name] = {key: last[key] for key in ("value_loss", "held_out_value_loss")}
         results[name]["positions"] = sum(chunk.positions for chunk in chunks)

@@ -8,20 +8,18 @@ import sys
 import jax
 
 import azjax
-from azjax.config.plugins import Plugins
 from azjax.core.devices import Devices
+from azjax.learn.alphazero import AlphaZero
+from azjax.learn.setup import Setup
 from azjax.runs import memory
-from azjax.runs.alphazero import AlphaZero
 
 
 def main():
     for preset in sys.argv[1:] or ("tiny", "laptop", "gpu"):
-        plan = AlphaZero(azjax.load_config(preset), Plugins(), Devices())
-        needs, programs = (
-            plan.memory(),
-            dict(zip(("search", "learning"), plan.lowered(), strict=True)),
-        )
-        parameters = sum(leaf.size for leaf in jax.tree.leaves(plan.network.shapes))
+        alphazero = AlphaZero(Setup.build(azjax.load_config(preset), Devices()))
+        needs = memory.training_needs(alphazero)
+        programs = dict(zip(("search", "learning"), alphazero.lowered(), strict=True))
+        parameters = sum(leaf.size for leaf in jax.tree.leaves(alphazero.setup.network.shapes))
         print(f"{preset}: {parameters:,} parameters; expected {memory.describe(needs)}")
         for name, program in programs.items():
             planned = program.compile().memory_analysis().temp_size_in_bytes

@@ -15,8 +15,9 @@ import numpy as np
 import azjax
 from azjax.core.compiling import use_compilation_cache
 from azjax.core.devices import Devices
-from azjax.runs.data_request import make_data_request
-from azjax.runs.generating import Generator, generate
+from azjax.runs.datasets.generating import generate
+from azjax.runs.datasets.generator import Generator
+from azjax.runs.datasets.request import make_data_request
 from azjax.runs.runner import Stop
 
 SHARD = 500
@@ -27,13 +28,13 @@ def main():
     name, positions = [*sys.argv[1:2], "gomoku15"][0], int([*sys.argv[2:3], 10_000][0])
     model, marks = azjax.load(name), []
 
-    def tick(share):
+    def progress(share):
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         marks.append((share, time.process_time(), peak))
 
     with tempfile.TemporaryDirectory() as out:
         request = make_data_request(name, Path(out), {}, False)
-        shards = generate(request, model, positions, SHARD, Stop(0), tick)
+        shards = generate(request, model, positions, SHARD, Stop(0), progress)
         size = sum(path.stat().st_size for path in Path(out).glob("*.npz"))
     print(f"{size / sum(shard.positions for shard in shards):.0f} bytes a position")
     tenth = next(mark for mark in marks if mark[0] >= 0.1)

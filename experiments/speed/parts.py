@@ -15,13 +15,13 @@ import jax.numpy as jnp
 import numpy as np
 
 import azjax
-from azjax.config.plugins import Plugins
 from azjax.core.batching import stack
 from azjax.core.cores import use_cores
 from azjax.core.devices import Devices
 from azjax.core.forced_replies import play_forced_replies
+from azjax.learn.alphazero import AlphaZero
+from azjax.learn.setup import Setup
 from azjax.nets.flops import forward_flops
-from azjax.runs.alphazero import AlphaZero
 from azjax.runs.benchmark.timing import Job, time_jobs
 from azjax.runs.benchmark.training_jobs import matmul_job
 from azjax.search.evaluators import MASKED
@@ -38,24 +38,24 @@ def one_cores_share(size=15):
         "replay.capacity": whole.replay.capacity // CORES,
     }
     config = azjax.load_config(whole, changes)
-    return AlphaZero(config, Plugins(), Devices(jax.devices()[:1], one_thread=True))
+    return AlphaZero(Setup.build(config, Devices(jax.devices()[:1], one_thread=True)))
 
 
-def played_in(plan, weights):
-    state = plan.start(weights)
+def played_in(alphazero, weights):
+    state = alphazero.init(weights)
     for _ in range(WARM_UP_MOVES):
-        games, samples = plan.self_play(state)
-        state = state.ticked(games=games, replay=plan.remember(state.replay, samples))
+        games, samples = alphazero.play_move(state)
+        state = state.after_move(games=games, replay=alphazero.remember(state.replay, samples))
     return state
 
 
-def self_play_job(plan, start):
+def self_play_job(alphazero, start):
     def run():
         state = start
         for _ in range(MOVES):
-            state = state.ticked(games=plan.self_play(state)[0])
+            state = state.after_move(games=alphazero.play_move(state)[0])
 
-    return Job(run, MOVES * plan.slot_share * (plan.config.search.simulations + 1))
+    return Job(run, MOVES * alphazero.slot_share * (alphazero.config.search.simulations + 1))
 
 
 def searches(player, weights, games):
@@ -85,9 +85,9 @@ def waste(trees):
     return {name: round(float(share), 3) for name, share in shares.items()}
 
 
-def part_jobs(plan, weights, trees):
+def part_jobs(alphazero, weights, trees):
     """Each part alone, on the batches of leaves that those searches evaluated."""
-    game, network = plan.game, plan.network
+    game, network = alphazero.setup.game, alphazero.setup.network
     batches = jax.tree.map(
         lambda a: jnp.asarray(a[::4].swapaxes(1, 2).reshape(-1, a.shape[1], *a.shape[3:])),
         trees.embeddings.state,
@@ -95,7 +95,7 @@ def part_jobs(plan, weights, trees):
     parts = {
         "network, with its inputs": lambda s: network.apply(weights, network.inputs(s))[:2],
         "tactics": jax.vmap(game.tactics),
-        "solver": lambda s: game.forced_wins(s, plan.config.search.solver),
+        "solver": lambda s: game.forced_wins(s, alphazero.config.search.solver),
         "forced replies": lambda s: play_forced_replies(game, s, ~s.over),
     }
 
@@ -112,29 +112,35 @@ def main():
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results/parts.json")
     arguments = parser.parse_args()
     use_cores(1)
-    weights, plan, large = azjax.load(arguments.run).weights, one_cores_share(), one_cores_share(20)
-    state = played_in(plan, weights)
-    search = dataclasses.replace(plan.player.search, forced_replies=False, skip_settled=False)
-    plain = searches(dataclasses.replace(plan.player, search=search), weights, state.games)
-    samples = plan.steps_a_call * plan.batch_share
+    weights, alphazero, large = (
+        azjax.load(arguments.run).weights,
+        one_cores_share(),
+        one_cores_share(20),
+    )
+    state = played_in(alphazero, weights)
+    search = dataclasses.replace(alphazero.player.search, forced_replies=False, skip_settled=False)
+    plain = searches(dataclasses.replace(alphazero.player, search=search), weights, state.games)
+    samples = alphazero.steps_a_call * alphazero.batch_share
     jobs = {
-        "self-play": self_play_job(plan, state),
+        "self-play": self_play_job(alphazero, state),
         "self-play on 20x20": self_play_job(large, played_in(large, weights)),
-        **part_jobs(plan, weights, plain),
-        "learning, a sample": Job(lambda: plan.learn(state, plan.steps_a_call), samples),
+        **part_jobs(alphazero, weights, plain),
+        "learning, a sample": Job(
+            lambda: alphazero.update(state, state.replay, alphazero.steps_a_call), samples
+        ),
         "matmul": matmul_job(),
     }
     rates = {name: timing.rate for name, timing in time_jobs(jobs, repeats=5).items()}
     gflops = rates.pop("matmul")
     costs = {name: 1e6 / rate for name, rate in rates.items()}
     costs["the network's products, at the core's best rate"] = (
-        forward_flops(plan.network) / gflops / 1e3
+        forward_flops(alphazero.setup.network) / gflops / 1e3
     )
     result = {
         "microseconds an evaluation": {name: np.round(cost, 1) for name, cost in costs.items()},
         "matmul_gflops": round(gflops, 1),
         "evaluations, without forced_replies and skip_settled": waste(plain),
-        "evaluations, with them": waste(searches(plan.player, weights, state.games)),
+        "evaluations, with them": waste(searches(alphazero.player, weights, state.games)),
     }
     arguments.out.write_text(json.dumps(result, indent=2) + "\n")
     print(json.dumps(result, indent=2))

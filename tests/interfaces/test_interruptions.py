@@ -13,6 +13,7 @@ import pytest
 
 import azjax
 from azjax.engines.players import RandomPlayer
+from azjax.learn.steps import Step
 from azjax.runs import runner
 from azjax.runs.runner import Start, Stop, Watcher, drive
 from azjax.storage.run import RunFolder
@@ -96,9 +97,9 @@ def test_minutes_end_a_run_at_its_last_whole_step(monkeypatch):
     monkeypatch.setattr(runner, "GRACE_SECONDS", 0.1)
     stop, saved = Stop(1, minutes=60), []
 
-    def iterate(state, pause):
+    def iteration(state):
         for step in ("first", "second"):
-            pause(step, "self-play", 0.0)
+            yield Step(step, "self-play", 0.0)
         stop.started -= 3600
         for _ in range(3000):
             time.sleep(0.01)
@@ -107,7 +108,7 @@ def test_minutes_end_a_run_at_its_last_whole_step(monkeypatch):
     with stop.on_signals(), pytest.warns(UserWarning, match="stops before it"):
         drive(
             Start("start", 0, 0.0),
-            iterate,
+            iteration,
             record=None,
             save=lambda state, seconds: saved.append(state),
             save_minutes=5,

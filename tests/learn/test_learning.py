@@ -12,7 +12,7 @@ from azjax.core.batching import stack, take
 from azjax.core.stepping import advance
 from azjax.learn.learner import Learner, rate_factor
 from azjax.learn.losses import LossReport, NetworkLoss
-from azjax.learn.replay import Batch
+from azjax.learn.samples import Batch
 from azjax.nets.network import Network, Weights
 
 TIC_TAC_TOE = {

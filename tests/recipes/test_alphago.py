@@ -10,7 +10,7 @@ import azjax
 from azjax import Evaluation, GameConfig, Gomoku, Player
 from azjax.config.settings import NetworkConfig
 from azjax.core.batching import stack
-from azjax.learn.replay import Batch
+from azjax.learn.samples import Batch
 from azjax.nets.heads import Prediction
 from azjax.nets.network import Network
 from azjax.recipes.alphago.reinforce import reinforce_loss

@@ -12,10 +12,10 @@ import azjax
 from azjax import UserError
 from azjax.core.batching import stack
 from azjax.core.stepping import replay_moves
-from azjax.runs.data_request import make_data_request
-from azjax.runs.generating import generate
+from azjax.runs.datasets.chunks import hash_of
+from azjax.runs.datasets.generating import generate
+from azjax.runs.datasets.request import make_data_request
 from azjax.runs.runner import Stop
-from azjax.runs.stored_games import find_chunks, lot_of
 from azjax.storage.dataset import DataFolder, decode_policy, encode_policy
 from tests.helpers import AZJAX, QUICK_RUN, contents_of, flip_a_bit, metrics_of, wait_until
 
@@ -81,9 +81,8 @@ def test_long_games_are_waited_for(trained_run, tmp_path):
 def test_value_targets_run_from_the_search_value_to_the_outcome(data):
     shard = shards_of(data)[0]
     for td_lambda, key in ((0.0, "value"), (1.0, "outcome")):
-        config = azjax.load_config("tiny", {"data.path": str(data), "replay.td_lambda": td_lambda})
-        chunk = find_chunks(config, azjax.Gomoku(4, in_a_row=3), print)[0]
-        np.testing.assert_allclose(chunk.load().batch.value, shard[key])
+        batch = next(azjax.read_data(data, len(shard[key]), td_lambda=td_lambda))
+        np.testing.assert_allclose(batch.value, shard[key])
 
 
 @pytest.mark.slow
@@ -136,7 +135,7 @@ def test_held_out_accuracy_is_the_share_of_moves_that_the_network_guesses(traine
     guessed = [
         model.predict(azjax.Position(record).up_to(ply))[1].argmax() == move
         for record in records
-        if lot_of(record.moves) < 0.5
+        if hash_of(record.moves) < 0.5
         for ply, move in enumerate(record.moves)
     ]
     assert metrics_of(tmp_path)[0]["held_out_accuracy"] == pytest.approx(np.mean(guessed))

@@ -12,13 +12,13 @@ import pytest
 import azjax
 from azjax import UserError
 from azjax.config.files import preset_names
-from azjax.config.plugins import Plugins
 from azjax.core.batching import take
 from azjax.core.devices import COPIED, SPLIT, Devices
 from azjax.games.building import build_game
+from azjax.learn.alphazero import AlphaZero
+from azjax.learn.setup import Setup
 from azjax.nets.network import Network
 from azjax.runs import cost, memory
-from azjax.runs.alphazero import AlphaZero
 from azjax.runs.checkpoint import Checkpoint
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
@@ -38,29 +38,31 @@ def trainer_on(count, run, iterations):
 
 
 def stored_state(trainer):
-    return Checkpoint.open(trainer.run.checkpoints()[-1][1]).load(trainer.plan.shapes)
+    return Checkpoint.open(trainer.run.checkpoints()[-1][1]).load(trainer.algorithm.shapes)
 
 
-def check_self_play_is_independent(plan, state):
+def check_self_play_is_independent(algorithm, state):
     # Every slot starts from the same position, so only a device's own key can part the games.
-    same = plan.devices.put(take(jax.device_get(state.games), np.zeros(8, int)), SPLIT)
+    same = algorithm.devices.put(take(jax.device_get(state.games), np.zeros(8, int)), SPLIT)
     state = state._replace(games=same)
     for _ in range(3):
-        state = state.ticked(games=plan.self_play(state)[0])
+        state = state.after_move(games=algorithm.play_move(state)[0])
     assert len({bytes(part.data) for part in state.games.history.addressable_shards}) == 4
 
-    playing, learning = plan.lowered()
+    playing, learning = algorithm.lowered()
     assert not COLLECTIVES.search(playing.compile().as_text())
     assert COLLECTIVES.search(learning.compile().as_text())
 
 
-def check_a_sharded_step_equals_one_devices(plans, state):
+def check_a_sharded_step_equals_one_devices(algorithms, state):
     replay, learner = jax.device_get((state.replay, state.learner))
-    sample = jax.jit(plans[0].buffer.sample, static_argnums=2)
+    sample = jax.jit(algorithms[0].buffer.sample, static_argnums=2)
     batch = jax.device_get(sample(replay, jax.random.key(0), 32))
     split, whole = (
-        jax.device_get(p.devices.program(p.learner.update, (COPIED, SPLIT), COPIED)(learner, batch))
-        for p in plans
+        jax.device_get(
+            p.devices.program(p.setup.learner.update, (COPIED, SPLIT), COPIED)(learner, batch)
+        )
+        for p in algorithms
     )
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-5), split, whole)
     assert whole[0].steps == learner.steps + 1
@@ -70,11 +72,11 @@ def check_four_devices(run):
     four, one, two = trainer_on(4, run, 3), trainer_on(1, run, 4), trainer_on(2, run, 5)
     four.train()
     state = stored_state(four)
-    assert len(state.replay.policy.addressable_shards) == 4
+    assert len(state.replay.targets["policy"].addressable_shards) == 4
     for other in (one, two):
         jax.tree.map(np.testing.assert_array_equal, stored_state(other), state)
-    check_self_play_is_independent(four.plan, state)
-    check_a_sharded_step_equals_one_devices((four.plan, one.plan), state)
+    check_self_play_is_independent(four.algorithm, state)
+    check_a_sharded_step_equals_one_devices((four.algorithm, one.algorithm), state)
     one.train()
     two.train()
     with pytest.raises(UserError, match="slots = 8 does not divide among 3 devices; use 6 or 9"):
@@ -83,7 +85,7 @@ def check_four_devices(run):
 
 @pytest.mark.slow
 def test_a_run_on_four_devices_and_its_move_to_one_and_two(tmp_path):
-    code = f"from tests.training.test_devices import *; check_four_devices({str(tmp_path)!r})"
+    code = f"from tests.runs.test_devices import *; check_four_devices({str(tmp_path)!r})"
     result = subprocess.run(
         [sys.executable, "-c", code], env=with_devices(4), capture_output=True, text=True
     )
@@ -123,8 +125,9 @@ def test_an_accelerators_preset_on_a_cpu_is_given_its_price(monkeypatch):
 
 
 def test_running_out_of_memory_names_the_settings():
-    plan = AlphaZero(azjax.load_config("tiny", QUICK_RUN), Plugins(), Devices())
-    with pytest.raises(UserError, match="; lower "), memory.explaining_shortage(plan.memory()):
+    algorithm = AlphaZero(Setup.build(azjax.load_config("tiny", QUICK_RUN), Devices()))
+    needs = memory.training_needs(algorithm)
+    with pytest.raises(UserError, match="; lower "), memory.explaining_shortage(needs):
         jax.numpy.zeros(2**46, "int8").block_until_ready()
 
 

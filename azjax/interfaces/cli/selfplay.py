@@ -24,7 +24,7 @@ from azjax.interfaces.cli.terminal import (
     showing_progress,
     tell,
 )
-from azjax.runs.data_request import DataRequest, make_data_request
+from azjax.runs.datasets.request import DataRequest, make_data_request
 from azjax.runs.runner import Stop
 from azjax.wording import counted
 
@@ -65,7 +65,7 @@ def selfplay(
 def _generate(request: DataRequest, positions: int, shard_positions: int) -> int:
     from azjax.core import hosts
     from azjax.models.model import load_model
-    from azjax.runs.generating import generate
+    from azjax.runs.datasets.generating import generate
     from azjax.runs.memory import format_bytes
 
     model, stop = load_model(request.model, trust=True), Stop(0)
@@ -73,8 +73,8 @@ def _generate(request: DataRequest, positions: int, shard_positions: int) -> int
     size = format_bytes(positions * (10 + BYTES_A_POINT * model.game.num_actions))
     wanted = counted(positions, "position")
     say(f"{wanted} will take about {size} in {request.folder.path}.", flush=True)
-    with showing_progress("playing") as tick:
-        shards = generate(request, model, positions, shard_positions, stop, tick)
+    with showing_progress("playing") as progress:
+        shards = generate(request, model, positions, shard_positions, stop, progress)
     held, games = sum(s.positions for s in shards), sum(s.games for s in shards)
     say(
         f"The data set holds {counted(held, 'position')} from {counted(games, 'game')}, "

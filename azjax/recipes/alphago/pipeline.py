@@ -2,13 +2,13 @@
 
 import contextlib
 import dataclasses
-import functools
 import statistics
 import time
 from collections.abc import Callable
 from typing import Any
 
 import jax
+import numpy as np
 
 from azjax.config.files import override
 from azjax.config.model_kinds import MAIN, ROLLOUT, VALUE
@@ -16,16 +16,22 @@ from azjax.config.plugins import Plugins
 from azjax.core.batching import stack
 from azjax.core.compiling import compiled
 from azjax.errors import UserError
+from azjax.learn.algorithm import Algorithm
+from azjax.learn.losses import Criterion
+from azjax.learn.setup import Setup
+from azjax.learn.supervised import Supervised
 from azjax.models.model import Model, load_model
+from azjax.nets.network import Weights
 from azjax.recipes.alphago.reinforce import Reinforce, reinforce_loss, sampling_player
 from azjax.recipes.alphago.request import AlphaGoRequest
 from azjax.recipes.alphago.value import Relay, value_chunks, value_loss, write_value_games
+from azjax.runs.datasets.stream import ChunkStream
 from azjax.runs.request import Request, make_request
 from azjax.runs.runner import Stop, Watcher
-from azjax.runs.supervised import Supervised
 from azjax.runs.trainer import Trainer
 from azjax.storage import folders
 from azjax.storage.catalogue import ModelSpec
+from azjax.storage.model import load_weights
 from azjax.storage.run import RunFolder
 from azjax.version import WRITTEN_BY
 
@@ -58,8 +64,17 @@ class Pipeline:
         return None
 
     def _reinforce(self) -> Model:
-        plan = functools.partial(Reinforce, run=RunFolder(self.request.folder / "reinforce"))
-        return self._stage("reinforce", loss=reinforce_loss, plan=plan)
+        run = RunFolder(self.request.folder / "reinforce")
+
+        def algorithm(setup: Setup) -> Reinforce:
+            def draw_snapshot(rng: np.random.Generator) -> Weights:
+                snapshots = run.snapshots()
+                _, folder = snapshots[rng.integers(len(snapshots))]
+                return load_weights(folder, setup.network)
+
+            return Reinforce(setup, draw_snapshot)
+
+        return self._stage("reinforce", loss=reinforce_loss, algorithm=algorithm)
 
     def _value(self, policy: Model, reinforced: Model) -> Model:
         stages, folder = self.request.stages, self.request.folder / "value-games"
@@ -78,11 +93,18 @@ class Pipeline:
             raise UserError(
                 "every value game ended before its random move; lower last_random_move."
             )
-        plan = functools.partial(Supervised, chunks=chunks)
-        return self._stage("value", data=folder.name, loss=value_loss, plan=plan)
+
+        def algorithm(setup: Setup) -> Supervised:
+            return Supervised(setup, ChunkStream(setup.config, chunks))
+
+        return self._stage("value", data=folder.name, loss=value_loss, algorithm=algorithm)
 
     def _stage(
-        self, name: str, data: str | None = None, loss: Any = None, plan: Any = None
+        self,
+        name: str,
+        data: str | None = None,
+        loss: Criterion | None = None,
+        algorithm: Callable[[Setup], Algorithm] | None = None,
     ) -> Model:
         """A stage with a loss of its own starts from the supervised policy."""
         folder, stages = self.request.folder, self.request.stages
@@ -95,28 +117,28 @@ class Pipeline:
             request = make_request(config, run.path, init=init, plugins=Plugins(loss=loss))
             self.stop.iterations = request.iterations
             with self.watching(request) as watcher:
-                Trainer(request, self.stop, watcher, plan=plan).train()
+                Trainer(request, self.stop, watcher, algorithm=algorithm).train()
             if self.stop.is_due:
                 raise _Stopped
         return load_model(run.path)
 
     def _assemble(self, policy: Model, value: Model, rollout: Model) -> None:
         """Stage 5: the supervised prior, and leaves that mix the value network with a rollout."""
-        parts = {MAIN: policy, VALUE: value, ROLLOUT: rollout}
+        models = {MAIN: policy, VALUE: value, ROLLOUT: rollout}
         spec = ModelSpec(
             kind="alphago",
             game=self.request.game,
-            networks={name: part.spec.networks[MAIN] for name, part in parts.items()},
+            networks={name: model.spec.networks[MAIN] for name, model in models.items()},
             search=self.request.stages.search,
             rollout_weight=ROLLOUT_WEIGHT,
             card={
                 "trained_by": "AlphaGo's pipeline",
                 **WRITTEN_BY,
-                "parts": {n: p.card for n, p in parts.items()},
+                "parts": {name: model.card for name, model in models.items()},
             },
         )
         if not (path := self.request.folder / "model").exists():
-            Model(spec, {name: part.weights for name, part in parts.items()}).save(path)
+            Model(spec, {name: model.weights for name, model in models.items()}).save(path)
 
     def _results(self, policy: Model, rollout: Model) -> dict[str, Any]:
         def last(stage: str, key: str) -> Any:

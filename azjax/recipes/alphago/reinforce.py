@@ -6,42 +6,33 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from azjax.arena.matches import play_match
 from azjax.arena.openings import varied_openings
-from azjax.config.plugins import Plugins
-from azjax.config.settings import Config, PlayConfig
+from azjax.config.settings import PlayConfig
 from azjax.core import hosts
 from azjax.core.batching import take
-from azjax.core.devices import Devices
 from azjax.core.game import Game
 from azjax.engines.engine import Engine
 from azjax.engines.search_engine import search_engine
-from azjax.learn.losses import Terms
-from azjax.learn.replay import Batch
+from azjax.learn.losses import Terms, policy_cross_entropy
+from azjax.learn.samples import Batch
+from azjax.learn.setup import Setup
+from azjax.learn.state import Metrics, TrainState
+from azjax.learn.steps import LongStep, Progress, Steps
+from azjax.learn.supervised import FromBatches
 from azjax.nets.heads import Prediction
 from azjax.nets.network import Network, Weights
-from azjax.runs.plan import TrainState
-from azjax.runs.runner import Pause
-from azjax.runs.stored_games import played_positions
-from azjax.runs.supervised import FromBatches
+from azjax.runs.datasets.played import played_positions
 from azjax.search.building import build_search
-from azjax.search.evaluators import MASKED
 from azjax.search.tree import SearchResult
-from azjax.storage.model import load_weights
-from azjax.storage.run import Metrics, RunFolder
 
 
 def reinforce_loss(prediction: Prediction, batch: Batch, game: Game) -> tuple[Array, Terms]:
     """-(z - b) log p(a), for the move played. The batch's values are z - b."""
-    legal = jax.vmap(game.legal_actions)(batch.states)
-    log_policy = jax.nn.log_softmax(jnp.where(legal, prediction.logits, MASKED))
-    played = jnp.where(batch.policy > 0, log_policy, 0.0).sum(axis=-1)
-    return -(batch.value * played).mean(), {}
+    return (batch.value * policy_cross_entropy(prediction, batch, game)).mean(), {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,16 +50,22 @@ def sampling_player(network: Network, weights: Weights) -> Engine:
 
 
 class Reinforce(FromBatches):
-    """An iteration plays `selfplay.slots` games, and learns once from each of its own moves."""
+    """An iteration plays `selfplay.slots` games, and learns once from each of its own moves.
 
-    def __init__(self, config: Config, plugins: Plugins, devices: Devices, run: RunFolder) -> None:
-        super().__init__(config, plugins, devices)
-        self.run = run
+    `draw_opponent` gives the weights of an earlier self.
+    """
 
-    def cycle(self, state: TrainState, pause: Pause) -> tuple[TrainState, Metrics]:
+    def __init__(
+        self, setup: Setup, draw_opponent: Callable[[np.random.Generator], Weights]
+    ) -> None:
+        super().__init__(setup)
+        self.draw_opponent = draw_opponent
+
+    def iteration(self, state: TrainState) -> Steps[TrainState]:
         # The champion stands still within an iteration, so a resumed one plays the same games.
         rng = np.random.default_rng([self.config.seed, state.counters.iteration])
-        moves, score = self._play(state, rng, functools.partial(pause, state, "self-play"))
+        play = functools.partial(self._play, state.champion, rng)
+        moves, score = yield LongStep(state, "self-play", play)
         size, count = self.config.learning.batch_size, len(moves.value)
         rows = np.resize(rng.permutation(count), (math.ceil(count / size), size))
 
@@ -77,29 +74,26 @@ class Reinforce(FromBatches):
             batch = take(moves, rows[step])
             return batch._replace(value=batch.value - batch.value.mean())
 
-        state = self.learn_from(state, len(rows), batch_at, pause)
-        return state, {"pool_score": score}
+        state = yield from self.learn(state, len(rows), batch_at)
+        return state._replace(match_results={"pool_score": score})
 
-    def close(self, state: TrainState) -> tuple[TrainState, Metrics]:
-        steps, config = state.counters.tick, self.config
-        return self.count(state, steps, steps * config.learning.batch_size, config.selfplay.slots)
+    def summarise(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        steps, config = state.counters.step, self.config
+        positions = steps * config.learning.batch_size
+        return self.count(state, steps=steps, positions=positions, games=config.selfplay.slots)
 
     def _play(
-        self, state: TrainState, rng: np.random.Generator, tick: Callable[[float], None]
+        self, champion: Weights, rng: np.random.Generator, progress: Progress
     ) -> tuple[Batch, float]:
-        pool = self.run.snapshots()
-        rival = load_weights(pool[rng.integers(len(pool))][1], self.network)
-        learner, opponent = (
-            sampling_player(self.network, w) for w in (hosts.local(state.champion), rival)
-        )
+        """The champion's own moves after the openings, and its score."""
+        game, network = self.setup.game, self.setup.network
+        learner = sampling_player(network, hosts.local(champion))
+        opponent = sampling_player(network, self.draw_opponent(rng))
         seed = int(rng.integers(2**31))
-        openings = varied_openings(self.game, math.ceil(self.config.selfplay.slots / 2), seed)
-        games = play_match(self.game, (learner, opponent), openings, seed, tick=tick)
-        played = played_positions(
-            self.game, [g.moves for g in games], [g.first_return for g in games]
-        )
-        sides, chosen_from = np.array(
-            [(g.first_side, len(openings[n // 2])) for n, g in enumerate(games)]
-        ).T
-        own = (played.mover == sides[played.game]) & (played.ply >= chosen_from[played.game])
-        return take(played.batch, own), float(np.mean([game.score for game in games]))
+        openings = varied_openings(game, math.ceil(self.config.selfplay.slots / 2), seed)
+        games = play_match(game, (learner, opponent), openings, seed, tick=progress)
+        played = played_positions(game, [g.moves for g in games], [g.first_return for g in games])
+        learners_side = np.array([g.first_side for g in games])[played.game]
+        opening_length = np.array([len(opening) for opening in openings])[played.game // 2]
+        own = (played.mover == learners_side) & (played.ply >= opening_length)
+        return take(played.batch, own), float(np.mean([g.score for g in games]))

@@ -61,7 +61,7 @@ class AlphaGoRequest(NamedTuple):
 
 
 def make_alphago_request(
-    sources: Sequence[str],
+    paths: Sequence[str],
     run: Path,
     size: int | None,
     rule: str | None,
@@ -89,7 +89,7 @@ def make_alphago_request(
     # Here the size and the rule choose among the games, and stand in only where one states none.
     given = {key: value for key, value in (("size", size), ("rule", rule)) if value}
     choices = Choices(size, None, validate(GameConfig, given))
-    found = [item for source in sources for item in find_records(source, choices)]
+    found = [item for path in paths for item in find_records(path, choices)]
     usable = [
         record
         for record in found
@@ -98,7 +98,7 @@ def make_alphago_request(
     ]
     if not usable:
         raise UserError(
-            f"{', '.join(sources)} holds no games to learn from; check it, the size and the rule."
+            f"{', '.join(paths)} holds no games to learn from; check it, the size and the rule."
         )
     ((game, count),) = collections.Counter(record.game for record in usable).most_common(1)
     note(

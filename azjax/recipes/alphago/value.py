@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import sys
 import zlib
 from collections.abc import Callable, Sequence
@@ -17,10 +18,11 @@ from azjax.core.batching import take
 from azjax.core.game import Game
 from azjax.engines.players import Forfeit, Player, RandomPlayer, Turn
 from azjax.learn.losses import Terms
-from azjax.learn.replay import Batch
+from azjax.learn.samples import Batch
 from azjax.nets.heads import Prediction
 from azjax.recipes.alphago.request import FIRST_RANDOM_MOVE
-from azjax.runs.stored_games import Chunk, Examples, lot_of, played_positions
+from azjax.runs.datasets.chunks import Chunk, Examples, hash_of
+from azjax.runs.datasets.played import played_positions
 from azjax.storage import folders
 
 GAMES_A_FILE = 256
@@ -41,8 +43,8 @@ class Relay(Player):
 
     def random_move(self, moves: Sequence[int]) -> int:
         """Its number. The moves before the earliest one decide it, so no memory is needed."""
-        lot = zlib.crc32(repr((self.seed, tuple(moves[: FIRST_RANDOM_MOVE - 1]))).encode())
-        return FIRST_RANDOM_MOVE + lot % (self.last_random_move - FIRST_RANDOM_MOVE + 1)
+        checksum = zlib.crc32(repr((self.seed, tuple(moves[: FIRST_RANDOM_MOVE - 1]))).encode())
+        return FIRST_RANDOM_MOVE + checksum % (self.last_random_move - FIRST_RANDOM_MOVE + 1)
 
     def choose(
         self, rng: np.random.Generator, turns: Sequence[Turn], seats: int
@@ -58,17 +60,18 @@ class Relay(Player):
 
 
 def write_value_games(
-    game: Game, relay: Relay, folder: Path, count: int, tick: Callable[[float], bool]
+    game: Game, relay: Relay, folder: Path, count: int, goes_on: Callable[[float], bool]
 ) -> bool:
-    """Adds the games that are missing. It stops, with False, when `tick` returns False."""
+    """Adds the games that are missing. It stops, with False, when `goes_on` returns False."""
     folder.mkdir(exist_ok=True)
     first = 0
     while first < count:
         path, seed = folder / f"{first:08d}.json", (relay.seed, first)
-        if not tick(first / count):
+        if not goes_on(first / count):
             return False
         if not path.exists():
-            openings = varied_openings(game, -(-min(GAMES_A_FILE, count - first) // 2), seed)
+            pairs = math.ceil(min(GAMES_A_FILE, count - first) / 2)
+            openings = varied_openings(game, pairs, seed)
             rows = [
                 {"moves": g.moves, "return": g.first_return, "ply": relay.random_move(g.moves)}
                 for g in play_match(game, (relay, relay), openings, seed)
@@ -89,11 +92,9 @@ def value_chunks(
     def load(games: list[dict]) -> Examples:
         played = played_positions(game, [g["moves"] for g in games], [g["return"] for g in games])
         first = np.array([g["ply"] for g in games])[played.game]
-        lots = np.array([lot_of(g["moves"]) for g in games])[played.game]
-        return take(
-            Examples(played.batch, lots),
-            played.ply >= first if whole_games else played.ply == first,
-        )
+        hashes = np.array([hash_of(g["moves"]) for g in games])[played.game]
+        wanted = played.ply >= first if whole_games else played.ply == first
+        return take(Examples(played.batch, hashes), wanted)
 
     chunks = []
     wanted = sys.maxsize if count is None else count + count % 2
@@ -101,6 +102,7 @@ def value_chunks(
         games = folders.read_json(path)["games"][:wanted]
         wanted -= len(games)
         left = np.array([len(g["moves"]) - g["ply"] for g in games])
-        if positions := int(left.clip(0, None if whole_games else 1).sum()):
+        positions = int(left.clip(min=0).sum() if whole_games else (left > 0).sum())
+        if positions:
             chunks.append(Chunk(positions, functools.partial(load, games)))
     return chunks

@@ -48,7 +48,7 @@ def benchmark(
     games: int | None,
     repeats: int,
     cores: int | None,
-    tick: Callable[[float], None],
+    progress: Callable[[float], None],
 ) -> dict[str, Any]:
     """Times `config` as it trains, from `weights` if there are any, and `player` as it plays.
 
@@ -66,7 +66,7 @@ def benchmark(
         player = Model(spec, jax.device_put(hosts.local(training.state.champion)))
 
     jobs = _training_jobs(training) | _playing_jobs(player) | _batch_jobs(training)
-    timings = time_jobs(jobs, repeats, tick)
+    timings = time_jobs(jobs, repeats, progress)
     rates = {name: timing.rate for name, timing in timings.items()}
     rates["loop_gflops"] = rates["positions_per_s"] * training.flops_a_position / 1e9
     rates["forward_gflops"] = rates["network_per_s"] * training.forward_flops / 1e9
@@ -94,14 +94,14 @@ def benchmark(
 
 
 def _training_jobs(training: Training) -> dict[str, Job]:
-    plan, config, state = training.plan, training.plan.config, training.state
+    alphazero, config, state = training.alphazero, training.alphazero.config, training.state
     simulations = config.selfplay.slots * config.search.simulations
     return {
         "positions_per_s": training.loop_job(),
-        "selfplay_simulations_per_s": Job(lambda: plan.self_play(training.state), simulations),
+        "selfplay_simulations_per_s": Job(lambda: alphazero.play_move(training.state), simulations),
         "train_gflops": training.learning_job(),
         "network_per_s": network_job(
-            plan.devices, plan.network, state.champion, state.games.states, calls=96
+            alphazero.devices, alphazero.setup.network, state.champion, state.games.states, calls=96
         ),
         "matmul_gflops": matmul_job(),
     }
@@ -120,13 +120,17 @@ def _playing_jobs(player: Model) -> dict[str, Job]:
 
 
 def _batch_jobs(training: Training) -> dict[str, Job]:
-    plan, devices, weights = training.plan, training.plan.devices, training.state.champion
-    openings = _openings(plan.game, plan.config.selfplay.slots)
+    alphazero, devices, weights = (
+        training.alphazero,
+        training.alphazero.devices,
+        training.state.champion,
+    )
+    openings = _openings(alphazero.setup.game, alphazero.config.selfplay.slots)
     many, few = devices.put((openings, take(openings, slice(_long_batch(training)))), SPLIT)
 
     def search(**settings: Any) -> Any:
-        changed = override(plan.config.search, settings | {"reuse_tree": False})
-        return build_search(plan.network, changed)
+        changed = override(alphazero.config.search, settings | {"reuse_tree": False})
+        return build_search(alphazero.setup.network, changed)
 
     gumbel, in_play = search(algorithm="gumbel", simulations=32), training.state.games.states
     jobs = {"gumbel32_per_s": batch_job(devices, our_tree, gumbel, weights, in_play)}
@@ -148,8 +152,8 @@ def _openings(game: Any, count: int) -> Any:
 
 
 def _long_batch(training: Training) -> int:
-    slots = training.plan.config.selfplay.slots
-    return min(slots, LONG_CPU_GAMES * training.plan.devices.count if on_cpu() else 64)
+    slots = training.alphazero.config.selfplay.slots
+    return min(slots, LONG_CPU_GAMES * training.alphazero.devices.count if on_cpu() else 64)
 
 
 def _describe(network: Network) -> str:

@@ -21,7 +21,7 @@ class Timing(NamedTuple):
 
 
 def time_jobs(
-    jobs: dict[str, Job], repeats: int, tick: Callable[[float], None] = lambda share: None
+    jobs: dict[str, Job], repeats: int, progress: Callable[[float], None] = lambda share: None
 ) -> dict[str, Timing]:
     """Runs each job once to compile it, and then `repeats` times."""
     turns = list(jobs)
@@ -30,7 +30,7 @@ def time_jobs(
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     results = {}
     for done, name in enumerate(turns):
-        tick(done / len(turns))
+        progress(done / len(turns))
         began = time.perf_counter()
         results[name] = jax.block_until_ready(jobs[name].run())
         seconds[name].append(time.perf_counter() - began)

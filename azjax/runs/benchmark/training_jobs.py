@@ -9,13 +9,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from azjax.config.files import override
-from azjax.config.plugins import Plugins
 from azjax.config.settings import Config
 from azjax.core.compiling import on_cpu
 from azjax.core.devices import COPIED, SPLIT, Devices
+from azjax.learn.alphazero import AlphaZero
+from azjax.learn.setup import Setup
+from azjax.learn.steps import finish
 from azjax.nets.flops import forward_flops, training_flops
 from azjax.nets.network import Network, Weights
-from azjax.runs.alphazero import AlphaZero
 from azjax.runs.benchmark.timing import Job
 
 # A CPU gets a smaller version of a preset whose iteration would take it more than seconds.
@@ -50,17 +51,17 @@ class Training:
     """A run in memory, which goes on a little each time that it is timed."""
 
     def __init__(self, config: Config, devices: Devices, weights: Weights | None) -> None:
-        self.plan = plan = AlphaZero(config, Plugins(), devices)
+        self.alphazero = alphazero = AlphaZero(Setup.build(config, devices))
         self.positions = config.selfplay.slots * config.selfplay.moves
         self.samples: list[int] = []  # learnt from, by iteration
-        self.forward_flops = forward_flops(plan.network)
-        self.training_flops = training_flops(plan.network)
+        self.forward_flops = forward_flops(alphazero.setup.network)
+        self.training_flops = training_flops(alphazero.setup.network)
         # One position from each slot counts as a drawn game, so that learning starts at once.
-        state = plan.start(weights)
-        _, samples = plan.self_play(state)
+        state = alphazero.init(weights)
+        _, samples = alphazero.play_move(state)
         drawn = jnp.zeros_like(samples.returns)
         samples = samples._replace(ended=jnp.ones_like(samples.ended), returns=drawn)
-        self.state = state._replace(replay=plan.remember(state.replay, samples))
+        self.state = state._replace(replay=alphazero.remember(state.replay, samples))
 
     def warm_up(self) -> None:
         """Brings the games past their openings, and gives new weights some opinions."""
@@ -71,9 +72,13 @@ class Training:
         return Job(self._iterate, self.positions)
 
     def learning_job(self) -> Job:
-        plan, steps = self.plan, self.plan.steps_a_call
-        flops = self.training_flops * plan.config.learning.batch_size * steps
-        return Job(lambda: [plan.learn(self.state, steps) for _ in range(3)], 3 * flops / 1e9)
+        alphazero, steps = self.alphazero, self.alphazero.steps_a_call
+        flops = self.training_flops * alphazero.config.learning.batch_size * steps
+
+        def learn() -> list[Any]:
+            return [alphazero.update(self.state, self.state.replay, steps) for _ in range(3)]
+
+        return Job(learn, 3 * flops / 1e9)
 
     @property
     def flops_a_position(self) -> float:
@@ -83,14 +88,14 @@ class Training:
 
     @property
     def _search_flops(self) -> int:
-        evaluations = self.plan.config.search.simulations + 1  # the root's too
+        evaluations = self.alphazero.config.search.simulations + 1  # the root's too
         return self.positions * evaluations * self.forward_flops
 
     def _iterate(self) -> None:
         before = int(self.state.learner.steps)
-        learnt, _ = self.plan.cycle(self.state, lambda *_: None)
-        self.state, metrics = self.plan.close(learnt)
-        self.samples.append((metrics["steps"] - before) * self.plan.config.learning.batch_size)
+        learnt = finish(self.alphazero.iteration(self.state))
+        self.state, metrics = self.alphazero.summarise(learnt)
+        self.samples.append((metrics["steps"] - before) * self.alphazero.config.learning.batch_size)
 
 
 def matmul_job() -> Job:

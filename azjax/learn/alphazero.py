@@ -1,0 +1,145 @@
+"""The AlphaZero cycle (Silver et al., 2017 and 2018)."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from azjax.core import hosts
+from azjax.core.devices import COPIED, SPLIT, own_key
+from azjax.learn.algorithm import Algorithm, mean
+from azjax.learn.gating import Gate
+from azjax.learn.replay import Replay, ReplayBuffer
+from azjax.learn.resigning import NEVER, safe_threshold
+from azjax.learn.samples import Batch, Samples
+from azjax.learn.selfplay import Games, SelfPlay
+from azjax.learn.setup import Setup
+from azjax.learn.state import Metrics, TrainState, step_key
+from azjax.learn.steps import Step, Steps
+from azjax.nets.network import Weights
+
+# A call from Python takes a third as long as a small network's optimiser step.
+STEPS_A_CALL = 16
+
+
+class AlphaZero(Algorithm):
+    def iteration(self, state: TrainState) -> Steps[TrainState]:
+        """One turn of the AlphaZero cycle. The runner may save and stop at any step."""
+        state = yield from self.self_play(state)
+        state = yield from self.learn(state)
+        state = yield from self.promote(state)
+        return state
+
+    def self_play(self, state: TrainState) -> Steps[TrainState]:
+        """The champion moves in every game, and the replay remembers what its search found."""
+        moves = self.config.selfplay.moves
+        for move in range(state.counters.step, moves):
+            yield Step(state, "self-play", move / moves)
+            games, samples = self.play_move(state)
+            state = state.after_move(games=games, replay=self.remember(state.replay, samples))
+        return state
+
+    def learn(self, state: TrainState) -> Steps[TrainState]:
+        """Gradient descent on batches from the replay."""
+        steps, moves = self._optimiser_steps(state.replay), self.config.selfplay.moves
+        return self.optimise(state, steps, lambda step: state.replay, moves=moves)
+
+    def promote(self, state: TrainState) -> Steps[TrainState]:
+        """The latest weights play next; or, behind a gate, the last to have passed it."""
+        if self.gate:
+            return (yield from self.gate.contest(state))
+        return state._replace(champion=state.learner.average)
+
+    def __init__(self, setup: Setup, gate: Gate | None = None) -> None:
+        config, devices = setup.config, setup.devices
+        self.slot_share = devices.share("selfplay.slots", config.selfplay.slots)
+        super().__init__(setup)
+        self.gate = gate
+        self.player = SelfPlay.from_config(setup.network, config.search, config.selfplay)
+        self.buffer = ReplayBuffer(
+            setup.game,
+            window=math.ceil(config.replay.capacity / config.selfplay.slots),
+            td_lambda=config.replay.td_lambda,
+            symmetries=config.replay.symmetries,
+            newest_share=config.replay.newest_share,
+            targets=setup.targets.own,
+        )
+        # On a CPU, a convolution's gradient runs 10 to 30 times slower inside a loop.
+        self.steps_a_call = STEPS_A_CALL if config.network.architecture == "sparse" else 1
+        inputs = COPIED, COPIED, COPIED, SPLIT, COPIED
+        self.play_program = devices.program(self._play_one_move, inputs, SPLIT)
+        self.remember = devices.program(self.buffer.add, SPLIT, SPLIT, donate_argnums=0)
+
+    def play_move(self, state: TrainState) -> tuple[Games, Samples]:
+        counters, schedule = state.counters, self.config.search.temperature
+        temperature = [value for start, value in schedule if start <= counters.iteration][-1]
+        played = self.play_program(
+            state.champion, state.key, counters.iteration_and_step, state.games, temperature
+        )
+        # A stop may give up this wait, while the replay has not yet been handed to `remember`.
+        return jax.block_until_ready(played)
+
+    def draw(self, data: Replay, key: Array) -> Batch:
+        return self.buffer.sample(data, key, self.batch_share)
+
+    def summarise(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        selfplay, tally = self.config.selfplay, hosts.whole(state.games.tally)
+        games, moves, wins, draws = (int(count.sum()) for count in tally)
+        state, metrics = self.count(
+            state,
+            steps=state.counters.step - selfplay.moves,
+            positions=selfplay.slots * selfplay.moves,
+            games=games,
+        )
+        cleared = self.devices.put(jax.tree.map(np.zeros_like, tally), SPLIT)
+        resigning = state.games.resigning
+        if resigning:
+            threshold = safe_threshold(hosts.whole(resigning.evidence), selfplay.false_resignations)
+            everywhere = self.devices.put(np.full(selfplay.slots, threshold, np.float32), SPLIT)
+            resigning = resigning._replace(threshold=everywhere)
+            metrics["resign_threshold"] = None if threshold == NEVER else round(threshold, 2)
+        state = state._replace(games=state.games._replace(tally=cleared, resigning=resigning))
+        return state, metrics | {
+            "game_length": mean(moves, games),
+            "black_win_rate": mean(wins, games),
+            "draw_rate": mean(draws, games),
+            "replay_size": int(self._replay_sizes(state.replay).sum()),
+        }
+
+    def first_games(self, weights: Weights, key: Array) -> tuple[Games, Replay]:
+        slots = self.config.selfplay.slots
+        return self.player.init(weights, key, slots), self.buffer.init(slots)
+
+    def lowered(self) -> Iterator[Any]:
+        state = self.shapes
+        key, place = state.key, state.counters.iteration_and_step
+        yield self.play_program.lower(state.champion, key, place, state.games, 1.0)
+        yield self.learn_program.lower(state.learner, key, place, state.replay, 1.0, 1)
+
+    def _optimiser_steps(self, replay: Replay) -> int:
+        """For an iteration whose self-play ends with this replay."""
+        config, sizes = self.config, self._replay_sizes(replay)
+        # Each device draws its part of a batch from its own slots.
+        if sizes.sum() < config.replay.min_positions or not sizes.all():
+            return 0
+        played = config.selfplay.slots * config.selfplay.moves
+        samples = config.learning.reuse * played + config.learning.epochs * sizes.sum()
+        return math.ceil(samples / config.learning.batch_size)
+
+    def _replay_sizes(self, replay: Replay) -> np.ndarray:
+        """`[devices]`: the positions that each can sample."""
+        sizes = self.buffer.sizes(replay._replace(finished=hosts.whole(replay.finished)))
+        return np.reshape(sizes, (self.devices.count, -1)).sum(axis=1)
+
+    def _play_one_move(
+        self,
+        champion: Weights,
+        key: Array,
+        iteration_and_step: Array,
+        games: Games,
+        temperature: Array,
+    ) -> tuple[Games, Samples]:
+        return self.player(champion, own_key(step_key(key, iteration_and_step)), games, temperature)

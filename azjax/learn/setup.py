@@ -1,0 +1,63 @@
+"""A run's settings, built into the objects that every algorithm works with."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+from azjax.config.plugins import NO_PLUGINS, Plugins, as_sequence, import_plugin
+from azjax.config.settings import Config
+from azjax.core.devices import AXIS, Devices
+from azjax.core.game import Game
+from azjax.errors import UserError
+from azjax.games.building import build_game
+from azjax.learn.learner import Learner, build_optimiser
+from azjax.learn.losses import NetworkLoss, alphazero_loss
+from azjax.learn.target_set import TargetSet
+from azjax.learn.targets import Target
+from azjax.nets.network import Network
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Setup:
+    config: Config
+    devices: Devices
+    game: Game
+    network: Network
+    targets: TargetSet
+    loss: NetworkLoss
+    learner: Learner
+
+    @classmethod
+    def build(cls, config: Config, devices: Devices, plugins: Plugins = NO_PLUGINS) -> "Setup":
+        learning = config.learning
+        game = build_game(config.game, plugins.game)
+        network = Network(game, config.network, plugins.network)
+        own_targets = build_targets(plugins.targets or learning.targets)
+        targets = TargetSet(game, config.replay.td_lambda, own_targets)
+        criterion = functools.partial(alphazero_loss, value_weight=learning.value_weight)
+        if learning.loss != "alphazero":
+            criterion = plugins.loss or import_plugin("loss", learning.loss)
+        loss = NetworkLoss(network, criterion, learning.l2, AXIS)
+        optimiser = build_optimiser(learning, plugins.optimiser)
+        learner = Learner(loss, optimiser, learning.average, AXIS)
+        return cls(config, devices, game, network, targets, loss, learner)
+
+
+def build_targets(given: Sequence[Any]) -> list[Target]:
+    """Each is a target, its class, or the `module:name` of either."""
+    targets = []
+    for target in as_sequence(given):
+        if isinstance(target, str):
+            target = import_plugin("target", target, argument="targets")
+        if inspect.isclass(target):
+            try:
+                inspect.signature(target).bind()
+            except TypeError:
+                raise UserError(
+                    f"the target {target.__name__} needs arguments; give or name an instance of it."
+                ) from None
+            target = target()
+        targets.append(target)
+    return targets

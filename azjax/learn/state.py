@@ -1,0 +1,60 @@
+"""Everything that training needs to go on. A checkpoint names its arrays by their paths here."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from azjax.errors import UserError
+from azjax.learn.learner import LearnerState
+from azjax.nets.network import Weights
+
+Metrics = dict[str, Any]
+
+
+class Counters(NamedTuple):
+    """Where a run stands, in Python numbers, which do not overflow."""
+
+    losses: dict[str, float]  # sums over this iteration's optimiser steps
+    iteration: int = 0  # how many are finished
+    step: int = 0  # moves and optimiser steps done in this iteration
+    positions: int = 0
+    games: int = 0
+
+    @property
+    def iteration_and_step(self) -> np.ndarray:
+        """`[2]`, for `step_key`."""
+        return np.array([self.iteration, self.step], np.uint32)
+
+
+class TrainState(NamedTuple):
+    key: Array
+    games: Any  # `Games`, under self-play
+    replay: Any  # `Replay`, likewise
+    learner: LearnerState
+    champion: Weights  # the weights that play
+    counters: Counters
+    # Set as an iteration ends, and taken by its summary, so no checkpoint holds them.
+    match_results: Metrics | None = None
+
+    def after_move(self, **changes: Any) -> "TrainState":
+        counters = self.counters._replace(step=self.counters.step + 1)
+        return self._replace(counters=counters, **changes)
+
+    def after_optimiser_step(self, losses: dict[str, float]) -> "TrainState":
+        counters = self.counters
+        if not np.isfinite(list(losses.values())).all():
+            raise UserError(
+                f"the loss is no longer finite in iteration {counters.iteration + 1}, so the run "
+                "stops at its last good checkpoint; fork that with a lower learning.rate.",
+                argument="fork",
+            )
+        sums = {name: total + losses[name] for name, total in counters.losses.items()}
+        return self._replace(counters=counters._replace(step=counters.step + 1, losses=sums))
+
+
+def step_key(key: Array, iteration_and_step: Array) -> Array:
+    """A step's key depends on its place in the run alone, so a resumed run draws the same."""
+    iteration, step = iteration_and_step
+    return jax.random.fold_in(jax.random.fold_in(key, iteration), step)

@@ -1,0 +1,59 @@
+"""Work as a series of short steps, between which whoever runs it may save or stop."""
+
+import functools
+from collections.abc import Callable, Generator
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
+# Is told the share of some work that is done.
+Progress = Callable[[float], None]
+# Is told a state that can be resumed, the phase, and its share done. It may raise to stop.
+Pause = Callable[[Any, str, float], None]
+
+
+class Step(NamedTuple):
+    """Is yielded before a compiled call."""
+
+    state: Any  # from which the same work would go on exactly
+    phase: str
+    share: float
+
+
+class LongStep(NamedTuple):
+    """Work, such as a match, that can be stopped whenever it reports progress, and is then redone.
+
+    The `yield` gives its result.
+    """
+
+    state: Any
+    phase: str
+    work: Callable[[Progress], Any]
+
+
+Steps = Generator[Step | LongStep, Any, T]
+
+
+def finish(steps: Steps[T], pause: Pause = lambda state, phase, share: None) -> T:
+    """Takes every step, and returns the result.
+
+    >>> def count(state):
+    ...     while state < 2:
+    ...         yield Step(state, "counting", state / 2)
+    ...         state += 1
+    ...     return state + (yield LongStep(state, "adding", lambda progress: 10))
+    >>> finish(count(0), pause=print)
+    0 counting 0.0
+    1 counting 0.5
+    12
+    """
+    result = None
+    while True:
+        try:
+            step = steps.send(result)
+        except StopIteration as end:
+            return end.value
+        if isinstance(step, LongStep):
+            result = step.work(functools.partial(pause, step.state, step.phase))
+        else:
+            result = None
+            pause(step.state, step.phase, step.share)

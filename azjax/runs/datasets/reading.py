@@ -1,0 +1,78 @@
+"""A data set as batches, for a user's own code."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from azjax.config.plugins import Plugins, as_sequence, require_trust
+from azjax.core.batching import rebatched
+from azjax.core.compiling import compiled
+from azjax.core.game import Game, input_planes
+from azjax.errors import UserError
+from azjax.games.building import build_game
+from azjax.learn.samples import Batch, batch_of
+from azjax.learn.setup import build_targets
+from azjax.learn.target_set import TargetSet
+from azjax.runs.datasets.columns import shard_batch
+from azjax.storage.dataset import MARKER, DataFolder
+from azjax.storage.folders import local_path
+
+
+def read_data(
+    path: str | Path,
+    batch_size: int = 1024,
+    *,
+    seed: int | None = None,
+    inputs: Sequence[str] = ("plain",),
+    td_lambda: float = 1.0,
+    targets: Sequence[Any] = (),
+    game: Game | None = None,
+    trust: bool = False,
+) -> Iterator[Batch]:
+    """Every position of a data set, once, in NumPy batches; the last batch may be short.
+
+    One shard is read at a time, and its digest is checked first. A batch has `states`, `planes`
+    `[B, H, W, C]`, the search's `policy` `[B, A]`, and `value` `[B]` for the mover.
+
+    Args:
+        path: a folder that `azjax selfplay` wrote.
+        batch_size: positions a batch.
+        seed: shuffles the shards, and the positions of each. By default they come game by game.
+        inputs: the groups of planes, as in `network.inputs`.
+        td_lambda: the value is the game's outcome at 1, and the search's value at 0.
+        targets: your own, as docs/extending.md describes. Each adds NAME and NAME_mask.
+        game: your own game, if the set is of one.
+        trust: import that game by the name that the set gives.
+    """
+    folder = DataFolder(local_path(path))
+    if not folder.exists:
+        raise UserError(
+            f"{path} is not a data set, since it has no {MARKER}; name a folder that "
+            "`azjax selfplay` wrote."
+        )
+    if not isinstance(batch_size, int | np.integer) or batch_size < 1:
+        raise UserError(
+            f"a batch must hold 1 position or more, not {batch_size}.", argument="batch_size"
+        )
+    if not 0 <= td_lambda <= 1:
+        raise UserError(f"lambda must be from 0 to 1, not {td_lambda}.", argument="td_lambda")
+    require_trust(path, {"game": folder.game().name}, Plugins(game=game), trust)
+    rules = build_game(folder.game(), game)
+    target_set = TargetSet(rules, td_lambda, build_targets(targets))
+    planes_of = functools.partial(input_planes, rules, as_sequence(inputs))
+    jax.eval_shape(lambda: planes_of(rules.init()))  # It refuses planes that the game lacks.
+    planes_program = compiled(jax.vmap(planes_of))
+
+    shards = folder.manifest()["shards"]
+    rng = None if seed is None else np.random.default_rng(seed)
+    if rng is not None:
+        rng.shuffle(shards)
+    pools = (shard_batch(target_set, folder.read(shard)) for shard in shards)
+    return (
+        batch_of(**batch._asdict(), planes=np.asarray(planes_program(batch.states)))
+        for batch in rebatched(pools, batch_size, rng)
+    )
