@@ -193,7 +193,8 @@ def _is_meant_as_moves(line: str) -> bool:
     """Tells moves with a typo from a title, so that no move is passed over as words."""
     if re.fullmatch(_TOO_SHORT_FOR_A_TITLE, line):
         return bool(_WORD.search(line))
-    if re.match(r"(?:\d+\W+)?[a-z]\d\d?\s", line):
+    starts_with_a_move = re.match(r"(?:\d+\W+)?[a-zA-Z]\d\d?\s", line)
+    if starts_with_a_move or len(re.findall(rf"\b{_POINT}\b", line)) > 1:
         return True
     words = [word for word in _WORD.findall(line) if not word.isdigit()]
     return 2 * sum(bool(_NEARLY_MOVES.fullmatch(word)) for word in words) > len(words)

@@ -108,15 +108,23 @@ def _games_among(passage: Passage) -> list[list[list[Token]]]:
     if _is_numbered_list(lines):
         return [[line[1:]] for line in lines]
     if lines[0][0].kind == "number":
-        games = [[lines[0]]]
-        for line in lines[1:]:
-            if _number(line) == 1 and sum(len(_points(old)) for old in games[-1]) > 1:
-                games.append([])
-            games[-1].append(line)
-        return games
+        return _numbered_games(lines)
     if all(len(_points(line)) <= 1 for line in lines):
         return _columns(lines)
     return [lines] if _is_one_game(passage) else [[line] for line in lines]
+
+
+def _numbered_games(lines: list[list[Token]]) -> list[list[list[Token]]]:
+    """Each starts at the number 1, which White's first move may bear too, as in `1... j9`."""
+    games: list[list[list[Token]]] = [[]]
+    played = 0
+    for line in lines:
+        if _number(line) == 1 and played > 1:
+            games.append([])
+            played = 0
+        games[-1].append(line)
+        played += len(_points(line))
+    return games
 
 
 def _columns(lines: list[list[Token]]) -> list[list[list[Token]]]:
@@ -151,7 +159,7 @@ def _is_one_game(passage: Passage) -> bool:
         return True
     if any(len(line) > 2 for line in lines) or passage.unspaced:
         return False
-    if any(len(line) < 2 for line in lines):
+    if any(len(line) < 2 for line in lines) or passage.tokens("typo"):
         return True
     raise passage.lines[0][0].mistake(
         f"these {len(lines)} lines could be one game or {len(lines)} games; for one, number the "

@@ -122,9 +122,9 @@ def _require_gomoku(line: Sequence[Node], facts: dict[str, str], choices: Choice
     if game is None:
         number = facts.get("GM", "1").strip()[:9]
         marked = f"GM[{number}] marks it as {'Go' if number == '1' else 'another game'}"
+        sign = marked if "GM" in facts else "it has the komi, rules or opening of Go"
         raise UserError(
-            f"it is ambiguous: {marked if 'GM' in facts else 'it has the komi or rules of Go'}, "
-            "but its moves could be Gomoku; if they are, give the rule.",
+            f"it is ambiguous: {sign}, but its moves could be Gomoku; if they are, give the rule.",
             argument="rule",
         )
 

@@ -1,5 +1,6 @@
 """Which game an SGF tree is of. Some Gomoku programs write Go's number, GM[1], or none."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -12,8 +13,8 @@ from azjax.records.tree import Node
 _GOMOKU_NUMBERS = ("4", "5")
 _GOMOKU_WORDS = re.compile("gomoku|renju|五子|連珠|连珠|오목|рэндзю", re.IGNORECASE)
 _GO_RULES = re.compile(r"\b(?:japanese|chinese|korean|aga|nz|goe|ing|tromp)\b", re.IGNORECASE)
-# Go is hardly played on these.
-_GOMOKU_SIZES = ("15", "20")
+_GO_SIZES = ("9", "13", "19")
+_GOMOKU_SIZES = ("15", "20")  # Go is hardly played on these
 # A Gomoku record may run on a little past its five, or end on a point that is taken.
 _MOVES_PAST_A_FIVE, _REPEATED_POINTS = 10, 2
 
@@ -32,7 +33,8 @@ def game_of(line: Sequence[Node], facts: Mapping[str, str]) -> Literal["gomoku",
     if five == len(points) and not repeats and not margin:
         return "gomoku"
 
-    gomoku_size = facts.get("SZ", "").strip() in _GOMOKU_SIZES
+    size = facts.get("SZ", "").strip()
+    gomoku_size = size in _GOMOKU_SIZES
     # Go editors write their komi and rules into every file, whatever is played in it.
     go_terms = _GO_RULES.search(rule) or re.search(
         "[1-9]", facts.get("KM", "") + facts.get("HA", "")
@@ -40,7 +42,9 @@ def game_of(line: Sequence[Node], facts: Mapping[str, str]) -> Literal["gomoku",
     plays_like_go = repeats >= _REPEATED_POINTS or (
         five and len(points) - five >= _MOVES_PAST_A_FIVE
     )
-    if not number and not go_terms and (gomoku_size or not (margin or plays_like_go)):
+    opens_like_go = size in _GO_SIZES and len(points) > 1 and math.dist(*points[:2]) > 4
+    hints_at_go = margin or plays_like_go or opens_like_go
+    if not number and not go_terms and (gomoku_size or not hints_at_go):
         return "gomoku"
     if number in ("", "1") and (margin or plays_like_go or (go_terms and not gomoku_size)):
         return "go"

@@ -27,12 +27,17 @@ _TOKEN = re.compile(
     rf"""(?P<node>;) | (?P<root>\((?=\s*+;\s*+(?i:FF|GM|SZ|CA|AP)\[)) | (?P<open>\() | (?P<close>\))
     | (?P<plain>(?i:[BW]|A[BWE]|SZ|GM|FF)\s*+(?:\[[^\]]*+\]\s*+)++)
     | (?P<text>[A-Za-z][A-Za-z0-9]*+\s*+(?:\[{_TEXT}\]\s*+)++)
-    | (?P<damage>[A-Za-z0-9]*+\s*+\[[^;()]*+ | \w++\s*+\] | [BW]\s?[a-z]{{2}}(?=\s*+[;()]))
+    | (?P<damage>[A-Za-z0-9]*+\s*+\[[^;()]*+ | \w{{1,20}}+\s*+\] | [BW]\s?[a-z]{{2}}(?=\s*+[;()]))
     | [A-Za-z][A-Za-z0-9]*+ | [0-9]++ | \s++ | .""",
     _FLAGS,
 )
 # Round brackets in the words before a game open nothing.
 _GAME_START = re.compile(r"\(\s*+(?:;|[A-Za-z]++\[)")
+# About the whole game, so they stay in the root when a move that was written there leaves it.
+_ROOT_PROPERTY = re.compile(
+    "AP|CA|FF|GM|ST|SZ|AN|BR|BT|CP|DT|EV|GC|GN|HA|KM|ON|OT|PB|PC|PW|RE|RO|RU|SO|TM|US|WR|WT"
+)
+_UNCLOSED_VALUE = re.compile(r"[A-Za-z][A-Za-z0-9]*+\s*+\[")
 _MOVE = re.compile(r";\s*+[BW]\[")
 
 
@@ -82,11 +87,12 @@ class _Builder:
     """One game's nodes, as its tokens arrive."""
 
     def __init__(self) -> None:
-        self.properties: list[dict[str, Property]] = []
+        self.properties: list[dict[str, list[Property]]] = []
         self.parents: list[int | None] = []
         self.children: list[list[int]] = []
         self.current: int | None = None
         self.in_node = False
+        self.semicolons = 0
         self.forks: list[int | None] = []
         self.main_line_end: int | None = None
         self.main_line_moves = 0
@@ -97,6 +103,7 @@ class _Builder:
         for token in _TOKEN.finditer(text, start):
             kind = token.lastgroup
             if kind == "node":
+                self.semicolons += 1
                 self._start_node()
             elif kind in ("plain", "text"):
                 self._add(_property(token[0].rstrip(), kind == "text"))
@@ -111,7 +118,7 @@ class _Builder:
                 return token.start()
             elif kind == "damage":
                 self._keep_damage(token[0])
-                if "[" in token[0] and text.find("]", token.start()) < 0:
+                if _UNCLOSED_VALUE.match(token[0]):
                     break
         self.fail("the file ends before the game is closed")
         return len(text)
@@ -122,9 +129,8 @@ class _Builder:
 
     def tree(self) -> GameTree:
         rows = zip(self.properties, self.parents, self.children, strict=True)
-        return GameTree(
-            tuple(Node(tuple(own.values()), parent, tuple(below)) for own, parent, below in rows)
-        )
+        nodes = (Node(tuple(map(_merged, own.values())), up, tuple(down)) for own, up, down in rows)
+        return GameTree(tuple(nodes))
 
     def _open_variation(self) -> None:
         if self.current is None:
@@ -146,7 +152,7 @@ class _Builder:
         self.current, self.in_node = node, True
 
     def _add(self, new: Property) -> None:
-        name, values = new
+        name, _ = new
         if not self.in_node:
             self._start_node()
         if name in ("B", "W"):
@@ -154,11 +160,9 @@ class _Builder:
             if self.current == ROOT or "B" in self.properties[-1] or "W" in self.properties[-1]:
                 self._start_node()
             self.main_line_moves += self.current == self.main_line_end
-        own = self.properties[-1]
-        if name in own:
-            values = own[name][1] + values
-            new = name, ("\n".join(values),) if name == "C" else values
-        own[name] = new
+        is_roots = self.semicolons <= 1 and _ROOT_PROPERTY.fullmatch(name)
+        own = self.properties[ROOT if is_roots else -1]
+        own.setdefault(name, []).append(new)
 
     def _keep_damage(self, text: str) -> None:
         """It may have been a move, so the main line cannot do without it. A variation can."""
@@ -166,6 +170,14 @@ class _Builder:
             self.fail(f"{text[:20]!r} is not a property")
         else:
             self._add(("C", (_well_formed(text.replace("\\", "")),)))
+
+
+def _merged(repeats: list[Property]) -> Property:
+    """SGF allows a node each property once."""
+    if len(repeats) == 1:
+        return repeats[0]
+    name, values = repeats[0][0], tuple(value for _, values in repeats for value in values)
+    return name, ("\n".join(values),) if name == "C" else values
 
 
 # Moves and clock readings recur, so a large file's nodes share them.

@@ -65,6 +65,16 @@ def test_any_valid_sgf_survives(tree):
     assert as_sgfmill_reads(format_sgf(read(text))) == as_sgfmill_reads(text)
 
 
+def test_moves_without_semicolons_get_nodes_and_the_root_keeps_its_facts():
+    written = format_sgf(read("(;B[hh]C[one]EV[Cup]W[ig]C[two])"))
+    assert written == HEAD + "EV[Cup];B[hh]C[one];W[ig]C[two])\n"
+
+
+def test_repeated_properties_are_merged_and_a_variations_damage_is_kept():
+    written = format_sgf(read("(;B[hh]LB[aa:1]C[a]LB[bb:2]C[b](;W[ig])(;W[aa];Bbb]))"))
+    assert written.endswith("LB[aa:1][bb:2]C[a\nb]\n(;W[ig])\n(;W[aa];C[Bbb\\]]))\n")
+
+
 def test_a_bare_record_is_written_as_the_release_wrote_it():
     """AlphaGo runs store a digest of this text."""
     record = Record(GameConfig(), (I9,), "white", ("a", "b]"), ((0, 1), (2,)), 1)
@@ -145,6 +155,8 @@ KO = ";B[ba];W[ca];B[ab];W[db];B[bc];W[cc];B[ee];W[bb];B[cb];W[gg];B[hh];W[bb];B
         ("SZ[9]RE[W+3.5];B[ee]", "game of Go"),
         ("GM[1]SZ[15]" + KO, "game of Go"),
         ("GM[1]SZ[19];B[jj]", "ambiguous"),
+        ("SZ[19];B[jj];W[jk]", None),
+        ("SZ[19];B[pd];W[dp]", "ambiguous"),
         ("GM[1]SZ[15]KM[6.5];B[hh]", "ambiguous"),
         ("GM[2]SZ[8];B[dc]", "ambiguous"),
     ],

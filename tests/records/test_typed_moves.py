@@ -103,6 +103,8 @@ def test_lines_are_one_game_or_several(text, lengths):
         ("h8 i9x g7", "'i9x', after move 1,"),
         ("h8 9 g7", "'9', after move 1,"),
         ("h8 h1O g7", "'h1O', after move 1,"),
+        ("1. H8 J9\n2. G6 was best", "line 2: 'was', after move 3,"),
+        ("h8 j9\nand then g6 and then k11", "line 2: 'and'"),
         ("h8 oops", "'oops', after move 1,"),
         ("Final\nh8\nii\ng7", "line 3: 'ii', after move 1,"),
         ("hh\ni9\ng7", "line 1: 'hh' is not"),
