@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import azjax
-from tests.helpers import QUICK_RUN, as_options, azjax_command
+from tests.helpers import QUICK_RUN, as_options, azjax_command, metrics_of
 
 GAME_FILE = """
 import dataclasses
@@ -91,6 +91,56 @@ def test_a_new_game_trains_is_played_in_the_terminal_and_is_analysed(tmp_path, m
     assert (analysis["moves"][0]["move"], analysis["value"]) == ("b", 1)
     review = json.loads(run(*analyze, "a e c d", "--review", "--json"))
     assert (review["mistakes"][0]["move"], review["mistakes"][0]["best"]) == ("c", "b")
+
+
+TARGET_FILE = """
+import jax
+import jax.numpy as jnp
+import optax
+
+import azjax
+
+
+class Reply(azjax.Target):
+    name, holds = "reply", "action"
+
+    def make(self, game, state, later):
+        return later.moves[1], later.ended & (later.moves[1] >= 0)
+
+
+def loss(prediction, batch, game):
+    total, terms = azjax.alphazero_loss(prediction, batch, game)
+    errors = optax.softmax_cross_entropy_with_integer_labels(prediction.logits, batch.reply)
+    is_free = jax.vmap(lambda state, reply: game.legal_actions(state)[reply])
+    terms["reply_loss"] = (errors * batch.reply_mask).mean()
+    terms["with_a_reply"] = batch.reply_mask.mean()
+    terms["onto_a_stone"] = jnp.mean(batch.reply_mask & ~is_free(batch.states, batch.reply))
+    return total + 0.15 * terms["reply_loss"], terms
+"""
+
+
+@pytest.mark.slow
+def test_a_new_target_is_learnt_and_survives_resuming_and_data_sets(stores, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (stores / "replies.py").write_text(TARGET_FILE)
+    settings = QUICK_RUN | {"learning.targets": ["replies:Reply"], "learning.loss": "replies:loss"}
+    start = "tiny", *as_options(settings | {"rating.every": 0, "iterations": 4})
+
+    def train(run, *options):
+        result = azjax_command("train", "--run", run, *options, cwd=stores)
+        assert result.returncode == 0, result.stderr
+        return metrics_of(stores / run)
+
+    whole = train("whole", *start)
+    train("halves", *start, "--iterations", 2)
+    assert "replies:Reply" in azjax_command("train", "--run", "halves", cwd=stores).stderr
+    assert train("halves", "--trust") == whole
+
+    # This data set was written long before the target.
+    stored = train("stored", *start, "--data", "data", "--set", "data.steps=5", "--iterations", 1)
+    assert stored[-1]["held_out_reply_loss"] > 0
+    for line in whole[-1], stored[-1]:
+        assert 0.5 < line["with_a_reply"] < 1 and line["onto_a_stone"] == 0
 
 
 class Mirror(azjax.Engine):

@@ -166,5 +166,7 @@ def _check_declaration(target: Any, taken: set[str]) -> None:
         raise refuse('must say what it holds: "numbers", "action" or "per_action"')
     if target.view not in ("neutral", "mover"):
         raise refuse('must have the view "neutral" or "mover"')
+    if (target.holds, target.view) == ("action", "mover"):
+        raise refuse('holds an action, so its view must be "neutral"')
     if target.reach is not None and not (isinstance(target.reach, int) and target.reach >= 0):
         raise refuse("must have a reach of 0 or more, or None")

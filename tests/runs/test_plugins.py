@@ -46,6 +46,8 @@ class TwoMovers(azjax.Gomoku):
         ({"loss": lambda p, b, g: (p.value, {})}, r"its total as an array of shape \[\]"),
         ({"loss": lambda p, b, g: (p.value[0], {"elo": p.value[0]})}, "a term elo"),
         ({"optimiser": lambda rate: 3}, "must be an optax.GradientTransformation"),
+        ({"targets": [len]}, "target .* must be an instance of a subclass of azjax.Target"),
+        ({"overrides": {"learning.targets": ["reply"]}}, "should be your own as module:name"),
         ({"game": object()}, "game object lacks num_actions"),
         ({"game": TwoMovers(4, in_a_row=3)}, r"game TwoMovers must give to_play .* shape \[\]"),
         ({"overrides": {"learning.loss": "nowhere:loss"}}, "cannot import the loss nowhere:loss"),

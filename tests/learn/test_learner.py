@@ -1,0 +1,39 @@
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+import azjax
+from azjax.config.settings import NetworkConfig, ScheduleConfig
+from azjax.core.batching import stack
+from azjax.learn.learner import Learner, rate_factor
+from azjax.learn.losses import LossReport, NetworkLoss
+from azjax.learn.samples import Batch
+from azjax.nets.network import Network, Weights
+
+
+def test_loss_of_a_network_that_knows_nothing():
+    game = azjax.Gomoku(3, in_a_row=3)
+    network = Network(game, NetworkConfig(inputs=("plain",), blocks=1, channels=2))
+    weights = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape), network.shapes)
+    weights.params["heads"]["policy"]["bias"] += 3.0
+    batch = Batch(stack([game.position("a1 b2")]), jnp.eye(9)[:1], jnp.array([0.5]))
+    criterion = functools.partial(azjax.alphazero_loss, value_weight=2.0)
+    total, report = jax.jit(NetworkLoss(network, criterion, l2=0.1))(weights, batch)
+    assert report.terms == pytest.approx({"policy_loss": np.log(7), "value_loss": 0.25})
+    assert total == pytest.approx(np.log(7) + 0.5 + 0.9)
+
+
+def test_learner_scales_the_step_and_averages_the_weights():
+    learner = Learner(lambda w, _: (w.params["x"], LossReport({}, {})), optax.sgd(1.0), average=0.9)
+    state = learner.init(Weights({"x": jnp.float32(0)}, {}))._replace(steps=jnp.int32(1000))
+    state, _ = learner.update(state, None, rate_factor=0.5)
+    assert (state.weights.params["x"], state.average.params["x"]) == pytest.approx((-0.5, -0.05))
+
+
+def test_cosine_schedule_stays_at_its_floor_past_the_horizon():
+    schedule = ScheduleConfig(shape="cosine", horizon=10, factor=0.2)
+    assert [rate_factor(schedule, i) for i in (0, 5, 10, 99)] == pytest.approx([1, 0.6, 0.2, 0.2])
