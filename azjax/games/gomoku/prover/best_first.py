@@ -1,0 +1,210 @@
+"""A proof-number search, whose numbers start from a guide's advice.
+
+A node's cost is a guess at the work that its proof still needs: the least among the attacker's
+moves, or the sum over the defences. Like df-pn, the search stays below a node until its cost passes
+a limit, beyond which another attack looks cheaper.
+"""
+
+import math
+
+import numpy as np
+
+from azjax.games.gomoku.prover.board import Board, members
+from azjax.games.gomoku.prover.budget import Budget
+from azjax.games.gomoku.prover.fouls import attacker_may_play
+from azjax.games.gomoku.prover.guides import Adviser
+from azjax.games.gomoku.prover.imitation import Imitator, model_against
+from azjax.games.gomoku.prover.proofs import Attack, Defence, by_every_reply, by_move, defences
+
+DOUBT = 20.0  # how fast a position's cost rises as the attacker's chance falls
+SURPRISE = 0.7  # a move's cost is multiplied by (best prior / its prior) to this power
+QUIET = 6.0  # how much more a move costs if its threat is yet to be proved
+PATIENCE = 1.5  # an attack is left once it costs this many times the next best
+LIKELY = 0.15  # defences with this prior are all looked at before any is searched
+UNLIKELY_COST = 0.1  # of each defence, on top of what its prior adds
+SIBLING_MODELS = 2
+
+
+def _cost_of(chance: float) -> float:
+    return 1 + DOUBT * (1 - chance) / (chance + 0.02)
+
+
+class Search:
+    """The nodes of one attacker's search, shared between transpositions."""
+
+    def __init__(self, imitator: Imitator, adviser: Adviser, budget: Budget) -> None:
+        self.imitator, self.adviser, self.budget = imitator, adviser, budget
+        self._attacking: dict[int, AttackerNode] = {}
+        self._defending: dict[int, DefenderNode] = {}
+
+    def __len__(self) -> int:
+        return len(self._attacking) + len(self._defending)
+
+    def attacking(self, board: Board, guess: float, model: Attack | None) -> "AttackerNode":
+        if board.stones not in self._attacking:
+            self._attacking[board.stones] = AttackerNode(board, guess, model)
+        return self._attacking[board.stones]
+
+    def defending(self, board: Board, guess: float, model: Defence | None) -> "DefenderNode":
+        if board.stones not in self._defending:
+            self._defending[board.stones] = DefenderNode(board, guess, model)
+        return self._defending[board.stones]
+
+
+class AttackerNode:
+    """The attacker moves, and needs one win."""
+
+    def __init__(self, board: Board, guess: float, model: Attack | None) -> None:
+        self.board, self.cost, self.model = board, guess, model
+        self.proof: Attack | None = None
+        self._guess = guess
+        self._expanded = False
+        # Each move comes with the factor on its cost. The next to try is the last.
+        self._untried: list[tuple[float, int]] = []
+        self._tried: list[tuple[float, int, DefenderNode]] = []
+
+    def advance(self, search: Search, limit: float) -> None:
+        """Works until there is a proof, or the cost is above `limit`."""
+        if not self._expanded and not self.proof:
+            self._expand(search)
+        while not self.proof:
+            search.budget.spend()
+            best, self.cost = None, math.inf
+            if self._untried:
+                self.cost = self._guess * self._untried[-1][0]
+            second = math.inf
+            for factor, move, child in self._tried:
+                if child.proof:
+                    self.settle(search, by_move(self.board, move, child.proof))
+                    return
+                cost = factor * child.cost
+                if cost <= self.cost:
+                    best, self.cost, second = (factor, child), cost, self.cost
+                else:
+                    second = min(second, cost)
+            if self.cost > limit or self.cost == math.inf:
+                return
+            if best:
+                factor, child = best
+                child.advance(search, min(limit, second * PATIENCE) / factor * (1 + 1e-9))
+            else:
+                self._try_next(search)
+
+    def settle(self, search: Search, proof: Attack) -> None:
+        self.proof, self.cost = proof, 0.0
+        self._untried, self._tried = [], []
+        search.imitator.remember_attack(self.board, proof)
+
+    def _expand(self, search: Search) -> None:
+        board, self._expanded = self.board, True
+        threats = board.defenders_fives()
+        if proof := search.imitator.attack(board, [self.model] if self.model else []):
+            self.settle(search, proof)
+        elif board.left < 5 or threats.bit_count() > 1 or not board.empty:
+            pass  # A shorter win is a win by fours, and the imitator found none.
+        elif threats:
+            self._untried = [(1.0, threats.bit_length() - 1)]
+        else:
+            priors, chance = search.adviser(board, attacker_moves=True)
+            moves = np.argsort(priors, kind="stable")[-board.empty.bit_count() :]
+            factors = (priors.max() / priors[moves]) ** SURPRISE
+            self._untried = list(zip(factors.tolist(), moves.tolist(), strict=True))
+            self._guess = _cost_of(chance)
+
+    def _try_next(self, search: Search) -> None:
+        factor, move = self._untried.pop()
+        if attacker_may_play(self.board, move):
+            model = self.model.then if self.model and self.model.move == move else None
+            child = search.defending(self.board.attack(move), self._guess, model)
+            self._tried.append((factor, move, child))
+
+
+class DefenderNode:
+    """The defender moves. A pass must lose, and so must each move that upsets the proof of that."""
+
+    def __init__(self, board: Board, guess: float, model: Defence | None) -> None:
+        self.board, self.cost, self.model = board, guess, model
+        self.proof: Defence | None = None
+        self._guess = guess
+        self._passed: AttackerNode | None = None
+        self._threat: Attack | None = None
+        self._untried: list[tuple[float, int]] = []  # priors and moves; the next to try is the last
+        self._open: dict[int, AttackerNode] = {}
+        self._replies: dict[int, Attack] = {}
+
+    def advance(self, search: Search, limit: float) -> None:
+        """Works until there is a proof, or the cost is above `limit`."""
+        if self.proof or self.cost == math.inf:
+            return
+        if not self._passed:
+            self._expand(search)
+        if self._passed and not self._threat:
+            self._prove_threat(search, self._passed, limit)
+        if self._threat:
+            self._refute_defences(search, self._threat, limit)
+
+    def _expand(self, search: Search) -> None:
+        board = self.board
+        if board.defenders_fives() or board.left < 2 or not board.empty:
+            self.cost = math.inf
+        elif proof := search.imitator.defence(board, self.model):
+            self.proof, self.cost = proof, 0.0
+        else:
+            model = self.model.otherwise if self.model else None
+            self._passed = search.attacking(board.passed(), self._guess, model)
+            if proof := search.imitator.attack(board.passed(), [model] if model else []):
+                self._passed.settle(search, proof)
+
+    def _prove_threat(self, search: Search, passed: AttackerNode, limit: float) -> None:
+        board = self.board
+        if not passed.proof:
+            self.cost = QUIET * max(self._guess, passed.cost)
+            if self.cost > limit:
+                return
+            self._guess = _cost_of(search.adviser(board, attacker_moves=False).chance)
+            if QUIET * self._guess <= limit:
+                passed.advance(search, limit / QUIET * (1 + 1e-9))
+            self.cost = QUIET * max(self._guess, passed.cost)
+        if passed.proof:
+            moves = defences(board, passed.proof)
+            if len(moves) > 1:
+                priors, chance = search.adviser(board, attacker_moves=False)
+                self._untried = sorted((float(priors[move]), move) for move in moves)
+                self._guess = _cost_of(chance)
+            else:
+                self._untried = [(1.0, move) for move in moves]
+            self._threat = passed.proof
+
+    def _refute_defences(self, search: Search, threat: Attack, limit: float) -> None:
+        while True:
+            search.budget.spend()
+            for move, child in list(self._open.items()):
+                if child.proof:
+                    self._replies[move] = child.proof
+                    del self._open[move]
+            if not self._open and not self._untried:
+                self.proof, self.cost = by_every_reply(self.board, self._replies, threat), 0.0
+                search.imitator.remember_defence(self.board, self.proof)
+                return
+            waiting = sum(prior for prior, _ in self._untried) * self._guess
+            self.cost = waiting + UNLIKELY_COST * len(self._untried)
+            self.cost += sum(child.cost for child in self._open.values())
+            if self.cost > limit or self.cost == math.inf:
+                return
+            if self._untried and (not self._open or self._untried[-1][0] >= LIKELY):
+                self._try_next(search, threat)
+            else:
+                child = max(self._open.values(), key=lambda child: child.cost)
+                child.advance(search, (limit - self.cost + child.cost) * (1 + 1e-9))
+
+    def _try_next(self, search: Search, threat: Attack) -> None:
+        _, move = self._untried.pop()
+        after = self.board.defend(move)
+        model = model_against(after, threat, self._replies, self.model)
+        siblings = list(self._replies.values())
+        models = [model, *list(dict.fromkeys(reversed(siblings)))[:SIBLING_MODELS]]
+        if proof := search.imitator.attack(after, models, siblings):
+            self._replies[move] = proof
+        else:
+            self._open[move] = search.attacking(after, self._guess, model)
+            self._open[move].advance(search, 0.0)

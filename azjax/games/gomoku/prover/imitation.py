@@ -1,0 +1,138 @@
+"""Proofs that need no guide: those already known, wins by fours, and copies of similar proofs.
+
+Most defences change little, so the proof against one is tried against the next (Kawano's
+simulation). Only the branches whose conditions fail are walked again.
+"""
+
+import collections
+from collections.abc import Sequence
+
+from azjax.games.gomoku.prover.board import Board
+from azjax.games.gomoku.prover.budget import Budget
+from azjax.games.gomoku.prover.fouls import attacker_may_play
+from azjax.games.gomoku.prover.fours import win_by_fours
+from azjax.games.gomoku.prover.proofs import (
+    Attack,
+    Defence,
+    by_every_reply,
+    by_five,
+    by_move,
+    defences,
+)
+
+FOURS_NODES = 40
+RECENT_PROOFS = 4
+MOST_REMEMBERED = 200_000
+NEVER = 10**6  # the plies of a model that is no proof, and so holds nowhere
+
+
+class Imitator:
+    """For one attacker. What it has proved, it remembers."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._attacks: dict[int, Attack] = {}
+        self._defences: dict[int, Defence] = {}
+        self._recent: dict[int, collections.deque[Attack]] = collections.defaultdict(
+            lambda: collections.deque(maxlen=RECENT_PROOFS)
+        )
+        self._failures: set[tuple[int, int, Defence | None]] = set()
+
+    def attack(
+        self, board: Board, models: Sequence[Attack] = (), others: Sequence[Attack] = ()
+    ) -> Attack | None:
+        """A win for the attacker, who moves. `others` are taken only if they hold as they are."""
+        self._budget.spend()
+        if board.left < 1:
+            return None
+        if fives := board.attackers_fives():
+            return by_five(board, fives.bit_length() - 1)
+        proof = self._attacks.get(board.stones)
+        if proof and proof.plies <= board.left:
+            return proof
+        proof = None
+        for known in (*models, *self._recent[board.last], *others):
+            if (not proof or known.plies < proof.plies) and known.holds_on(board):
+                proof = known
+        if proof:
+            return proof
+        proof = self._by_fours(board)
+        for model in models:
+            proof = proof or self._following(board, model)
+        if proof:
+            self.remember_attack(board, proof)
+        return proof
+
+    def defence(self, board: Board, model: Defence | None) -> Defence | None:
+        """A loss for the defender, who moves and has no five to make."""
+        proof = self._defences.get(board.stones)
+        if proof and proof.plies <= board.left:
+            return proof
+        if not model or (board.stones, board.left, model) in self._failures:
+            return None
+        if model.holds_on(board):
+            return model
+        proof = self._refuting_all(board, model)
+        if proof:
+            self.remember_defence(board, proof)
+        else:
+            self._failures.add((board.stones, board.left, model))
+        return proof
+
+    def remember_attack(self, board: Board, proof: Attack) -> None:
+        if len(self._attacks) + len(self._defences) + len(self._failures) > MOST_REMEMBERED:
+            self._attacks, self._defences, self._failures = {}, {}, set()
+        self._attacks[board.stones] = proof
+        self._recent[board.last].appendleft(proof)
+
+    def remember_defence(self, board: Board, proof: Defence) -> None:
+        self._defences[board.stones] = proof
+
+    def _by_fours(self, board: Board) -> Attack | None:
+        attempt = board.stones, board.left, None
+        if attempt in self._failures:
+            return None
+        proof = win_by_fours(board, self._budget, FOURS_NODES)
+        if not proof:
+            self._failures.add(attempt)
+        return proof
+
+    def _following(self, board: Board, model: Attack) -> Attack | None:
+        move = model.move
+        if not board.empty >> move & 1 or not attacker_may_play(board, move):
+            return None
+        after = board.attack(move)
+        then = None if after.defenders_fives() else self.defence(after, model.then)
+        return then and by_move(board, move, then)
+
+    def _refuting_all(self, board: Board, model: Defence) -> Defence | None:
+        threat = self.attack(board.passed(), [model.otherwise])
+        if not threat:
+            return None
+        replies: dict[int, Attack] = {}
+        fours = board.defenders_fours()
+        # Fours come last, since their proofs are copies of all the others together.
+        for move in sorted(defences(board, threat), key=lambda move: fours >> move & 1):
+            after = board.defend(move)
+            reply = self.attack(after, [model_against(after, threat, replies, model)])
+            if not reply:
+                return None
+            replies[move] = reply
+        return by_every_reply(board, replies, threat)
+
+
+def model_against(
+    after: Board, threat: Attack, replies: dict[int, Attack], model: Defence | None
+) -> Attack:
+    """The likeliest way to win after a defence, given the `replies` to other defences so far, and
+    the proof of a similar position."""
+    known = model.replies.get(after.last) if model else None
+    fives = after.defenders_fives()
+    if not fives:
+        return known or threat
+    block = fives.bit_length() - 1
+    if known and known.move == block:
+        return known
+    # Block the four, and go on as if it had not been played.
+    as_before = Defence(NEVER, 0, 0, 0, (model.replies if model else {}) | replies, threat)
+    return Attack(NEVER, 0, 0, 0, block, as_before)

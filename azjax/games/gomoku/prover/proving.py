@@ -1,0 +1,129 @@
+"""The prover's entry: is a position won or lost, and how?"""
+
+import contextlib
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from azjax.config.settings import Rule
+from azjax.games.gomoku.prover.best_first import AttackerNode, DefenderNode, Search
+from azjax.games.gomoku.prover.board import Board, Roles, geometry_of
+from azjax.games.gomoku.prover.budget import Budget, Spent
+from azjax.games.gomoku.prover.guides import Adviser, Guide
+from azjax.games.gomoku.prover.imitation import Imitator
+from azjax.games.gomoku.prover.longest_line import longest_line
+from azjax.games.gomoku.prover.proofs import Attack, Defence
+
+# The search recurses, a few calls for each ply.
+MOST_PLIES = 120
+# A search ends at this many positions, which take about a gigabyte.
+MOST_POSITIONS = 100_000
+# The search for a shorter proof gets as many nodes as the first one took, and these.
+SHORTENING_NODES = 20_000
+# A turn of one side's search ends when its cost has grown by this factor.
+TURN = 1.3
+
+Result = Literal["win", "loss", "unknown"]
+
+
+class Outcome(NamedTuple):
+    result: Result  # for the mover
+    line: tuple[int, ...]  # legal actions to the five, against the longest defence found
+    plies: int | None  # the game ends within this many, whatever the loser does
+    foul: int | None  # the point on which Black may not block the line's last four
+    proof: Attack | Defence | None  # the winner's whole strategy
+    nodes: int
+
+
+class _Attempt:
+    """One side's search for a win."""
+
+    def __init__(self, board: Board, moves_first: bool, guide: Guide | None, budget: Budget) -> None:
+        self.board, self.moves_first, self.nodes = board, moves_first, 0
+        self._budget = budget
+        self._imitator, self._adviser = Imitator(budget), Adviser(guide, budget)
+        self.restart(board.left)
+
+    def restart(self, plies: int) -> None:
+        """Looks afresh for a win within so many plies, keeping the proofs and advice so far."""
+        self._search = Search(self._imitator, self._adviser, self._budget)
+        start = self._search.attacking if self.moves_first else self._search.defending
+        self.root: AttackerNode | DefenderNode = start(self.board.within(plies), 1.0, None)
+
+    @property
+    def hopeless(self) -> bool:
+        return self.root.cost == math.inf or len(self._search) > MOST_POSITIONS
+
+    def take_turn(self) -> None:
+        before = self._budget.used
+        self._budget.spend()
+        self.root.advance(self._search, self.root.cost * TURN)
+        self.nodes += self._budget.used - before
+
+
+def prove(
+    board: np.ndarray,
+    player: int,
+    *,
+    rule: Rule = "freestyle",
+    in_a_row: int = 5,
+    moves_left: int | None = None,
+    guide: Guide | None = None,
+    nodes: int | None = None,
+    seconds: float | None = None,
+    stop: Callable[[], bool] = lambda: False,
+    shorten: bool = True,
+) -> Outcome:
+    """Looks for a forced win for either side, in an unfinished game.
+
+    Args:
+        board: `[N, N]`, with 1 for Black, -1 for White and 0 for empty points.
+        player: who moves; 0 is Black.
+        moves_left: the game is drawn after this many more moves.
+        guide: orders the search. Without one, moves are ordered by the lines that they make.
+        nodes: a budget that gives the same outcome every time.
+        seconds: a budget in time. The search ends with the first budget to run out.
+        stop: asked about once a millisecond; the search ends when it says so.
+        shorten: whether to go on after the first proof, for a shorter one.
+
+    >>> board = np.zeros((9, 9), int)
+    >>> board[4, 3:6] = 1
+    >>> outcome = prove(board, 0, nodes=1000)
+    >>> outcome.result, outcome.plies
+    ('win', 3)
+    """
+    budget, points = Budget(nodes, seconds, stop), np.ravel(board).tolist()
+    geometry = geometry_of(len(board), in_a_row)
+    plies = min(points.count(0), MOST_PLIES, MOST_PLIES if moves_left is None else moves_left)
+    attempts = []
+    for attacker in (player, 1 - player):
+        start = Board.of(geometry, Roles(rule, attacker), points).within(plies)
+        attempts.append(_Attempt(start, attacker == player, guide, budget))
+
+    winner = proof = None
+    with contextlib.suppress(Spent):
+        winner = _first_to_win(attempts)
+        budget.allow_only(budget.used + SHORTENING_NODES)
+        while winner and winner.root.proof:
+            proof = winner.root.proof
+            if not shorten:
+                break
+            winner.restart(proof.plies - 2)
+            _first_to_win([winner])
+    if not winner or not proof:
+        return Outcome("unknown", (), None, None, None, budget.used)
+    line, foul = longest_line(winner.board, proof)
+    result: Result = "win" if winner.moves_first else "loss"
+    return Outcome(result, line, proof.plies, foul, proof, budget.used)
+
+
+def _first_to_win(attempts: list[_Attempt]) -> _Attempt | None:
+    """The cheaper that a side's proof looks, the more of the work it gets."""
+    while hopeful := [attempt for attempt in attempts if not attempt.hopeless]:
+        attempt = min(hopeful, key=lambda attempt: attempt.nodes * attempt.root.cost)
+        attempt.take_turn()
+        if attempt.root.proof:
+            return attempt
+    return None
