@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from azjax.analysis.findings import Analysis
     from azjax.analysis.position import Position
     from azjax.analysis.review import Review
+    from azjax.analysis.solving import Solution
     from azjax.api import load, match, read_records, train
     from azjax.config.files import load_config
     from azjax.config.settings import Config, GameConfig
@@ -66,6 +67,7 @@ __all__ = [
     "Review",
     "Run",
     "SelfPlay",
+    "Solution",
     "Target",
     "Task",
     "Thought",
@@ -88,6 +90,7 @@ _MODULES = {
     "analysis.findings": ("Analysis",),
     "analysis.position": ("Position",),
     "analysis.review": ("Review",),
+    "analysis.solving": ("Solution",),
     "api": ("load", "match", "read_records", "train"),
     "core.compiling": ("compiled",),
     "config.files": ("load_config",),

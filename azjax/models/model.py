@@ -15,6 +15,7 @@ from azjax.analysis.analysing import analyse
 from azjax.analysis.findings import Analysis
 from azjax.analysis.position import Position, Source, as_position
 from azjax.analysis.review import Review, positions_to_search
+from azjax.analysis.solving import Solution, network_guide, require_solvable, solve
 from azjax.config.files import override
 from azjax.config.model_kinds import MAIN, MODEL_KINDS, VALUE
 from azjax.config.plugins import NO_PLUGINS, Plugins
@@ -103,6 +104,20 @@ class Model:
         """What each move of a game cost its player. The budget is for each position."""
         end = self.position(game)
         return Review(end, self.analyze_many(positions_to_search(end), sims, seconds, tick=tick))
+
+    def solve(
+        self,
+        position: Source,
+        seconds: float | None = None,
+        *,
+        nodes: int | None = None,
+        stop: Callable[[], bool] = lambda: False,
+    ) -> Solution:
+        """A proof that the mover wins or loses, if one is found in time. `stop` ends it early."""
+        model, (found,) = self._facing([position])
+        require_solvable(found.record.game)
+        guide = network_guide(model.network, self._weights_by_name[MAIN])
+        return solve(found, guide, nodes=nodes, seconds=seconds, stop=stop)
 
     def predict(self, position: Source) -> tuple[Position, np.ndarray, float]:
         """The position, and the bare network's `[A]` policy and value for the mover there.

@@ -19,6 +19,7 @@ from azjax.interfaces.cli import (
     report,
     selfplay,
     serve,
+    solve,
     train,
 )
 from azjax.interfaces.cli.stray_errors import handle_stray_errors
@@ -38,6 +39,7 @@ for command in (
     play.play,
     match.match,
     analyze.analyze,
+    solve.solve,
     serve.serve,
     report.report,
     records.records,

@@ -9,16 +9,16 @@ import math
 
 import numpy as np
 
-from azjax.games.gomoku.prover.board import Board, members
+from azjax.games.gomoku.prover.board import Board
 from azjax.games.gomoku.prover.budget import Budget
 from azjax.games.gomoku.prover.fouls import attacker_may_play
 from azjax.games.gomoku.prover.guides import Adviser
 from azjax.games.gomoku.prover.imitation import Imitator, model_against
 from azjax.games.gomoku.prover.proofs import Attack, Defence, by_every_reply, by_move, defences
 
-DOUBT = 20.0  # how fast a position's cost rises as the attacker's chance falls
-SURPRISE = 0.7  # a move's cost is multiplied by (best prior / its prior) to this power
-QUIET = 6.0  # how much more a move costs if its threat is yet to be proved
+DOUBT = 5.0  # how fast a position's cost rises as the attacker's chance falls
+SURPRISE = 0.8  # a move's cost is multiplied by (best prior / its prior) to this power
+QUIET = 15.0  # how much more a move costs if its threat is yet to be proved
 PATIENCE = 1.5  # an attack is left once it costs this many times the next best
 LIKELY = 0.15  # defences with this prior are all looked at before any is searched
 UNLIKELY_COST = 0.1  # of each defence, on top of what its prior adds
@@ -152,8 +152,8 @@ class DefenderNode:
         else:
             model = self.model.otherwise if self.model else None
             self._passed = search.attacking(board.passed(), self._guess, model)
-            if proof := search.imitator.attack(board.passed(), [model] if model else []):
-                self._passed.settle(search, proof)
+            if threat := search.imitator.attack(board.passed(), [model] if model else []):
+                self._passed.settle(search, threat)
 
     def _prove_threat(self, search: Search, passed: AttackerNode, limit: float) -> None:
         board = self.board

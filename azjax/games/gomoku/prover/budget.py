@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
+DEFAULT_SECONDS = 10.0
 NODES_BETWEEN_CHECKS = 32
 
 

@@ -103,7 +103,7 @@ class Imitator:
             return None
         after = board.attack(move)
         then = None if after.defenders_fives() else self.defence(after, model.then)
-        return then and by_move(board, move, then)
+        return by_move(board, move, then) if then else None
 
     def _refuting_all(self, board: Board, model: Defence) -> Defence | None:
         threat = self.attack(board.passed(), [model.otherwise])

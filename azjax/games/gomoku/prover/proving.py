@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from azjax.config.settings import Rule
+from azjax.errors import UserError
 from azjax.games.gomoku.prover.best_first import AttackerNode, DefenderNode, Search
 from azjax.games.gomoku.prover.board import Board, Roles, geometry_of
 from azjax.games.gomoku.prover.budget import Budget, Spent
@@ -40,7 +41,9 @@ class Outcome(NamedTuple):
 class _Attempt:
     """One side's search for a win."""
 
-    def __init__(self, board: Board, moves_first: bool, guide: Guide | None, budget: Budget) -> None:
+    def __init__(
+        self, board: Board, moves_first: bool, guide: Guide | None, budget: Budget
+    ) -> None:
         self.board, self.moves_first, self.nodes = board, moves_first, 0
         self._budget = budget
         self._imitator, self._adviser = Imitator(budget), Adviser(guide, budget)
@@ -100,6 +103,8 @@ def prove(
     attempts = []
     for attacker in (player, 1 - player):
         start = Board.of(geometry, Roles(rule, attacker), points).within(plies)
+        if start.attacker & geometry.fives:
+            raise UserError("the board already holds a winning line; choose an earlier position.")
         attempts.append(_Attempt(start, attacker == player, guide, budget))
 
     winner = proof = None

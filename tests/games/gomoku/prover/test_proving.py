@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from azjax.config.settings import GameConfig
+from azjax.errors import UserError
 from azjax.games.gomoku.prover.board import Board, Roles, geometry_of
 from azjax.games.gomoku.prover.fouls import judge
 from azjax.games.gomoku.prover.proving import prove
@@ -39,8 +40,31 @@ def quiet_boards(game, count, black, white, seed=0):
     return boards
 
 
+def endings(game, count, empty=6):
+    """Nearly full boards, changed at random towards longer proofs, each with a near variant."""
+    rng, any_line = np.random.default_rng(0), GameConfig(size=game.size, in_a_row=game.in_a_row)
+    for index in range(count):
+        # Stripes two points wide hold no line of three.
+        rows, columns = np.indices((game.size, game.size))
+        board, plies = 1 - 2 * ((rows + columns // 2) % 2), 0
+        board.flat[rng.choice(board.size, empty, replace=False)] = 0
+        for _ in range(400):
+            changed = board.copy()
+            one, other = map(tuple, rng.integers(game.size, size=(2, 2)))
+            stones = board[other] * rng.choice([1, -1]), board[one]
+            changed[one], changed[other] = stones
+            filled = [point for point in (one, other) if changed[point]]
+            if not any(oracles.wins(any_line, changed, p, changed[p]) for p in filled):
+                variant, found = changed, solve(game, changed, index % 2).plies or 0
+                if found >= plies:
+                    board, plies = changed, found
+        yield from (board, variant)
+
+
 def exhaustively(game, board, mover, *, loser_may_pass):
     """The result for the mover, and in how many plies, by trying every move."""
+
+    legal_points = functools.cache(functools.partial(oracles.legal_points, game))
 
     @functools.cache
     def plies_to_win(board, winner, stone):
@@ -48,7 +72,7 @@ def exhaustively(game, board, mover, *, loser_may_pass):
             return math.inf
         if oracles.winning_points(game, board, stone):
             return 1 if stone == winner else math.inf
-        boards = [oracles.placed(board, p, stone) for p in oracles.legal_points(game, board, stone)]
+        boards = [oracles.placed(board, p, stone) for p in legal_points(board, stone)]
         boards += [board] * (loser_may_pass and stone != winner)
         lengths = [1 + plies_to_win(tuple(map(tuple, b)), winner, -stone) for b in boards]
         return min(lengths, default=math.inf) if stone == winner else max(lengths, default=0)
@@ -65,16 +89,14 @@ def exhaustively(game, board, mover, *, loser_may_pass):
 )
 def test_results_and_lengths_agree_with_exhaustive_search(rule, size, in_a_row):
     game, results = GameConfig(size=size, rule=rule, in_a_row=in_a_row), []
-    share = (1 - 8 / size**2) / 2
-    boards = quiet_boards(game, 150, share, share)
-    for board in [b for b in boards if 5 <= (b == 0).sum() <= 7][:20]:
+    for board in endings(game, count=4):
         for player in (0, 1):
             outcome = checked(game, board, player, nodes=50_000)
             # Only where a stone can harm its owner does the duty to move ever lose a game.
             exact = exhaustively(game, board, 1 - 2 * player, loser_may_pass=rule != "freestyle")
             assert (outcome.result, outcome.plies) == exact
-            results.append(outcome.result)
-    assert set(results) == {"win", "loss", "unknown"}
+            results.append(outcome.plies)
+    assert None in results and max(filter(None, results)) >= 5
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -108,7 +130,9 @@ def test_a_proof_wins_on_any_board_that_meets_its_conditions(rule):
 
 def test_fouls_agree_with_the_oracle():
     game, false_threes = GameConfig(size=10, rule="renju"), 0
-    for attacker, board in zip(itertools.cycle((0, 1)), oracles.random_boards(game, 30, 0.33, 0.04)):
+    for attacker, board in zip(
+        itertools.cycle((0, 1)), oracles.random_boards(game, 30, 0.33, 0.04)
+    ):
         seen = Board.of(geometry_of(10, 5), Roles("renju", attacker), board.ravel().tolist())
         for row, column in oracles.empty_points(board):
             verdict = judge(seen, row * 10 + column)
@@ -152,6 +176,11 @@ def test_an_overline_is_no_threat_under_the_standard_rule():
     board = oracles.board_with("c8 e8 f8 g8 h8 j8")
     assert checked(GameConfig(), board, 1).plies == 2
     assert solve(GameConfig(rule="standard"), board, 1, moves_left=4).result == "unknown"
+
+
+def test_a_finished_game_is_refused():
+    with pytest.raises(UserError, match="already holds a winning line"):
+        solve(GameConfig(), oracles.board_with("", "a1 a2 a3 a4 a5"), 0)
 
 
 def test_a_win_must_come_before_the_move_limit():

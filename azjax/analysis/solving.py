@@ -1,0 +1,153 @@
+"""Is this position won, and how? The exact prover, guided by a network."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from azjax.analysis.position import Position
+from azjax.config.settings import GameConfig
+from azjax.core.compiling import compiled
+from azjax.drawing.board import Mark
+from azjax.drawing.svg import Picture, caption, tiled
+from azjax.errors import UserError
+from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
+from azjax.games.gomoku.prover.guides import Guide
+from azjax.games.gomoku.prover.proving import Result, prove
+from azjax.nets.network import Network, Weights
+from azjax.wording import counted
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Solution:
+    """A proof's result and its main line. `unknown` claims nothing."""
+
+    position: Position
+    result: Result  # for the mover
+    line: list[str]  # legal moves to the five, against the longest defence found
+    plies: int | None  # the game ends within this many moves, counting both sides'
+    foul: str | None  # in renju, where Black may not block the line's last four
+    nodes: int  # how much work it took
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "to_play": self.position.to_play,
+            "result": self.result,
+            "line": self.line,
+            "plies": self.plies,
+            "foul": self.foul,
+            "nodes": self.nodes,
+        }
+
+    def summary(self) -> str:
+        lines = [self._verdict]
+        if self.line:
+            lines.append(" ".join(self.line))
+        if self.foul:
+            lines.append(f"Black cannot block at {self.foul}, which is a foul.")
+        return "\n".join(lines)
+
+    def picture(self) -> Picture:
+        """The board, with the line's moves numbered from 1, and the winner's in bold."""
+        actions = self.position.notation.parse_moves(" ".join(self.line))
+        marks = {
+            action: Mark(str(ply), strong=(len(actions) - ply) % 2 == 0)
+            for ply, action in enumerate(actions, 1)
+        }
+        board = self.position.picture(marks)
+        return tiled([[caption(self._verdict, board.width)], [board]])
+
+    def __repr__(self) -> str:
+        return f"{self.position}\n{self.summary()}"
+
+    def _repr_svg_(self) -> str:
+        return self.picture().svg
+
+    @property
+    def _verdict(self) -> str:
+        mover = f"{self.position.to_play.title()} to move"
+        if self.plies is None:
+            return f"{mover}: no forced result found"
+        verb = "wins" if self.result == "win" else "loses"
+        return f"{mover}: {verb} in {counted(self.plies, 'ply', 'plies')}"
+
+
+def can_solve(game: GameConfig) -> bool:
+    return game.name == "gomoku" and not game.max_stones
+
+
+def require_solvable(game: GameConfig) -> None:
+    if not can_solve(game):
+        raise UserError("only Gomoku on stones that stay can be solved; analyse this game instead.")
+
+
+def solve(
+    position: Position,
+    guide: Guide | None = None,
+    *,
+    nodes: int | None = None,
+    seconds: float | None = None,
+    stop: Callable[[], bool] = lambda: False,
+    shorten: bool = True,
+) -> Solution:
+    """Looks for a forced win or loss. The arguments are those of `prove`.
+
+    With neither `nodes` nor `seconds`, it takes up to `DEFAULT_SECONDS`.
+
+    >>> solve(Position("h8 a1 i8 a15 j8 o1"), nodes=1000).plies
+    3
+    """
+    game = position.record.game
+    require_solvable(game)
+    if seconds is not None and not seconds > 0:
+        raise UserError(f"the time must be above 0 seconds, not {seconds}.", argument="seconds")
+    if nodes is not None and nodes < 1:
+        raise UserError(f"the budget must be at least 1 node, not {nodes}.", argument="nodes")
+    position.require_unfinished()
+    outcome = prove(
+        position.board,
+        position.mover,
+        rule=game.rule,
+        in_a_row=game.in_a_row,
+        moves_left=position.game.max_steps - int(position.state.moves),
+        guide=guide,
+        nodes=nodes,
+        seconds=DEFAULT_SECONDS if seconds is None and nodes is None else seconds,
+        stop=stop,
+        shorten=shorten,
+    )
+    name = position.notation.format_move
+    foul = None if outcome.foul is None else name(outcome.foul)
+    line = [name(action) for action in outcome.line]
+    return Solution(position, outcome.result, line, outcome.plies, foul, outcome.nodes)
+
+
+def network_guide(network: Network, weights: Weights) -> Guide:
+    """A Gomoku network's policy and value as advice. It is compiled by the time this returns."""
+    program, on_device = _advising_program(network), jax.device_put(weights)
+
+    def guide(board: np.ndarray, player: int) -> tuple[np.ndarray, float]:
+        advice = np.asarray(program(on_device, board, np.int8(player)))
+        return advice[:-1], float(advice[-1])
+
+    size = math.isqrt(network.game.num_actions)
+    guide(np.zeros((size, size), np.int8), 0)
+    return guide
+
+
+@functools.lru_cache(maxsize=8)
+def _advising_program(network: Network) -> Callable[..., Any]:
+    game: Any = network.game
+
+    def advise(weights: Weights, board: jax.Array, player: jax.Array) -> jax.Array:
+        """`[A + 1]`: the logits, and then the value, since one array comes back sooner than two."""
+        states = jax.vmap(game.arrange)(board[None], player[None])
+        logits, value, _ = network.apply(weights, network.inputs(states))
+        return jnp.append(logits[0], value)
+
+    return compiled(advise)

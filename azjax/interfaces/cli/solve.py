@@ -1,0 +1,81 @@
+"""`azjax solve`."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+import typer
+
+from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
+from azjax.interfaces.cli.positions import read_given_game
+from azjax.interfaces.cli.terminal import (
+    JsonOption,
+    NumberOption,
+    RuleOption,
+    SizeOption,
+    TrustOption,
+    console,
+    print_json,
+    start_jax,
+    tell,
+)
+from azjax.models.fitting import choose_game, fitted_to, require_gomoku
+from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
+
+
+def solve(
+    source: Annotated[
+        str, typer.Argument(metavar="MOVES|FILE", help="Moves, or a game's record, to solve after.")
+    ],
+    seconds: Annotated[
+        float | None,
+        typer.Option(help=f"Give up after this long; by default, {DEFAULT_SECONDS:g}."),
+    ] = None,
+    nodes: Annotated[
+        int | None, typer.Option(min=1, help="Or after this many nodes, which is repeatable.")
+    ] = None,
+    model: Annotated[str, typer.Option(help="A model, a run, or RUN@ITERATION.")] = DEFAULT_MODEL,
+    number: NumberOption = None,
+    move: Annotated[
+        int | None, typer.Option(min=0, help="Solve the position after this many moves.")
+    ] = None,
+    size: SizeOption = None,
+    rule: RuleOption = None,
+    trust: TrustOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Prove that a Gomoku position is won or lost."""
+    spec = trusted_spec(model, trust)
+    require_gomoku(spec, "solve")
+    game = choose_game([spec], name=None, size=size, rule=rule)
+    given = read_given_game(source, game, size=size, rule=rule, number=number)
+    fitted_to(given.record.game, spec)
+
+    start_jax()
+    from azjax.models.model import load_model
+
+    position = given.position() if move is None else given.position().up_to(move)
+    position.require_unfinished()
+    loaded = load_model(model, trust)
+    with _noting_ctrl_c() as interrupted, console(stderr=True).status("solving"):
+        solution = loaded.solve(position, seconds, nodes=nodes, stop=interrupted)
+    if as_json:
+        print_json(solution.to_dict())
+    else:
+        console().print(position, solution.summary(), sep="\n")
+    if interrupted():
+        tell("Stopped; this is what was known so far.")
+        raise typer.Exit(128 + signal.SIGINT)
+
+
+@contextlib.contextmanager
+def _noting_ctrl_c() -> Iterator[Callable[[], bool]]:
+    """Within the block Ctrl-C ends nothing, and the function says whether it has come."""
+    pressed = threading.Event()
+    before = signal.signal(signal.SIGINT, lambda number, frame: pressed.set())
+    try:
+        yield pressed.is_set
+    finally:
+        signal.signal(signal.SIGINT, before)
