@@ -13,10 +13,11 @@ from azjax.core.batching import stack
 from azjax.learn.samples import Batch
 from azjax.nets.heads import Prediction
 from azjax.nets.network import Network
+from azjax.recipes.alphago.evaluator import MixedEvaluator
 from azjax.recipes.alphago.reinforce import reinforce_loss
 from azjax.recipes.alphago.request import make_alphago_request
 from azjax.recipes.alphago.value import Relay, value_chunks, write_value_games
-from azjax.search.evaluators import MixedEvaluator, RolloutEvaluator
+from azjax.search.evaluators import RolloutEvaluator
 from tests.helpers import as_options, azjax_command, metrics_of
 
 GAME = Gomoku(6)

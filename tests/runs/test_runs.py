@@ -145,7 +145,7 @@ def test_a_run_compiles_each_program_once(tmp_path, caplog):
     compiled = [
         record.message.split()[1] for record in caplog.records if "Compiling" in record.message
     ]
-    for program in ("_play_one_move", "add", "_learn", "choose"):
+    for program in ("_play_one_move", "add", "_learn", "_planted", "_grown"):
         assert compiled.count(f"jit({program})") == 1, program
 
 
@@ -204,7 +204,7 @@ def test_init_starts_from_a_models_weights(trained_run, tmp_path):
     train(tmp_path, init=trained_run, iterations=0)
     assert_same_weights(tmp_path, trained_run)
     train(tmp_path, init=trained_run, iterations=0)
-    with pytest.raises(UserError, match="did not start with"):
+    with pytest.raises(UserError, match="did not start from"):
         train(tmp_path, init=f"{trained_run}@3")
 
 
