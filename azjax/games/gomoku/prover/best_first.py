@@ -16,13 +16,14 @@ from azjax.games.gomoku.prover.guides import Adviser
 from azjax.games.gomoku.prover.imitation import Imitator, model_against
 from azjax.games.gomoku.prover.proofs import Attack, Defence, by_every_reply, by_move, defences
 
-DOUBT = 5.0  # how fast a position's cost rises as the attacker's chance falls
-SURPRISE = 0.8  # a move's cost is multiplied by (best prior / its prior) to this power
-QUIET = 15.0  # how much more a move costs if its threat is yet to be proved
+DOUBT = 10.0  # how fast a position's cost rises as the attacker's chance falls
+SURPRISE = 0.7  # a move's cost is multiplied by (best prior / its prior) to this power
+QUIET = 20.0  # how much more a move costs if its threat is yet to be proved
 PATIENCE = 1.5  # an attack is left once it costs this many times the next best
-LIKELY = 0.15  # defences with this prior are all looked at before any is searched
+LIKELY = 0.3  # defences with this prior are all looked at before any is searched
 UNLIKELY_COST = 0.1  # of each defence, on top of what its prior adds
-SIBLING_MODELS = 2
+SIBLING_MODELS = 2  # how many proofs against other defences are imitated
+ROUNDING = 1 + 1e-9  # so that a child is never refused the limit that its parent chose it under
 
 
 def _cost_of(chance: float) -> float:
@@ -59,9 +60,9 @@ class AttackerNode:
         self.proof: Attack | None = None
         self._guess = guess
         self._expanded = False
-        # Each move comes with the factor on its cost. The next to try is the last.
-        self._untried: list[tuple[float, int]] = []
-        self._tried: list[tuple[float, int, DefenderNode]] = []
+        self._untried: list[int] = []  # the next to try is the last
+        self._factors: np.ndarray | None = None  # by move, on its cost
+        self._tried: list[tuple[float, int, DefenderNode]] = []  # factors, moves and their nodes
 
     def advance(self, search: Search, limit: float) -> None:
         """Works until there is a proof, or the cost is above `limit`."""
@@ -71,7 +72,7 @@ class AttackerNode:
             search.budget.spend()
             best, self.cost = None, math.inf
             if self._untried:
-                self.cost = self._guess * self._untried[-1][0]
+                self.cost = self._guess * self._factor(self._untried[-1])
             second = math.inf
             for factor, move, child in self._tried:
                 if child.proof:
@@ -86,7 +87,7 @@ class AttackerNode:
                 return
             if best:
                 factor, child = best
-                child.advance(search, min(limit, second * PATIENCE) / factor * (1 + 1e-9))
+                child.advance(search, min(limit, second * PATIENCE) / factor * ROUNDING)
             else:
                 self._try_next(search)
 
@@ -103,20 +104,23 @@ class AttackerNode:
         elif board.left < 5 or threats.bit_count() > 1 or not board.empty:
             pass  # A shorter win is a win by fours, and the imitator found none.
         elif threats:
-            self._untried = [(1.0, threats.bit_length() - 1)]
+            self._untried = [threats.bit_length() - 1]
         else:
             priors, chance = search.adviser(board, attacker_moves=True)
-            moves = np.argsort(priors, kind="stable")[-board.empty.bit_count() :]
-            factors = (priors.max() / priors[moves]) ** SURPRISE
-            self._untried = list(zip(factors.tolist(), moves.tolist(), strict=True))
+            self._untried = np.argsort(priors, kind="stable")[-board.empty.bit_count() :].tolist()
+            self._factors = (priors.max() / np.maximum(priors, 1e-12)) ** SURPRISE
             self._guess = _cost_of(chance)
 
+    def _factor(self, move: int) -> float:
+        return 1.0 if self._factors is None else float(self._factors[move])
+
     def _try_next(self, search: Search) -> None:
-        factor, move = self._untried.pop()
+        move = self._untried.pop()
         if attacker_may_play(self.board, move):
             model = self.model.then if self.model and self.model.move == move else None
             child = search.defending(self.board.attack(move), self._guess, model)
-            self._tried.append((factor, move, child))
+            # Once a move has a cost of its own, its prior matters less.
+            self._tried.append((math.sqrt(self._factor(move)), move, child))
 
 
 class DefenderNode:
@@ -163,7 +167,7 @@ class DefenderNode:
                 return
             self._guess = _cost_of(search.adviser(board, attacker_moves=False).chance)
             if QUIET * self._guess <= limit:
-                passed.advance(search, limit / QUIET * (1 + 1e-9))
+                passed.advance(search, limit / QUIET * ROUNDING)
             self.cost = QUIET * max(self._guess, passed.cost)
         if passed.proof:
             moves = defences(board, passed.proof)
@@ -195,7 +199,7 @@ class DefenderNode:
                 self._try_next(search, threat)
             else:
                 child = max(self._open.values(), key=lambda child: child.cost)
-                child.advance(search, (limit - self.cost + child.cost) * (1 + 1e-9))
+                child.advance(search, (limit - self.cost + child.cost) * ROUNDING)
 
     def _try_next(self, search: Search, threat: Attack) -> None:
         _, move = self._untried.pop()

@@ -13,7 +13,7 @@ from azjax.games.gomoku.prover.budget import Budget
 # value from -1 to 1 for that player. Either side may have passed.
 Guide = Callable[[np.ndarray, int], tuple[np.ndarray, float]]
 
-# A piece of advice takes about as long as this many nodes.
+# A piece of advice takes far longer than a node, and counts as this many.
 NODES_AN_ADVICE = 40
 
 

@@ -20,7 +20,7 @@ from azjax.games.gomoku.prover.proofs import (
     defences,
 )
 
-FOURS_NODES = 40
+FOURS_NODES = 120
 RECENT_PROOFS = 4
 MOST_REMEMBERED = 200_000
 NEVER = 10**6  # the plies of a model that is no proof, and so holds nowhere
