@@ -43,6 +43,7 @@ def load(
     `size` and `rule` put it on another board than the one it was trained on. A model that names
     someone's own game or network needs `trust` to import them, or those objects themselves.
     """
+    use_cores(warn=False)
     model = load_model(name, trust, Plugins(game, network))
     return adapted(str(name), model, choose_game([model.spec], size=size, rule=rule))
 
@@ -121,6 +122,7 @@ def match(
         on_stop: gets the `matches` and `records` so far, if Ctrl-C or an error ends the games.
     """
     check_match(len(players), games)
+    use_cores(warn=False)
     named = [parse_player(p, trust) if isinstance(p, str) else p for p in players]
     config = game or choose_game([p.spec for p in named if isinstance(p, PlayerName | Model)])
     own_games = [p.parts.game for p in named if isinstance(p, Model)]

@@ -23,7 +23,7 @@ def analyse(
     progress: Callable[[float], None] = lambda share: None,
 ) -> list[Analysis]:
     """The budget is for each position. The same call gives the same results, if it has no clock."""
-    simulations, seconds = budget
+    simulations, seconds = budget.simulations, budget.seconds
     if simulations is not None and not 0 <= simulations <= MAX_SIMULATIONS:
         raise UserError(f"sims must be from 0 to {MAX_SIMULATIONS}, not {simulations}.")
     if seconds is not None and not 0 < seconds < math.inf:

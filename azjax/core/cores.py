@@ -15,7 +15,7 @@ def allowed_cores(limit: int | None = None) -> int:
     return min(loky.cpu_count(), limit or loky.cpu_count())
 
 
-def use_cores(limit: int | None = None) -> None:
+def use_cores(limit: int | None = None, *, warn: bool = True) -> None:
     """Starts JAX with a CPU device, and a thread, for each allowed core.
 
     Nothing changes if JAX has already started. A number of devices that the user chose is kept.
@@ -29,7 +29,7 @@ def use_cores(limit: int | None = None) -> None:
         try:
             jax.config.update("jax_num_cpu_devices", cores)
         except RuntimeError:
-            if cores > 1 and jax.default_backend() == "cpu" and jax.device_count() == 1:
+            if warn and cores > 1 and jax.default_backend() == "cpu" and jax.device_count() == 1:
                 warnings.warn(
                     "JAX has already started with one CPU device, so training is slower; set "
                     f"JAX_NUM_CPU_DEVICES={cores} before Python starts.",

@@ -5,9 +5,11 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from azjax.config.settings import Config
+from azjax.core.batching import take
 from azjax.core.compiling import Tuning, compiled, on_cpu
 from azjax.core.cores import allowed_cores
 from azjax.errors import UserError
@@ -104,3 +106,21 @@ def describe_cores(devices: Devices, limit: int | None) -> str:
 def own_key(key: jax.Array) -> jax.Array:
     """Inside a `program`: a different key on each device."""
     return jax.random.fold_in(key, jax.lax.axis_index(AXIS))
+
+
+def shared_out(function: Callable[[jax.Array, Any], Any], devices: int) -> Callable[..., Any]:
+    """For a `program` whose devices all hold one batch: each maps its share, and all get the whole.
+
+    `function` takes a key and a batch, and gives a batch of numbers that float32 holds exactly.
+    """
+
+    def on_own_share(key: jax.Array, batch: Any) -> Any:
+        shares = jax.tree.map(lambda a: a.reshape(devices, -1, *a.shape[1:]), batch)
+        # As one array, since the devices wait for each other once for each that they exchange.
+        flat, unflatten = ravel_pytree(
+            function(own_key(key), take(shares, jax.lax.axis_index(AXIS)))
+        )
+        results = jax.vmap(unflatten)(jax.lax.all_gather(flat, AXIS))
+        return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:]), results)
+
+    return function if devices == 1 else on_own_share

@@ -71,6 +71,12 @@ class HasForcedReplies(Protocol):
         """The only move that does not lose at once, or -1. It must not end the game."""
 
 
+@runtime_checkable
+class HasPositionKey(Protocol):
+    def position_key(self, state: Any) -> Array:
+        """`[2]` uint32: a hash that is equal for states which can share one evaluation."""
+
+
 class ForcedWin(NamedTuple):
     action: Array  # [B] the move that begins it, or -1 if none was found
     plies: Array  # [B] the moves until the end, counting both sides'

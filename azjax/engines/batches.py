@@ -25,6 +25,7 @@ class Verdict(NamedTuple):
     value: Any  # for the mover
     proven: Any
     forced: Any  # the root has one playable move
+    visits: Any  # to the root's moves, those of a kept tree included
 
 
 def batch_size(seats: int, simulations: int = 0) -> int:
@@ -51,5 +52,5 @@ def bare_thoughts(verdict: Verdict, simulations: int) -> list[Thought]:
     rows = zip(*(column.tolist() for column in jax.device_get(verdict)), strict=True)
     return [
         Thought(action, plain_value(value, proven), proven, forced, simulations=simulations)
-        for action, value, proven, forced in rows
+        for action, value, proven, forced, _ in rows
     ]

@@ -20,6 +20,7 @@ class Budget(NamedTuple):
 
     simulations: int | None = None
     seconds: float | None = None
+    is_exact: bool = False  # spend it all, even on a move that is forced or proven
 
 
 class Option(NamedTuple):

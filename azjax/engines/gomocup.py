@@ -110,11 +110,12 @@ class GomocupPlayer(Player):
         nodes: int | None,
         seconds: float,
         processes: int,
+        cores: int = 1,
     ) -> None:
         if not isinstance(game, Gomoku) or game.in_a_row != 5 or game.max_stones:
             raise UserError("Gomocup engines play Gomoku, with five in a row; choose such a game.")
         self.game, self.command, self.nodes, self.seconds = game, command, nodes, seconds
-        self.max_seats = processes
+        self.max_seats, self.cores = processes, cores
         self._processes: dict[int, Process] = {}
         self._boards: dict[int, tuple[int, ...]] = {}  # the moves that each process knows
 
@@ -161,7 +162,7 @@ class GomocupPlayer(Player):
             f"INFO rule {RULE_CODES[self.game.rule]}",
             f"INFO timeout_turn {round(1000 * self.seconds)}",
             "INFO timeout_match 0",
-            "INFO thread_num 1",
+            f"INFO thread_num {self.cores}",
             *([f"INFO max_node {self.nodes}"] if self.nodes else []),
         ]
         stones = [

@@ -1,34 +1,23 @@
 """Cutting a budget into slices, between which a search can report, or be stopped."""
 
 import math
-import time
-from collections.abc import Callable, Iterator
 
 SLICE_SECONDS = 0.05
 # Before the speed is known. On a clock, a single simulation has to do.
 FIRST_SLICE = 32
 
 
-def slice_sizes(
-    simulations: int | None, deadline: float, stop: Callable[[], bool]
-) -> Iterator[int]:
-    """The simulations of each slice. The caller runs one before asking for the next.
+def next_slice(left: float, seconds_left: float, done: int, seconds_spent: float) -> int:
+    """The simulations to run next, of those `left`; 0 when it is time to answer.
 
-    Time spent inside `stop`, where a pool makes a task wait, does not count as slowness.
+    >>> [next_slice(1000, left, done=100, seconds_spent=0.1) for left in (math.inf, 0.02, 0.001)]
+    [50, 10, 0]
     """
-    limit = math.inf if simulations is None else simulations
-    done, spent = 0, 0.0
-    while done < limit and not stop():
-        began = time.monotonic()
-        seconds_left = deadline - began
-        if done:
-            rate = done / max(spent, 1e-6)
-            # At most half the time left, in case this slice runs slower than the last.
-            size = min(max(1, rate * SLICE_SECONDS), rate * seconds_left / 2)
-        else:
-            size = FIRST_SLICE if simulations and math.isinf(deadline) else 1
-        size = int(min(size, limit - done))
-        if size < 1 or seconds_left <= 0:
-            return
-        yield size
-        done, spent = done + size, spent + time.monotonic() - began
+    if seconds_left <= 0:
+        return 0
+    if not done:
+        is_counted = math.isinf(seconds_left) and not math.isinf(left)
+        return int(min(left, FIRST_SLICE if is_counted else 1))
+    rate = done / max(seconds_spent, 1e-6)
+    # At most half the time left, in case this slice runs slower than the last.
+    return int(min(left, max(1, rate * SLICE_SECONDS), rate * seconds_left / 2))

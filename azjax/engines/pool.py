@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from azjax.core.compiling import on_cpu
 from azjax.core.cores import allowed_cores
 from azjax.engines.engine import Engine, Task, Thought
-
-MOST_AT_ONCE = 8
+from azjax.engines.spread import MOST_CORES
 
 
 class Overloaded(Exception):
@@ -19,9 +18,9 @@ class Overloaded(Exception):
 class Pool:
     """Up to `max_tasks` tasks, of any engines. A short one does not wait for long ones to end."""
 
-    def __init__(self, max_tasks: int) -> None:
+    def __init__(self, max_tasks: int, cores_a_task: int = 1) -> None:
         self._max_tasks = max_tasks
-        self._at_once = min(allowed_cores(), MOST_AT_ONCE) if on_cpu() else 1
+        self._at_once = max(min(allowed_cores(), MOST_CORES) // cores_a_task, 1) if on_cpu() else 1
         self._threads = concurrent.futures.ThreadPoolExecutor(max_tasks)
         self._queue: list[object] = []  # a ticket for each task; those at the front are thinking
         self._changed, self._closed = threading.Condition(), False

@@ -77,7 +77,7 @@ def variations(game: Game, tree: mctx.Tree, node: int = ROOT, depth: int = 0) ->
     """The most visited moves below a node of one game's tree, which holds NumPy arrays."""
     if node < 0 or depth >= VARIATION_DEPTH:
         return []
-    visits, (states, moves, _, replies) = tree.children_visits[node], tree.embeddings
+    visits, (states, moves, _, replies, _) = tree.children_visits[node], tree.embeddings
     values = (
         tree.children_rewards[node] + tree.children_discounts[node] * tree.children_values[node]
     )

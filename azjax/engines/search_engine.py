@@ -13,14 +13,16 @@ from azjax.core.compiling import compiled
 from azjax.engines.batches import Verdict, bare_thoughts, batch_size, in_batches
 from azjax.engines.engine import Engine, Task, Thought
 from azjax.engines.puct_engine import PuctEngine
+from azjax.engines.spread import Spread
 from azjax.errors import UserError
 from azjax.search.puct import Puct
+from azjax.search.tree import ROOT
 
 
-def search_engine(search: Any, weights: Any = None) -> Engine:
+def search_engine(search: Any, weights: Any = None, spread: Spread | None = None) -> Engine:
     """An engine for any function of `(weights, key, states)` that gives a `SearchResult`."""
     if isinstance(search, Puct) and not search.dirichlet_weight:
-        return PuctEngine(search, weights)
+        return PuctEngine(search, weights, spread=spread)
     return WholeSearchEngine(search, weights)
 
 
@@ -48,6 +50,7 @@ def _whole_program(search: Any) -> Callable[..., Verdict]:
     def run(weights: Any, seed: jax.Array, states: Any) -> Verdict:
         result = search(weights, jax.random.key(seed), states)
         forced = jnp.zeros_like(result.proven)
-        return Verdict(result.action, result.value, result.proven, forced)
+        visits = result.tree.children_visits[:, ROOT].sum(axis=1)
+        return Verdict(result.action, result.value, result.proven, forced, visits)
 
     return compiled(run)

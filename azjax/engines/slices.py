@@ -1,7 +1,9 @@
 """PUCT in slices: one compilation serves every budget and clock, and a tree can last."""
 
+import contextlib
 import dataclasses
 import functools
+import threading
 from typing import Any
 
 import jax
@@ -11,45 +13,70 @@ import numpy as np
 from jax import Array
 
 from azjax.core.compiling import compiled, compiling_meanwhile
+from azjax.core.devices import COPIED, shared_out
 from azjax.engines.batches import Verdict
 from azjax.engines.root_report import report_roots
+from azjax.engines.spread import Spread
 from azjax.search.evaluators import MASKED
 from azjax.search.puct import Puct
 from azjax.search.reuse import subtree
+from azjax.search.rounds import Quota, simulate_in_rounds
 from azjax.search.tree import ROOT, move_on, root_moves
 
 
 class Slices:
-    """A search's compiled steps, for `[B]` states and trees.
+    """A search's compiled steps: for a batch of games, or with a `spread`, for one game in rounds.
 
     A new root is left unevaluated, and `grow` evaluates it like a leaf. So only one program holds
     the network: a second would cost as much again to compile, to load and to keep in memory.
     """
 
-    def __init__(self, search: Puct) -> None:
+    def __init__(self, search: Puct, spread: Spread | None) -> None:
+        search = dataclasses.replace(search, keyed=spread is not None)
+        grow, devices = functools.partial(_grown, search, spread), spread and spread.mesh()
+        self._everywhere = devices and devices.shardings(COPIED)
+        self._grow: Any = compiled(grow, donate_argnums=2)
+        if devices:
+            self._grow = devices.program(grow, COPIED, COPIED, donate_argnums=2)
+        self._lock = _EXCHANGING if devices and devices.count > 1 else contextlib.nullcontext()
         # (weights, states, capacity) -> trees
-        self.plant = jax.jit(functools.partial(_planted, search), static_argnums=2)
+        self.plant = jax.jit(
+            functools.partial(_planted, search), static_argnums=2, out_shardings=self._everywhere
+        )
         # (states, earlier trees) -> trees
-        self.replant = _replant
-        # (weights, seed, trees, simulations) -> trees, Verdict. It consumes the trees it is given.
-        self.grow: Any = compiled(functools.partial(_grown, search), donate_argnums=2)
+        self.replant = jax.jit(_replanted, out_shardings=self._everywhere)
         # trees -> RootReport
         self.report: Any = compiled(functools.partial(report_roots, search))
+
+    def place(self, weights: Any) -> Any:
+        """The weights, where the other steps want them."""
+        return jax.device_put(weights, self._everywhere)
+
+    def grow(
+        self, weights: Any, seed: np.uint32, trees: mctx.Tree, least: int, most: int
+    ) -> tuple[mctx.Tree, Verdict]:
+        """Runs from `least` to `most` more simulations. It consumes the trees that it is given."""
+        with self._lock:
+            trees, verdict = self._grow(weights, seed, trees, np.array([least, most], np.int32))
+            return jax.block_until_ready(trees), jax.device_get(verdict)
 
     def compile_all(self, weights: Any, states: Any, capacity: int) -> None:
         """The small programs get ready while the large one compiles, or loads."""
         trees = self.plant(weights, states, capacity)
-        with compiling_meanwhile([self.grow.lower(weights, np.uint32(0), trees, np.int32(0))]):
+        largest = self._grow.lower(weights, np.uint32(0), trees, np.zeros(2, np.int32))
+        with compiling_meanwhile([largest]):
             self.replant.lower(states, trees).compile()
             self.report.lower(trees).compile()
 
 
-def slices_of(search: Puct) -> Slices:
+def slices_of(search: Puct, spread: Spread | None = None) -> Slices:
     """Searches that differ only in their number of simulations share their programs."""
-    return _shared_slices(dataclasses.replace(search, simulations=0))
+    return _shared_slices(dataclasses.replace(search, simulations=0), spread)
 
 
 _shared_slices = functools.lru_cache(maxsize=32)(Slices)
+# Two programs whose devices wait for each other could each hold one device, and wait for ever.
+_EXCHANGING = threading.Lock()
 
 
 def _planted(search: Puct, weights: Any, states: Any, capacity: int) -> mctx.Tree:
@@ -59,23 +86,34 @@ def _planted(search: Puct, weights: Any, states: Any, capacity: int) -> mctx.Tre
     return _rooted_at(states, tree.replace(**unlinked))
 
 
-@jax.jit
-def _replant(states: Any, earlier: mctx.Tree) -> mctx.Tree:
+def _replanted(states: Any, earlier: mctx.Tree) -> mctx.Tree:
     return _rooted_at(states, subtree(earlier, states))
 
 
 def _grown(
-    search: Puct, weights: Any, seed: Array, tree: mctx.Tree, simulations: Array
+    search: Puct, spread: Spread | None, weights: Any, seed: Array, tree: mctx.Tree, quota: Array
 ) -> tuple[mctx.Tree, Verdict]:
-    # The keys are those of a whole search with this seed, so the slices add up to that search.
+    # The keys are those of a whole search with this seed, so a batch's slices add up to it.
     plant_key, grow_key, _ = jax.random.split(jax.random.key(seed), 3)
     root_key, _ = jax.random.split(plant_key)
     unevaluated = tree.node_visits[:, ROOT] == 0
-    tree = search.grow(weights, grow_key, tree, simulations + unevaluated, root_key=root_key)
+    if spread is None:
+        tree = search.grow(weights, grow_key, tree, quota[0] + unevaluated, root_key=root_key)
+    else:
+        opinions = shared_out(functools.partial(search.opinion, weights), spread.devices)
+        tree = simulate_in_rounds(
+            search,
+            grow_key,
+            tree,
+            Quota(*(quota + unevaluated)),
+            leaves=spread.leaves,
+            opinions=opinions,
+        )
     tree = _with_playable_roots(tree)
     edge, value, proven = search.best_edge(tree)
     forced = (~tree.root_invalid_actions).sum(axis=1) == 1
-    return tree, Verdict(move_on(root_moves(tree), edge), value, proven, forced)
+    action, visits = move_on(root_moves(tree), edge), tree.children_visits[:, ROOT].sum(axis=1)
+    return tree, Verdict(action, value, proven, forced, visits)
 
 
 def _rooted_at(states: Any, tree: mctx.Tree) -> mctx.Tree:

@@ -45,7 +45,9 @@ def _named_player(name: PlayerName, config: GameConfig, game: Game) -> Player:
         return search_engine(Uct(game, RolloutEvaluator(game), options.sims))
     if isinstance(options, EngineOptions):
         seconds = options.seconds or (60.0 if options.nodes else 1.0)
-        return GomocupPlayer(game, name.command, options.nodes, seconds, options.processes)
+        return GomocupPlayer(
+            game, name.command, options.nodes, seconds, options.processes, options.cores
+        )
     assert name.folder and name.spec
     if own_player := MODEL_KINDS[name.spec.kind].player:
         return pkgutil.resolve_name(own_player)(name.folder, options)
@@ -58,4 +60,5 @@ def _model_player(model: Model, options: ModelOptions) -> Player:
     if options.rollout_weight is not None:
         spec = model.spec.model_copy(update={"rollout_weight": options.rollout_weight})
         model = dataclasses.replace(model, spec=spec)
-    return AtLevel(model.game, model.engine(**options.search_changes), options.strength)
+    engine = model.engine(cores=options.cores, **options.search_changes)
+    return AtLevel(model.game, engine, options.strength)

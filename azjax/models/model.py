@@ -24,6 +24,7 @@ from azjax.core.batching import stack
 from azjax.core.compiling import compiled
 from azjax.engines.engine import Budget, Engine
 from azjax.engines.search_engine import search_engine
+from azjax.engines.spread import Spread
 from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.models.fitting import caution_for, fitted_to, search_settings, unaliased
@@ -67,9 +68,12 @@ class Model:
             evaluator = pkgutil.resolve_name(own_evaluator)(self, chosen)
         return build_search(self.network, chosen, evaluator)
 
-    def engine(self, **settings: Any) -> Engine:
-        """That search with the model's weights, ready to think about positions or enter a match."""
-        return search_engine(self.search(**settings), self.weights)
+    def engine(self, *, cores: int | None = None, **settings: Any) -> Engine:
+        """That search with the model's weights, ready to think about positions or enter a match.
+
+        On a CPU, one position is searched on all the cores allowed, or on at most `cores`.
+        """
+        return search_engine(self.search(**settings), self.weights, Spread.usual(cores))
 
     def position(self, source: Source = "") -> Position:
         """Moves as a position of the model's own game. A record or a position brings its own."""

@@ -33,6 +33,7 @@ class ModelOptions(SearchSettings):
 
     level: LevelName = "full"
     seconds: Seconds | None = None
+    cores: Count | None = None
     rollout_weight: Share | None = None
     # Aliases.
     sims: int | None = Field(default=None, ge=0, le=MAX_SIMULATIONS)
@@ -50,7 +51,7 @@ class ModelOptions(SearchSettings):
 
     @property
     def _given(self) -> dict[str, Any]:
-        others = {"level", "seconds", "rollout_weight"}
+        others = {"level", "seconds", "cores", "rollout_weight"}
         return unaliased(self.model_dump(include=self.model_fields_set - others))
 
 
@@ -58,6 +59,7 @@ class EngineOptions(Settings):
     nodes: Count | None = None
     seconds: Seconds | None = None
     processes: int = Field(default=4, ge=1, le=64)
+    cores: Count = 1
 
 
 class PlayerName(NamedTuple):

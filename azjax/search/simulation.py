@@ -7,6 +7,7 @@ on settled edges.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -28,6 +29,17 @@ class Selection(NamedTuple):
     interior: mctx.InteriorActionSelectionFn
 
 
+class Leaf(NamedTuple):
+    """`[B]` each: where a simulation ended, and what it found there."""
+
+    parent: Array
+    edge: Array
+    counts: Array  # it is to be backed up
+    is_new: Array  # and its edge is not settled
+    output: mctx.RecurrentFnOutput
+    embedding: Any
+
+
 def simulate(
     params: Any,
     key: Array,
@@ -43,7 +55,7 @@ def simulate(
     Once a tree is full, leaves are still evaluated and backed up, but no longer stored. A root that
     has no visits takes one simulation, which evaluates it, with `root_key` if that is given.
     """
-    games, nodes = tree.node_visits.shape
+    games = len(tree.node_visits)
     budgets = jnp.broadcast_to(budget, games)
     select_key, expand_key = jax.random.split(key)
     # Draws are numbered on from the tree's own simulations, or each slice would repeat the last's.
@@ -51,8 +63,7 @@ def simulate(
 
     def one_simulation(index: Array, carry: tuple[Tree, Array]) -> tuple[Tree, Array]:
         tree, used = carry
-        parent, edge, _, settled, embedding = _select(select_key, tree, selection)
-        parent, edge = jnp.where(used > 0, parent, Tree.NO_PARENT), jnp.where(used > 0, edge, STAY)
+        parent, edge, _, _, settled, embedding = select_leaf(select_key, tree, selection, used)
         active = index < budgets
         is_new = active & ~settled
         leaf_key = jax.random.fold_in(expand_key, done + index)
@@ -60,27 +71,58 @@ def simulate(
             leaf_key = jnp.where(done + index < 0, root_key, leaf_key)
         arguments = params, leaf_key, edge, embedding
         if games == 1:  # In a batch some game nearly always needs the evaluator.
-            leaf, embedding = _expand_if(is_new[0], expand, *arguments)
+            leaf, embedding = run_if(is_new[0], expand, *arguments)
         else:
             leaf, embedding = expand(*arguments)
 
-        child = jnp.where(is_new & (used < nodes), used, Tree.UNVISITED)
-        tree = _attach(tree, jnp.where(is_new, parent, -1), edge, child, leaf, embedding)
-        tree = _back_up(tree, jnp.where(active, parent, Tree.NO_PARENT), edge, leaf.value)
-        if proofs:
-            tree = _prove_upwards(tree, jnp.where(is_new & (leaf.discount == 0), parent, -1))
-        return tree, used + (child != Tree.UNVISITED)
+        return add_leaf(tree, used, Leaf(parent, edge, active, is_new, leaf, embedding), proofs)
 
     used = (tree.node_visits > 0).sum(axis=1)
     steps = budget if isinstance(budget, int) else budgets.max()
     return jax.lax.fori_loop(0, steps, one_simulation, (tree, used))[0]
 
 
-def _expand_if(wanted: Array, expand: mctx.RecurrentFn, *arguments: Any) -> Any:
+def add_leaf(tree: Tree, used: Array, leaf: Leaf, proofs: bool) -> tuple[Tree, Array]:
+    """Stores a simulation's result, and backs it up. `used` `[B]` counts each tree's nodes."""
+    parent, edge, counts, is_new, output, embedding = leaf
+    child = jnp.where(is_new & (used < tree.node_visits.shape[1]), used, Tree.UNVISITED)
+    tree = _attach(tree, jnp.where(is_new, parent, -1), edge, child, output, embedding)
+    tree = _back_up(tree, jnp.where(counts, parent, Tree.NO_PARENT), edge, output.value)
+    if proofs:
+        tree = _prove_upwards(tree, jnp.where(is_new & (output.discount == 0), parent, -1))
+    return tree, used + (child != Tree.UNVISITED)
+
+
+def run_if(wanted: Array, function: Callable[..., Any], *arguments: Any) -> Any:
     """Zeros if not wanted. They serve a settled edge, whose discount of 0 hides what lies below."""
-    shapes = jax.eval_shape(expand, *arguments)
+    shapes = jax.eval_shape(function, *arguments)
     zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-    return jax.lax.cond(wanted, lambda: expand(*arguments), lambda: zeros)
+    return jax.lax.cond(wanted, lambda: function(*arguments), lambda: zeros)
+
+
+def add_virtual_visits(tree: Tree, node: Array, edge: Array, count: int) -> Tree:
+    """Adds to the visits from `edge` of `node` up to the root, and leaves the values alone."""
+
+    def climb(carry: Any) -> Any:
+        node, edge, edge_visits, node_visits = carry
+        visits = _add(edge_visits, count, node, edge), _add(node_visits, count, node)
+        parent = jnp.where(node == Tree.NO_PARENT, node, _at(tree.parents, node))
+        return parent, _at(tree.action_from_parent, node), *visits
+
+    *_, edge_visits, node_visits = jax.lax.while_loop(
+        lambda carry: (carry[0] != Tree.NO_PARENT).any(),
+        climb,
+        (node, edge, tree.children_visits, tree.node_visits),
+    )
+    return tree.replace(children_visits=edge_visits, node_visits=node_visits)
+
+
+def assume_value(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
+    """Gives an untried edge a value for its mover, until `add_leaf` brings the real one."""
+    return tree.replace(
+        children_values=_set(tree.children_values, value, node, edge),
+        children_discounts=_set(tree.children_discounts, 1, node, edge),
+    )
 
 
 def _at(array: Array, *index: Array) -> Array:
@@ -103,19 +145,20 @@ class _Edge(NamedTuple):
     node: Array  # [B]
     edge: Array  # [B]
     child: Array  # [B] the node that the edge leads to, if it has one
+    tried: Array  # [B]
     settled: Array  # [B]
     embedding: Any  # that of `node`
 
 
-def _select(key: Array, tree: Tree, selection: Selection) -> _Edge:
-    """Descends to an edge that is new or settled."""
+def select_leaf(key: Array, tree: Tree, selection: Selection, used: Array) -> _Edge:
+    """Descends to an edge that is new or settled. In a tree with no node `used`, it is STAY."""
 
     def stand_at(node: Array, edge: Array) -> _Edge:
         # Read inside the loop: fused into a later write, a read makes XLA copy the whole array.
         embedding = jax.tree.map(lambda array: _at(array, node), tree.embeddings)
         tried = _at(tree.children_visits, node, edge) > 0
         settled = tried & (_at(tree.children_discounts, node, edge) == 0)
-        return _Edge(node, edge, _at(tree.children_index, node, edge), settled, embedding)
+        return _Edge(node, edge, _at(tree.children_index, node, edge), tried, settled, embedding)
 
     def goes_on(at: _Edge) -> Array:
         return (at.child != Tree.UNVISITED) & ~at.settled
@@ -128,7 +171,10 @@ def _select(key: Array, tree: Tree, selection: Selection) -> _Edge:
 
     root = jnp.full(len(tree.node_visits), Tree.ROOT_INDEX)
     edge = jax.vmap(selection.root, (None, 0, None))(key, tree, Tree.ROOT_INDEX)
-    return jax.lax.while_loop(lambda at: goes_on(at).any(), descend, stand_at(root, edge))
+    end = jax.lax.while_loop(lambda at: goes_on(at).any(), descend, stand_at(root, edge))
+    return end._replace(
+        node=jnp.where(used > 0, end.node, Tree.NO_PARENT), edge=jnp.where(used > 0, end.edge, STAY)
+    )
 
 
 def _attach(

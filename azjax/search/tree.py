@@ -17,7 +17,7 @@ from jax import Array
 
 from azjax.core.batching import select
 from azjax.core.forced_replies import MOST_REPLIES, play_forced_replies
-from azjax.core.game import Game
+from azjax.core.game import Game, HasPositionKey
 from azjax.search.evaluators import MASKED, PER_PLY, Evaluation, Evaluator
 from azjax.search.proofs import node_proof, settled_results
 from azjax.search.simulation import STAY, Selection, simulate
@@ -32,6 +32,25 @@ class Node(NamedTuple):
     moves: Array | None  # [K] the game's action on each edge; None at full width
     proven: Array  # [] bool: the evaluator knew the result
     replies: Array | None = None  # [R] the forced replies that came before it, padded with -1
+    key: Array | None = None  # [2] the position's, where transpositions are looked for
+
+
+class Arrival(NamedTuple):
+    """Where an edge leads."""
+
+    state: Any
+    replies: Array | None
+    key: Array | None
+    mover: Array  # who played the edge
+
+
+class Opinion(NamedTuple):
+    """An evaluation, narrowed to a node's edges."""
+
+    prior_logits: Array  # [B, K]
+    moves: Array | None  # [B, K]
+    value: Array  # [B]
+    proven: Array  # [B]
 
 
 class SearchResult(NamedTuple):
@@ -46,7 +65,8 @@ class SearchResult(NamedTuple):
 class TreeSearch:
     """What all searches share. `width` 0 keeps every move. `proofs` backs exact results up.
 
-    With `forced_replies`, an edge is a move and the forced replies that follow it.
+    With `forced_replies`, an edge is a move and the forced replies that follow it. With `keyed`,
+    each node holds its position's key, so that `rounds.py` can find transpositions.
     """
 
     game: Game
@@ -55,10 +75,11 @@ class TreeSearch:
     width: int = 0
     proofs: bool = False
     forced_replies: bool = dataclasses.field(default=False, kw_only=True)
+    keyed: bool = dataclasses.field(default=False, kw_only=True)
 
     def root_node(self, states: Any, moves: Array | None, proven: Array) -> Node:
         replies = jnp.full((len(proven), MOST_REPLIES), -1) if self.forced_replies else None
-        return Node(states, moves, proven, replies)
+        return Node(states, moves, proven, replies, self._keys(states))
 
     def evaluate(self, params: Any, key: Array, states: Any) -> Evaluation:
         """The evaluator's opinion, with illegal moves masked."""
@@ -81,26 +102,42 @@ class TreeSearch:
         self, params: Any, key: Array, edge: Array, parent: Node
     ) -> tuple[mctx.RecurrentFnOutput, Node]:
         """mctx's recurrent function: plays the `[B]` edges and evaluates where they lead."""
+        arrival = self.follow(edge, parent)
+        return self.new_node(arrival, self.opinion(params, key, arrival.state))
+
+    def follow(self, edge: Array, parent: Node) -> Arrival:
         game = self.game
         states = jax.vmap(game.step)(parent.state, move_on(parent.moves, edge))
-        replies, plies = None, jnp.int32(1)
+        replies = None
         if self.forced_replies:
             states, replies = play_forced_replies(game, states, edge != STAY)
-            plies += (replies >= 0).sum(axis=1)
         states = select(edge == STAY, parent.state, states)
+        return Arrival(states, replies, self._keys(states), jax.vmap(game.to_play)(parent.state))
+
+    def opinion(self, params: Any, key: Array, states: Any) -> Opinion:
         logits, value, proven = self.evaluate(params, key, states)
-        mover = jax.vmap(game.to_play)(parent.state)
+        moves = self.narrow(logits)
+        return Opinion(on_edges(logits, moves), moves, value, proven)
+
+    def new_node(self, arrival: Arrival, opinion: Opinion) -> tuple[mctx.RecurrentFnOutput, Node]:
+        game, (states, replies, keys, mover) = self.game, arrival
+        prior_logits, moves, value, proven = opinion
+        plies = jnp.int32(1) if replies is None else 1 + (replies >= 0).sum(axis=1)
         sign = jnp.where(jax.vmap(game.to_play)(states) == mover, 1.0, -1.0)
         over = jax.vmap(game.is_terminal)(states)
         returns = jax.vmap(lambda state, player: game.returns(state)[player])(states, mover)
-        moves = self.narrow(logits)
         output = mctx.RecurrentFnOutput(
             reward=jnp.where(over, returns, jnp.where(proven, sign * value * PER_PLY**plies, 0.0)),
             discount=jnp.where(over | proven, 0.0, sign),
-            prior_logits=on_edges(logits, moves),
+            prior_logits=prior_logits,
             value=jnp.where(over, 0.0, value),
         )
-        return output, Node(states, moves, proven, replies)
+        return output, Node(states, moves, proven, replies, keys)
+
+    def _keys(self, states: Any) -> Array | None:
+        if self.keyed and isinstance(self.game, HasPositionKey):
+            return jax.vmap(self.game.position_key)(states)
+        return None
 
     def choose(self, tree: mctx.Tree, merit: Array) -> Array:
         """`[B]`: the most visited root edge, and among equals the best by `[B, K]` merit.

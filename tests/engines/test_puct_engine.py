@@ -9,7 +9,7 @@ import pytest
 
 import azjax
 from azjax import Budget, Gomoku, Position, Puct, Task
-from azjax.engines import puct_engine
+from azjax.engines import thinking
 from azjax.engines.pool import Overloaded, Pool
 from azjax.engines.puct_engine import PuctEngine
 from azjax.engines.slices import slices_of
@@ -40,7 +40,7 @@ def test_slices_build_the_tree_of_a_whole_search_with_the_same_random_draws():
     slices, states = slices_of(search), positions(GAME, "", "a1 a2 b1 b2 c1 c2")
     sliced = slices.plant(None, states, 12)
     for simulations in (0, 1, 1, 5, 5):
-        sliced, _ = slices.grow(None, SEED, sliced, np.int32(simulations))
+        sliced, _ = slices.grow(None, SEED, sliced, simulations, simulations)
     whole = jax.jit(search)(None, jax.random.key(SEED), states).tree
     assert len(set(sliced.raw_values[0].tolist())) == 13
     for field in ("parents", "raw_values", "children_visits", "root_invalid_actions"):
@@ -49,7 +49,7 @@ def test_slices_build_the_tree_of_a_whole_search_with_the_same_random_draws():
     # One root is now in its tree, and the other is new.
     edge = whole.children_visits[0, 0].argmax()
     later = positions(GAME, [int(whole.embeddings.moves[0, 0, edge])], "d4")
-    replanted, _ = slices.grow(None, SEED, slices.replant(later, sliced), np.int32(5))
+    replanted, _ = slices.grow(None, SEED, slices.replant(later, sliced), 5, 5)
     kept = whole.children_visits[0, 0, edge] - 1
     assert replanted.children_visits[:, 0].sum(axis=1).tolist() == [kept + 5, 5]
 
@@ -90,8 +90,18 @@ def test_a_clock_runs_on_only_while_time_could_change_the_answer(moves, wanted, 
     assert (thought.simulations == 1) == stops_itself
 
 
+def test_a_forced_move_is_answered_at_once_and_the_tree_outlasts_it():
+    engine = PuctEngine(dataclasses.replace(SEARCH, forced_replies=True), nodes=NODES)
+    (before,) = engine.think(task_for("a1 c3 b1 b4", 30))
+    (three,) = [o for o in before.options if o.line[:2] == GAME.notation.parse_moves("c1 d1")]
+    (block,) = engine.think(task_for("a1 c3 b1 b4 c1", 30))
+    (after,) = engine.think(task_for("a1 c3 b1 b4 c1 d1", 0))
+    assert (block.action, block.simulations) == (three.line[1], 1)
+    assert visits_of(after) == three.visits - 1 > 0
+
+
 def test_it_reports_as_it_goes_until_it_is_stopped(monkeypatch):
-    monkeypatch.setattr(puct_engine, "REPORT_SECONDS", 0)
+    monkeypatch.setattr(thinking, "REPORT_SECONDS", 0)
     reports = []
     task = task_for(
         "b2",

@@ -6,6 +6,7 @@ import azjax
 from azjax import UserError
 from azjax.config.model_kinds import MAIN
 from azjax.config.settings import GameConfig, NetworkConfig
+from azjax.models.fitting import fitted_to
 from azjax.storage.catalogue import SHIPPED, ModelSpec
 from tests.helpers import contents_of, flip_a_bit
 
@@ -48,7 +49,7 @@ def test_a_model_on_another_board():
     with pytest.warns(UserWarning, match="trained for freestyle 5-in-a-row, not renju"):
         azjax.load(rule="renju")
     with pytest.raises(UserError, match="cannot play on size 9"):
-        ModelSpec(networks={MAIN: NetworkConfig(heads="dense")}).for_game(GameConfig(size=9))
+        fitted_to(GameConfig(size=9), ModelSpec(networks={MAIN: NetworkConfig(heads="dense")}))
 
 
 def test_the_shipped_model_opens_away_from_the_edge(shipped):

@@ -1,7 +1,8 @@
-"""The same position in other forms: turned, mirrored, or packed into bits."""
+"""The same position in other forms: turned, mirrored, packed into bits, or hashed."""
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from azjax.core.symmetries import square_symmetries
@@ -32,3 +33,13 @@ def unpacked(rules: Rules, state: GomokuState) -> GomokuState:
     bits = jnp.unpackbits(state.board, count=count).astype(jnp.int8)
     black, white, *fouls = bits.reshape(-1, rules.size, rules.size)
     return state._replace(board=black - white, fouls=fouls[0] == 1 if fouls else None)
+
+
+def position_key(rules: Rules, state: GomokuState) -> Array:
+    """`[2]` uint32: Zobrist's hash. The order of the moves counts only where stones get lifted."""
+    facts = [state.board.reshape(-1) == stone for stone in (1, -1)] + [state.player[None]]
+    if rules.max_stones:
+        facts += [state.recent, state.moves[None]]
+    values = jnp.concatenate([fact.astype(jnp.uint32) for fact in facts])
+    weights = np.random.default_rng(0).integers(2**32, size=(2, len(values)), dtype=np.uint32)
+    return (weights * values).sum(axis=1, dtype=jnp.uint32)

@@ -55,6 +55,9 @@ class Gomoku(Rules):
         self.require_fixed_stones()
         return only_block(*self.sides(state), self.legal_actions(state), self._moves_left(state))
 
+    def position_key(self, state: GomokuState) -> Array:
+        return forms.position_key(self, state)
+
     def tactics(self, state: GomokuState) -> Tactics:
         self.require_fixed_stones()
         return find_tactics(

@@ -10,6 +10,7 @@ from azjax.errors import UserError
 from azjax.interfaces.cli.positions import read_given_game
 from azjax.interfaces.cli.saving import save_or_rescue, save_over
 from azjax.interfaces.cli.terminal import (
+    CoresOption,
     GameOption,
     JsonOption,
     NumberOption,
@@ -53,6 +54,7 @@ def analyze(
     size: SizeOption = None,
     rule: RuleOption = None,
     trust: TrustOption = False,
+    cores: CoresOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find the best moves in a position, or review a game."""
@@ -66,7 +68,7 @@ def analyze(
     if svg and (svg.suffix.lower() != ".svg" or not svg.expanduser().absolute().parent.is_dir()):
         raise UserError(f"--svg needs a name ending in .svg, in a folder that exists, not {svg}.")
 
-    start_jax()
+    start_jax(cores)
     from azjax.analysis.review import require_sgf_destination
     from azjax.models.model import load_model
 

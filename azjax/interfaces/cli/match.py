@@ -12,6 +12,7 @@ from azjax.config.settings import GameConfig
 from azjax.drawing.text import printable
 from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
+    CoresOption,
     GameOption,
     JsonOption,
     RuleOption,
@@ -53,6 +54,7 @@ def match(
     size: SizeOption = None,
     rule: RuleOption = None,
     trust: TrustOption = False,
+    cores: CoresOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Play a match of two players, or a round robin of more."""
@@ -61,7 +63,7 @@ def match(
     game = choose_game(specs, name=name, size=size, rule=rule)
     if save:
         check_destination(save, [Record(game, ())], (games or 100) * math.comb(len(players), 2))
-    start_jax()
+    start_jax(cores)
     from azjax import api
 
     stopped: list[StoppedTournament] = []

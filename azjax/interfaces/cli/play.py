@@ -11,6 +11,7 @@ from azjax.errors import UserError
 from azjax.interfaces.cli.positions import read_given_game
 from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
+    CoresOption,
     GameOption,
     NumberOption,
     RuleOption,
@@ -45,6 +46,7 @@ def play(
     size: SizeOption = None,
     rule: RuleOption = None,
     trust: TrustOption = False,
+    cores: CoresOption = None,
 ) -> None:
     """Play a game in the terminal. Moves are read from standard input."""
     if color and color.lower() not in COLOURS:
@@ -61,7 +63,7 @@ def play(
     if caution := caution_for(rules, spec):
         tell(f"Note: {model} {caution}.")
 
-    start_jax()
+    start_jax(cores)
     from azjax.interfaces.cli.terminal_game import TerminalGame
     from azjax.models.model import load_model
 

@@ -7,7 +7,7 @@ import typer
 
 from azjax.drawing.text import printable
 from azjax.errors import UserError, require_extra
-from azjax.interfaces.cli.terminal import TrustOption, start_jax
+from azjax.interfaces.cli.terminal import CoresOption, TrustOption, start_jax
 from azjax.models.fitting import require_gomoku
 from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
 
@@ -17,6 +17,7 @@ def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets anyone on the network in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8080,
     trust: TrustOption = False,
+    cores: CoresOption = None,
 ) -> None:
     """Play and analyse in the browser."""
     for module in ("fastapi", "uvicorn"):
@@ -33,7 +34,7 @@ def serve(
     # asyncio does this only for the sockets that it makes; without it each answer waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print("Loading the model and compiling...", flush=True)
-    start_jax()
+    start_jax(cores)
     import uvicorn
 
     from azjax.interfaces.web.app import create_app

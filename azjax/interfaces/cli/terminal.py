@@ -14,6 +14,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from azjax.core.cores import use_cores
 from azjax.drawing.text import printable
 from azjax.errors import UserError
 
@@ -85,13 +86,14 @@ def reporting_errors() -> Iterator[None]:
         sys.exit(1)
 
 
-def start_jax() -> None:
+def start_jax(cores: int | None = None) -> None:
     """Called by a command once its input has been checked."""
     from azjax.core.compiling import has_idle_nvidia_gpu, use_compilation_cache
 
     use_compilation_cache()
     # JAX's own warning about an idle GPU does not say what to install.
     logging.getLogger("jax._src.xla_bridge").addFilter(lambda r: "NVIDIA GPU" not in str(r.msg))
+    use_cores(cores, warn=False)
     if has_idle_nvidia_gpu():
         tell('Note: JAX cannot use this NVIDIA GPU; install the extra: pip install "azjax[cuda]".')
 

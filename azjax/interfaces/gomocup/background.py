@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from azjax.config.settings import GameConfig
+from azjax.core.cores import allowed_cores, use_cores
 from azjax.engines.engine import Budget, Engine, Task, Thought
 from azjax.engines.players import Turn
 from azjax.games.gomoku.quick_move import quick_move
@@ -48,7 +49,7 @@ class BackgroundModel:
     def __init__(self, name: str, trust: bool = False) -> None:
         self.name, self.trust = name, trust
         self._worker = concurrent.futures.ThreadPoolExecutor(max_workers=1)
-        self._wanted: tuple[GameConfig, int] | None = None
+        self._wanted: tuple[GameConfig, int, int] | None = None
         self._ready: concurrent.futures.Future[_Loaded | None] = concurrent.futures.Future()
 
     @functools.cached_property
@@ -60,9 +61,10 @@ class BackgroundModel:
         fitted_to(game, self.spec)
         return caution_for(game, self.spec)
 
-    def prepare(self, game: GameConfig, max_memory: int) -> None:
+    def prepare(self, game: GameConfig, max_memory: int, threads: int) -> None:
         """Starts getting ready for this game. Raises `UserError` if the model cannot play it."""
-        wanted = game, tree_capacity(fitted_to(game, self.spec), max_memory)
+        cores = allowed_cores(threads if threads > 0 else None)
+        wanted = game, tree_capacity(fitted_to(game, self.spec), max_memory, cores), cores
         if wanted != self._wanted:
             self._wanted = wanted
             self._ready = self._worker.submit(self._load, *wanted)
@@ -80,31 +82,40 @@ class BackgroundModel:
         except TimeoutError:
             return fallback, "still warming up, so this move is from threats alone"
         assert loaded
-        thought = loaded.think(stones, Budget(nodes, deadline - time.monotonic()))
+        budget = Budget(nodes, deadline - time.monotonic(), is_exact=nodes is not None)
+        thought = loaded.think(stones, budget)
         if not thought.options:  # Black, with only fouls left
             return fallback, "no legal move is left"
         line = " ".join(format_move(action, game.size) for action in thought.options[0].line)
         win = (1 + (thought.value or 0)) / 2
         return thought.action, f"win {win:.0%} simulations {thought.simulations} line {line}"
 
-    def _load(self, config: GameConfig, nodes: int) -> _Loaded | None:
+    def _load(self, config: GameConfig, nodes: int, cores: int) -> _Loaded | None:
         from azjax.core.compiling import use_compilation_cache
         from azjax.engines.puct_engine import PuctEngine
+        from azjax.engines.spread import Spread
         from azjax.models.model import load_model
 
         use_compilation_cache()
+        use_cores(warn=False)
         model = load_model(self.name, self.trust).for_game(config)
-        if (config, nodes) != self._wanted:  # The manager has since asked for something else.
+        if (
+            config,
+            nodes,
+            cores,
+        ) != self._wanted:  # The manager has since asked for something else.
             return None
-        loaded = _Loaded(model.game, PuctEngine(model.search(), model.weights, nodes=nodes))
+        engine = PuctEngine(model.search(), model.weights, nodes=nodes, spread=Spread.usual(cores))
+        loaded = _Loaded(model.game, engine)
         # Not a position that a game can reach, so that none starts with a used tree.
         loaded.think(Stones(np.zeros((config.size, config.size), np.int8), 1, []), Budget(1))
         return loaded
 
 
-def tree_capacity(spec: ModelSpec, max_memory: int) -> int:
+def tree_capacity(spec: ModelSpec, max_memory: int, cores: int = 1) -> int:
     """The nodes that fit in `max_memory` bytes: a power of two, so that few sizes are compiled."""
     points = spec.game.size**2
     node_bytes = 28 * min(spec.search.width or points, points) + 2 * points + 32
+    node_bytes *= cores  # Each has a copy of the tree.
     fitting = (max_memory - BASE_BYTES) // (TREE_COPIES * node_bytes) if max_memory else MOST_NODES
     return 1 << (min(max(fitting, FEWEST_NODES), MOST_NODES).bit_length() - 1)

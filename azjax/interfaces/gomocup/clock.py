@@ -19,6 +19,7 @@ class Limits:
     max_node: int = 0
     max_memory: int = 350 * 2**20
     rule: int = 0
+    thread_num: int = 0
 
     def spend(self, seconds: float) -> None:
         """Runs the game's clock, for a manager that does not send `time_left` each move."""

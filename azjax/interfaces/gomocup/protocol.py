@@ -102,7 +102,7 @@ class Brain:
         if self.limits.rule not in RULES_BY_CODE:
             raise UserError(f"rule {self.limits.rule} is not supported; use 0, 1 or 4.")
         game = GameConfig(size=size, rule=RULES_BY_CODE[self.limits.rule])
-        self.model.prepare(game, self.limits.max_memory)
+        self.model.prepare(game, self.limits.max_memory, self.limits.thread_num)
         return game
 
     def _move(self, stones: dict[int, int]) -> None:

@@ -17,6 +17,7 @@ from azjax.engines.engine import Budget, Engine, Task
 from azjax.engines.levels import LEVELS, Level, choose_level
 from azjax.engines.pool import Pool
 from azjax.engines.puct_engine import PuctEngine
+from azjax.engines.spread import Spread
 from azjax.errors import UserError
 from azjax.interfaces.web import schema
 from azjax.interfaces.web.game import WebGame
@@ -31,7 +32,8 @@ REVIEWED_AT_ONCE = 4
 
 class SharedModel:
     def __init__(self, model: Model) -> None:
-        self.model, self.pool, own = model, Pool(MAX_SEARCHES), model.spec.game
+        self.model, own = model, model.spec.game
+        self.pool = Pool(MAX_SEARCHES, cores_a_task=Spread.usual().devices)
         usual = own.in_a_row == 5 and not own.max_stones
         resizes = usual and model.spec.networks[MAIN].heads == "pooled"
         full = min(model.spec.search.simulations, schema.MAX_SIMULATIONS)
