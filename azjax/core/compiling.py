@@ -26,24 +26,29 @@ def has_idle_nvidia_gpu() -> bool:
     return not chosen and on_cpu() and shutil.which("nvidia-smi") is not None
 
 
-Tuning = Literal["usual", "one thread", "run once"]
+Tuning = Literal["usual", "one thread", "one position", "run once"]
 USUAL_OPTIONS = {
     # These kernels pool fastest, but run small convolutions at half Eigen's speed.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
     "xla_cpu_prefer_vector_width": 512,  # or half of each AVX-512 register lies idle
 }
+# Where every core has a device of its own, splitting a kernel among threads only costs time.
+ONE_THREAD_OPTIONS = {
+    "xla_cpu_multi_thread_eigen": False,
+    "xla_cpu_enable_concurrency_optimized_scheduler": False,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+}
 CPU_OPTIONS: dict[Tuning, dict[str, Any]] = {
     "usual": USUAL_OPTIONS,
-    # Where every core has a device of its own, splitting a kernel among threads only costs time.
     "one thread": {
         **USUAL_OPTIONS,
+        **ONE_THREAD_OPTIONS,
         "xla_cpu_experimental_ynn_fusion_type": (
             "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_DOT"
         ),
-        "xla_cpu_multi_thread_eigen": False,
-        "xla_cpu_enable_concurrency_optimized_scheduler": False,
-        "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
     },
+    # On a single position's products, those dot kernels are the slower ones.
+    "one position": {**USUAL_OPTIONS, **ONE_THREAD_OPTIONS},
     # These compile in a third of the time.
     "run once": {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False},
 }

@@ -21,9 +21,9 @@ SMALLEST_BATCH_SHARE = 4
 
 
 class Devices:
-    def __init__(self, devices: list[Any] | None = None, one_thread: bool = False) -> None:
-        """By default, all that JAX has. `one_thread` keeps each CPU device to one core."""
-        self.tuning: Tuning = "one thread" if one_thread else "usual"
+    def __init__(self, devices: list[Any] | None = None, tuning: Tuning = "usual") -> None:
+        """By default, all that JAX has."""
+        self.tuning = tuning
         self.mesh = Mesh(np.array(devices or jax.devices()), (AXIS,))
         self.count = self.mesh.size
 
@@ -74,7 +74,7 @@ def choose_devices(config: Config, limit: int | None = None, learns: bool = True
     )
     # Spare cores can share the kernels of a dense network, but a sparse one's are too small.
     one_thread = 2 * count > cores or config.network.architecture == "sparse"
-    return Devices(jax.devices()[:count], one_thread)
+    return Devices(jax.devices()[:count], "one thread" if one_thread else "usual")
 
 
 def most_devices(cores: int, slots: int | None, batch_size: int | None) -> int:

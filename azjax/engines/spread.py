@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import jax
 
-from azjax.core.compiling import on_cpu
+from azjax.core.compiling import Tuning, on_cpu
 from azjax.core.cores import allowed_cores
 from azjax.core.devices import Devices
 
 # Every core walks a copy of the tree, so past this many the walking is most of the time.
 MOST_CORES = 8
-LEAVES_A_CORE, LEAVES_ON_AN_ACCELERATOR = 1, 64
+# A CPU core gains little from a batch, so it takes one leaf.
+LEAVES_ON_AN_ACCELERATOR = 64
 
 
 class Spread(NamedTuple):
@@ -25,7 +26,8 @@ class Spread(NamedTuple):
             return cls(1, LEAVES_ON_AN_ACCELERATOR)
         cores = allowed_cores(cores)
         devices = min(cores, MOST_CORES, jax.local_device_count())
-        return cls(devices, LEAVES_A_CORE * devices, one_thread=devices > 1 or cores == 1)
+        return cls(devices, leaves=devices, one_thread=devices > 1 or cores == 1)
 
     def mesh(self) -> Devices:
-        return Devices(jax.local_devices()[: self.devices], self.one_thread)
+        tuning: Tuning = "one position" if self.one_thread else "usual"
+        return Devices(jax.local_devices()[: self.devices], tuning)

@@ -1,0 +1,111 @@
+"""How fast and how strong is the search of one position, beside another revision's?
+
+    python experiments/speed/one_position.py speed fcc7ef1 [HEAD]
+    python experiments/speed/one_position.py growth HEAD
+    python experiments/speed/one_position.py match fcc7ef1 [HEAD] [--games 200] [--seconds 0.2]
+
+Each needs an idle Linux machine, and adds its figures to results/one_position.json.
+"""
+
+import argparse
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from revisions import git, unpack
+
+import azjax
+from azjax.arena.openings import varied_openings
+from azjax.engines.gomocup import GomocupPlayer
+
+RESULTS = Path(__file__).parent / "results" / "one_position.json"
+GAME = azjax.Gomoku()
+# It uses only what the first release offered, so that any revision can run it.
+ANALYSING = """
+import json, resource, sys, time
+import azjax
+
+model, simulations, openings = azjax.load(), int(sys.argv[1]), json.loads(sys.argv[2])
+model.analyze(openings[0], sims=simulations, seconds=0.001)  # compiles
+began = time.perf_counter()
+for opening in openings:
+    model.analyze(opening, sims=simulations)
+seconds = time.perf_counter() - began
+print(simulations * len(openings) / seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def analysing(source, simulations, positions):
+    openings = json.dumps(varied_openings(GAME, positions, seed=0))
+    command = [sys.executable, "-c", ANALYSING, str(simulations), openings]
+    rate, kilobytes = subprocess.check_output(command, cwd=source, text=True).split()
+    return {"simulations_per_s": round(float(rate)), "peak_megabytes": int(kilobytes) // 1024}
+
+
+def speed(sources, arguments):
+    rounds = [[analysing(source, 4000, positions=4) for source in sources] for _ in range(2)]
+    before, after = ([figures["simulations_per_s"] for figures in side] for side in zip(*rounds))  # noqa: B905
+    ratio = statistics.mean(after) / statistics.mean(before)
+    return {"before": before, "after": after, "ratio": round(ratio, 2)}
+
+
+def growth(sources, arguments):
+    short, long = (analysing(sources[0], count, positions=1) for count in (10_000, 100_000))
+    return {
+        "10,000": short,
+        "100,000": long,
+        "time_a_simulation": round(short["simulations_per_s"] / long["simulations_per_s"], 2),
+    }
+
+
+class Before(GomocupPlayer):
+    def __init__(self, source, seconds):
+        start = f"import sys; sys.path.insert(0, {str(source)!r}); "
+        start += "from azjax.interfaces.gomocup.main import main; main()"
+        super().__init__(GAME, [sys.executable, "-c", start], 1, 600, 1, os.cpu_count())
+        # One untimed move, so that neither brain plays from threats alone while it compiles.
+        self.choose(None, [azjax.Position().turn()], 1)
+        self._processes[0].ask(["INFO max_node 0", "RESTART"], 10)
+        self._boards.clear()
+        self.nodes, self.seconds = None, seconds
+
+
+class After(Before):
+    """A match reports its players by the names of their classes."""
+
+
+def match(sources, arguments):
+    before, after = Before(sources[0], arguments.seconds), After(sources[1], arguments.seconds)
+    summary = azjax.match(after, before, games=arguments.games).summary()
+    return summary | {"seconds": arguments.seconds}
+
+
+def main():
+    measures = {measure.__name__: measure for measure in (speed, growth, match)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("before")
+    parser.add_argument("after", nargs="?", default="HEAD")
+    parser.add_argument("--games", type=int, default=200)
+    parser.add_argument("--seconds", type=float, default=0.2)
+    arguments = parser.parse_args()
+    revisions = [arguments.before, arguments.after]
+    with tempfile.TemporaryDirectory() as folder:
+        sources = [unpack(revision, Path(folder)) for revision in revisions]
+        figures = measures[arguments.measure](sources, arguments)
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+    figures["revisions"] = [git("rev-parse", "--short", revision) for revision in revisions]
+    figures["machine"] = f"{os.cpu_count()} x {processor}, Python {platform.python_version()}"
+    stored = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    RESULTS.write_text(json.dumps(stored | {arguments.measure: figures}, indent=2) + "\n")
+    print(json.dumps(figures, indent=2))
+
+
+if __name__ == "__main__":
+    main()
