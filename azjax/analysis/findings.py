@@ -13,6 +13,7 @@ from azjax.drawing.svg import Picture, caption, table, tiled
 from azjax.drawing.text import text_table
 from azjax.engines.engine import Option, Thought, Variation
 from azjax.errors import UserError
+from azjax.wording import counted
 
 SHOWN = 8
 
@@ -35,6 +36,7 @@ class Analysis:
     proven: bool
     moves: list[Candidate]
     branches: list[Branch] = dataclasses.field(default_factory=list)
+    plies: int | None = None  # a proven win or loss comes within this many moves, of both sides
 
     @classmethod
     def of(cls, position: Position, thought: Thought) -> "Analysis":
@@ -53,7 +55,9 @@ class Analysis:
 
         candidates = list(map(candidate, thought.options or [Option([thought.action])]))
         branches = list(map(branch, thought.variations))
-        return cls(position, thought.value or 0.0, thought.proven, candidates, branches)
+        return cls(
+            position, thought.value or 0.0, thought.proven, candidates, branches, thought.plies
+        )
 
     @property
     def best(self) -> Candidate:
@@ -69,6 +73,7 @@ class Analysis:
             "to_play": self.position.to_play,
             "value": self.value,
             "proven": self.proven,
+            "plies": self.plies,
             "simulations": sum(candidate.visits for candidate in self.moves),
             "moves": [candidate._asdict() for candidate in self.moves],
         }
@@ -107,12 +112,13 @@ class Analysis:
 
     @property
     def _shown(self) -> list[Candidate]:
-        return ([move for move in self.moves if move.visits] or self.moves)[:SHOWN]
+        return ([move for move in self.moves if move.visits or move.proven] or self.moves)[:SHOWN]
 
     @property
     def _verdict(self) -> str:
         outlook = f"{(1 + self.value) / 2:.0%} to win"
-        outlook = f"a proven {_outcome(self.value)}" if self.proven else outlook
+        if self.proven:
+            outlook = proof_in_words(self.value, self.plies)
         return f"{self.position.to_play.title()} to move: {outlook}"
 
     def _rows(self, line_length: int | None) -> list[list[str]]:
@@ -126,6 +132,15 @@ class Analysis:
 
     def _action(self, candidate: Candidate) -> int:
         return self.position.notation.parse_moves(candidate.move)[0]
+
+
+def proof_in_words(value: float, plies: int | None) -> str:
+    """
+    >>> proof_in_words(1.0, 9), proof_in_words(0.0, None)
+    ('a proven win in 9 plies', 'a proven draw')
+    """
+    distance = f" in {counted(plies, 'ply', 'plies')}" if plies else ""
+    return f"a proven {_outcome(value)}{distance}"
 
 
 def _outcome(value: float) -> str:

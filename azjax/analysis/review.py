@@ -83,10 +83,28 @@ class Review:
         """Worst first."""
         return sorted((move for move in self.moves if move.is_mistake), key=lambda m: -m.loss)
 
+    @property
+    def lost_at(self) -> ReviewedMove | None:
+        """The earliest move after which its player is proven lost, and never again ahead."""
+        rates, proven = self.win_rates, [*(analysis.proven for analysis in self.analyses), True]
+        loser, found = "white" if rates[-1] > 0.5 else "black", None
+        winners_rates = [rate if loser == "white" else 1 - rate for rate in rates]
+        is_won = False
+        for move in reversed(self.moves):
+            chance = winners_rates[move.number]
+            if chance <= 0.5:
+                break
+            # Where the winner has a move that is proven to win, the position before it is won too.
+            is_won |= proven[move.number]
+            if move.player == loser and is_won:
+                found, is_won = move, False
+        return found
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "result": self.game.record.result,
             "win_rates": self.win_rates,
+            "lost_at": self.lost_at.number if self.lost_at else None,
             "moves": [move._asdict() for move in self.moves],
             "mistakes": [move._asdict() for move in self.mistakes],
         }
@@ -108,9 +126,12 @@ class Review:
 
     def summary(self) -> str:
         listing = text_table(self._rows()) if self.mistakes else "No mistakes were found."
-        return (
-            f"Black's chance of winning, after each move:\n{text_graph(self.win_rates)}\n{listing}"
-        )
+        lines = ["Black's chance of winning, after each move:", text_graph(self.win_rates), listing]
+        if lost := self.lost_at:
+            lines.append(
+                f"{lost.player.title()} is provably lost after move {lost.number}, {lost.move}."
+            )
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         return f"{self.game}\n{self.summary()}"

@@ -4,7 +4,7 @@ Methods take one state; callers `vmap`. `A` is `num_actions`. How people read an
 `notation.py`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import jax.numpy as jnp
@@ -86,6 +86,20 @@ class ForcedWin(NamedTuple):
 class HasSolver(Protocol):
     def forced_wins(self, states: Any, budget: int) -> ForcedWin:
         """Takes a batch, unlike the other methods, so that its loop can end early."""
+
+
+class Proof(NamedTuple):
+    value: float  # 1 or -1, for the mover
+    plies: int  # the game ends within this many moves, whatever the loser does
+    line: Sequence[int]
+
+
+@runtime_checkable
+class HasProver(Protocol):
+    def prove(
+        self, state: Any, *, nodes: int | None, seconds: float | None, stop: Callable[[], bool]
+    ) -> Proof | None:
+        """The shortest proof that it finds of a win or a loss. Called outside compiled code."""
 
 
 @runtime_checkable

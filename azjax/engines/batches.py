@@ -11,6 +11,7 @@ from azjax.core.batching import stack
 from azjax.core.compiling import on_cpu
 from azjax.engines.engine import Task, Thought
 from azjax.engines.root_report import plain_value
+from azjax.search.proofs import plies_to_end
 
 # A CPU is no faster a game on more than this, and padding the last few games would waste it.
 CPU_BATCH = 4
@@ -51,6 +52,13 @@ def in_batches(
 def bare_thoughts(verdict: Verdict, simulations: int) -> list[Thought]:
     rows = zip(*(column.tolist() for column in jax.device_get(verdict)), strict=True)
     return [
-        Thought(action, plain_value(value, proven), proven, forced, simulations=simulations)
+        Thought(
+            action,
+            plain_value(value, proven),
+            proven,
+            forced,
+            simulations=simulations,
+            plies=plies_to_end(value) if proven and value else None,
+        )
         for action, value, proven, forced, _ in rows
     ]

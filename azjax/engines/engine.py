@@ -53,6 +53,7 @@ class Thought(NamedTuple):
     options: Sequence[Option] = ()  # best first
     simulations: int = 0  # spent on this position, on top of any that a kept tree had
     variations: Sequence[Variation] = ()
+    plies: int | None = None  # a proven win or loss comes within this many moves, of both sides
 
 
 @dataclasses.dataclass(frozen=True)

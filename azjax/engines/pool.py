@@ -3,12 +3,15 @@
 import concurrent.futures
 import dataclasses
 import threading
+import time
 from collections.abc import Sequence
 
 from azjax.core.compiling import on_cpu
 from azjax.core.cores import allowed_cores
 from azjax.engines.engine import Engine, Task, Thought
 from azjax.engines.spread import MOST_CORES
+
+TURN_SECONDS = 0.03
 
 
 class Overloaded(Exception):
@@ -44,21 +47,25 @@ class Pool:
 
     def _think(self, engine: Engine, task: Task, ticket: object) -> Sequence[Thought]:
         def between_slices() -> bool:
-            with self._changed:
-                self._leave(ticket)
-                self._queue.append(ticket)
-            self._wait_for_turn(ticket)
+            nonlocal turn_ends
+            if time.monotonic() > turn_ends:
+                with self._changed:
+                    self._leave(ticket)
+                    self._queue.append(ticket)
+                turn_ends = self._wait_for_turn(ticket)
             return self._closed or task.stop()
 
         try:
-            self._wait_for_turn(ticket)
+            turn_ends = self._wait_for_turn(ticket)
             return engine.think(dataclasses.replace(task, stop=between_slices))
         finally:
             self._leave(ticket)
 
-    def _wait_for_turn(self, ticket: object) -> None:
+    def _wait_for_turn(self, ticket: object) -> float:
+        """Gives the time at which the turn will end."""
         with self._changed:
             self._changed.wait_for(lambda: self._closed or ticket in self._queue[: self._at_once])
+        return time.monotonic() + TURN_SECONDS
 
     def _leave(self, ticket: object) -> None:
         with self._changed:

@@ -13,16 +13,15 @@ from azjax.core.compiling import compiled
 from azjax.engines.batches import Verdict, bare_thoughts, batch_size, in_batches
 from azjax.engines.engine import Engine, Task, Thought
 from azjax.engines.puct_engine import PuctEngine
-from azjax.engines.spread import Spread
 from azjax.errors import UserError
 from azjax.search.puct import Puct
 from azjax.search.tree import ROOT
 
 
-def search_engine(search: Any, weights: Any = None, spread: Spread | None = None) -> Engine:
+def search_engine(search: Any, weights: Any = None, **puct_options: Any) -> Engine:
     """An engine for any function of `(weights, key, states)` that gives a `SearchResult`."""
     if isinstance(search, Puct) and not search.dirichlet_weight:
-        return PuctEngine(search, weights, spread=spread)
+        return PuctEngine(search, weights, **puct_options)
     return WholeSearchEngine(search, weights)
 
 

@@ -22,9 +22,11 @@ from azjax.config.plugins import NO_PLUGINS, Plugins
 from azjax.config.settings import GameConfig
 from azjax.core.batching import stack
 from azjax.core.compiling import compiled
+from azjax.core.game import HasProver
 from azjax.engines.engine import Budget, Engine
 from azjax.engines.search_engine import search_engine
 from azjax.engines.spread import Spread
+from azjax.engines.with_prover import WithProver
 from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.models.fitting import caution_for, fitted_to, search_settings, unaliased
@@ -68,12 +70,29 @@ class Model:
             evaluator = pkgutil.resolve_name(own_evaluator)(self, chosen)
         return build_search(self.network, chosen, evaluator)
 
-    def engine(self, *, cores: int | None = None, **settings: Any) -> Engine:
+    def engine(
+        self,
+        *,
+        cores: int | None = None,
+        tree_nodes: int | None = None,
+        kept_trees: int = 1,
+        **settings: Any,
+    ) -> Engine:
         """That search with the model's weights, ready to think about positions or enter a match.
 
-        On a CPU, one position is searched on all the cores allowed, or on at most `cores`.
+        Args:
+            cores: on a CPU, one position is searched on at most this many; by default, all.
+            tree_nodes: the size of a tree; by default it suits the budget.
+            kept_trees: this many seats keep their trees from move to move.
+            settings: as for `search`. With `solver=0` the game's prover is left out too.
         """
-        return search_engine(self.search(**settings), self.weights, Spread.usual(cores))
+        search, spread = self.search(**settings), Spread.usual(cores)
+        engine = search_engine(
+            search, self.weights, nodes=tree_nodes, kept_trees=kept_trees, spread=spread
+        )
+        if search_settings(self.spec, settings).solver and isinstance(self.game, HasProver):
+            return WithProver(self.game, engine)
+        return engine
 
     def position(self, source: Source = "") -> Position:
         """Moves as a position of the model's own game. A record or a position brings its own."""

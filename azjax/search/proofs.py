@@ -4,6 +4,7 @@ A settled edge has discount 0, and its exact result as its reward. A result shri
 each move that it lies ahead, so that a short win beats a long one, and a long defence a short one.
 """
 
+import math
 from typing import Any
 
 import jax
@@ -11,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 from mctx import Tree
 
-from azjax.search.evaluators import MASKED
+from azjax.search.evaluators import MASKED, PER_PLY
 
 # Larger than any difference that values and priors can make between two edges.
 DECISIVE = 1e3
@@ -42,3 +43,12 @@ def edge_plies(tree: Tree, nodes: Array) -> Array:
         return jnp.ones_like(nodes)
     counts = jax.vmap(lambda replies, nodes: (replies[nodes] >= 0).sum(axis=-1))(replies, nodes)
     return 1 + jnp.where(nodes >= 0, counts, 0)
+
+
+def plies_to_end(result: float) -> int:
+    """How far ahead a proven win or loss lies, from how much it has shrunk.
+
+    >>> plies_to_end(1.0), plies_to_end(-(PER_PLY**7))
+    (1, 8)
+    """
+    return 1 + round(math.log(abs(result), PER_PLY))

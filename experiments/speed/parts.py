@@ -38,7 +38,7 @@ def one_cores_share(size=15):
         "replay.capacity": whole.replay.capacity // CORES,
     }
     config = azjax.load_config(whole, changes)
-    return AlphaZero(Setup.build(config, Devices(jax.devices()[:1], one_thread=True)))
+    return AlphaZero(Setup.build(config, Devices(jax.devices()[:1], "one thread")))
 
 
 def played_in(alphazero, weights):

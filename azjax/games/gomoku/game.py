@@ -1,17 +1,20 @@
 """Gomoku: its rules, and every further ability that a game can offer."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from azjax.config.settings import GameConfig
-from azjax.core.game import ForcedWin, Tactics
+from azjax.core.game import ForcedWin, Proof, Tactics
 from azjax.errors import UserError
 from azjax.games.gomoku import forms, natural_moves
 from azjax.games.gomoku.kept_points import KeptPoints, keep_points
 from azjax.games.gomoku.notation import GomokuNotation, objection_to
 from azjax.games.gomoku.planes import named_planes, plain_planes
+from azjax.games.gomoku.prover.proving import prove
 from azjax.games.gomoku.rules import GomokuState, Rules
 from azjax.games.gomoku.solver import Attack, Solver
 from azjax.games.gomoku.tactics import find_tactics, only_block
@@ -77,6 +80,29 @@ class Gomoku(Rules):
 
         self.require_fixed_stones()
         return Solver(self.size, self.in_a_row, self.rule).solve(jax.vmap(attack)(states), budget)
+
+    def prove(
+        self,
+        state: GomokuState,
+        *,
+        nodes: int | None,
+        seconds: float | None,
+        stop: Callable[[], bool],
+    ) -> Proof | None:
+        self.require_fixed_stones()
+        outcome = prove(
+            np.asarray(state.board),
+            int(state.player),
+            rule=self.rule,
+            in_a_row=self.in_a_row,
+            moves_left=self.max_steps - int(state.moves),
+            nodes=nodes,
+            seconds=seconds,
+            stop=stop,
+        )
+        if outcome.plies is None:
+            return None
+        return Proof(1.0 if outcome.result == "win" else -1.0, outcome.plies, outcome.line)
 
     def _moves_left(self, state: GomokuState) -> Array:
         return jnp.where(state.over, 0, self.max_steps - state.moves)

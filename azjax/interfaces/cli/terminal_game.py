@@ -6,10 +6,11 @@ import sys
 
 import numpy as np
 
+from azjax.analysis.findings import proof_in_words
 from azjax.analysis.position import Position
 from azjax.drawing.text import POINTS
 from azjax.engines.at_level import AtLevel
-from azjax.engines.engine import Engine, Task
+from azjax.engines.engine import Engine, Task, Thought
 from azjax.engines.levels import Level
 from azjax.errors import UserError
 from azjax.interfaces.cli.terminal import console
@@ -43,8 +44,8 @@ class TerminalGame:
                 if not self._person_acts():
                     return
             else:
-                self.position, move, chance = self._turn_of(self.opponent)
-                outlook = f", and puts its chance of winning at {chance:.0%}"
+                self.position, move, thought = self._turn_of(self.opponent)
+                outlook = f", and {_outlook(thought, 'its')}"
                 self.say(f"The engine plays {move}{'' if self.level.slips else outlook}.")
         self.say(self.position)
         if self.result == "draw":
@@ -60,7 +61,10 @@ class TerminalGame:
     def record(self, engine_name: str) -> Record:
         is_black = self.position.colours[self.person] == "black"
         players = ("person", engine_name) if is_black else (engine_name, "person")
-        return dataclasses.replace(self.position.record, result=self.result, players=players)
+        record = dataclasses.replace(
+            self.position.record.bare(), result=self.result, players=players
+        )
+        return dataclasses.replace(record, reason="resignation") if self.resigned else record
 
     @property
     def _help(self) -> str:
@@ -88,8 +92,8 @@ class TerminalGame:
             self.say(self._help)
             return False
         if word == "hint":
-            _, move, chance = self._turn_of(self.adviser)
-            self.say(f"Try {move}: the engine puts your chance of winning at {chance:.0%}.")
+            _, move, thought = self._turn_of(self.adviser)
+            self.say(f"Try {move}: the engine {_outlook(thought, 'your')}.")
             return False
         if word == "resign":
             self.resigned = True
@@ -102,12 +106,18 @@ class TerminalGame:
             self.position = self.position.play_turn(word)
         return True
 
-    def _turn_of(self, engine: Engine) -> tuple[Position, str, float]:
-        """The position after the engine's whole turn, that turn's name, and the mover's chance."""
+    def _turn_of(self, engine: Engine) -> tuple[Position, str, Thought]:
+        """The position after the engine's whole turn, that turn's name, and its last thought."""
         position, actions = self.position, []
         with console().status("Thinking (the first time, compiling too)..."):
             while position.is_turn_of(self.position.mover):
                 (thought,) = engine.think(Task([position.turn()], rng=self.rng))
                 position = position.play([thought.action])
                 actions.append(thought.action)
-        return position, position.notation.format_turn(actions), (1 + (thought.value or 0)) / 2
+        return position, position.notation.format_turn(actions), thought
+
+
+def _outlook(thought: Thought, whose: str) -> str:
+    value = thought.value or 0.0
+    chance = f"puts {whose} chance of winning at {(1 + value) / 2:.0%}"
+    return f"{chance}: {proof_in_words(value, thought.plies)}" if thought.proven else chance

@@ -92,8 +92,6 @@ class BackgroundModel:
 
     def _load(self, config: GameConfig, nodes: int, cores: int) -> _Loaded | None:
         from azjax.core.compiling import use_compilation_cache
-        from azjax.engines.puct_engine import PuctEngine
-        from azjax.engines.spread import Spread
         from azjax.models.model import load_model
 
         use_compilation_cache()
@@ -105,8 +103,7 @@ class BackgroundModel:
             cores,
         ) != self._wanted:  # The manager has since asked for something else.
             return None
-        engine = PuctEngine(model.search(), model.weights, nodes=nodes, spread=Spread.usual(cores))
-        loaded = _Loaded(model.game, engine)
+        loaded = _Loaded(model.game, model.engine(cores=cores, tree_nodes=nodes))
         # Not a position that a game can reach, so that none starts with a used tree.
         loaded.think(Stones(np.zeros((config.size, config.size), np.int8), 1, []), Budget(1))
         return loaded

@@ -16,7 +16,6 @@ from azjax.engines.at_level import AtLevel
 from azjax.engines.engine import Budget, Engine, Task
 from azjax.engines.levels import LEVELS, Level, choose_level
 from azjax.engines.pool import Pool
-from azjax.engines.puct_engine import PuctEngine
 from azjax.engines.spread import Spread
 from azjax.errors import UserError
 from azjax.interfaces.web import schema
@@ -103,9 +102,7 @@ class SharedModel:
     async def _compile(self, game: GameConfig) -> Engine:
         def ready_engine() -> Engine:
             model = self.model.for_game(game)
-            engine = PuctEngine(
-                model.search(), model.weights, nodes=TREE_NODES, kept_trees=KEPT_TREES
-            )
+            engine = model.engine(tree_nodes=TREE_NODES, kept_trees=KEPT_TREES)
             start = model.position()
             engine.think(Task([start.turn()], Budget(1), wanted="analysis"))
             start.notation.winning_line(start.state)

@@ -33,7 +33,7 @@ function act(activity, work) {
     try {
       update({ activity });
       const game = (await work()) ?? page.game;
-      game.candidates = game.candidates.filter((move) => move.visits).slice(0, CANDIDATES);
+      game.candidates = game.candidates.filter((move) => move.visits || move.proven).slice(0, CANDIDATES);
       showProblem(null);
       update({ game, pending: null });
       sessionStorage.setItem("last", JSON.stringify(game));
