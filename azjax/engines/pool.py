@@ -46,6 +46,8 @@ class Pool:
         self._threads.shutdown()
 
     def _think(self, engine: Engine, task: Task, ticket: object) -> Sequence[Thought]:
+        turn_ends = 0.0
+
         def between_slices() -> bool:
             nonlocal turn_ends
             if time.monotonic() > turn_ends:

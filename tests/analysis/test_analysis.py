@@ -28,7 +28,7 @@ def test_a_position_draws_itself():
     ("moves", "message"),
     [
         ("h8 i9 h8", "move 3, h8, is already taken"),
-        ("h8 p1", "p1 is off the board"),
+        ("h8 p1", "move 2, p1, is off the board"),
         ("a1 a2 b1 b2 c1 c2 d1 d2 e1", "won by Black after move 9"),
         ("a1 a2 b1 b2 c1 c2 d1 d2 e1 e2", "move 10, e2, comes after the end"),
     ],
