@@ -16,6 +16,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 from revisions import git, unpack
@@ -66,8 +67,10 @@ def growth(sources, arguments):
 
 class Before(GomocupPlayer):
     def __init__(self, source, seconds):
-        start = f"import sys; sys.path.insert(0, {str(source)!r}); "
-        start += "from azjax.interfaces.gomocup.main import main; main()"
+        project = git("show", f"{source.name.removeprefix('source-')}:pyproject.toml")
+        brain = tomllib.loads(project)["project"]["scripts"]["pbrain-azjax"]
+        start = f"import pkgutil, sys; sys.path.insert(0, {str(source)!r}); "
+        start += f"pkgutil.resolve_name({brain!r})()"
         super().__init__(GAME, [sys.executable, "-c", start], 1, 600, 1, os.cpu_count())
         # One untimed move, so that neither brain plays from threats alone while it compiles.
         self.choose(None, [azjax.Position().turn()], 1)
