@@ -57,12 +57,12 @@ def speed(sources, arguments):
 
 
 def growth(sources, arguments):
-    short, long = (analysing(sources[0], count, positions=1) for count in (10_000, 100_000))
-    return {
-        "10,000": short,
-        "100,000": long,
-        "time_a_simulation": round(short["simulations_per_s"] / long["simulations_per_s"], 2),
-    }
+    """The short search runs before the long one and after it, since a machine's speed drifts."""
+    counts = 10_000, 100_000, 10_000
+    first, long, last = (analysing(sources[0], count, positions=1) for count in counts)
+    short = statistics.mean(figures["simulations_per_s"] for figures in (first, last))
+    slowdown = round(short / long["simulations_per_s"], 2)
+    return {"10,000": [first, last], "100,000": long, "time_a_simulation": slowdown}
 
 
 class Before(GomocupPlayer):
