@@ -19,7 +19,7 @@ from azjax.engines.thinking import Thinking
 from azjax.search.puct import Puct
 from azjax.search.uct import Uct
 
-USUAL_NODES, BATCH_NODES, MOST_NODES = 2**14, 2**11, 2**18
+FEWEST_NODES, USUAL_NODES, MOST_NODES = 2**7, 2**14, 2**18
 
 
 class PuctEngine(Engine):
@@ -104,9 +104,8 @@ class PuctEngine(Engine):
             return self.nodes or USUAL_NODES
         needed = MOST_NODES // 4 if simulations is None else max(simulations, 1)
         fitting = 2 ** math.ceil(math.log2(needed))
-        if task.wanted == "move":
-            return fitting
-        least = USUAL_NODES if batch == 1 else BATCH_NODES
+        # A narrow tree is cheap enough to have the size that games and analyses have compiled.
+        least = USUAL_NODES if batch == 1 and self.search.width else FEWEST_NODES
         return self.nodes or min(max(fitting, least), MOST_NODES)
 
     def _keep(self, seat: int, trees: mctx.Tree) -> None:
