@@ -8,7 +8,8 @@ from typing import Any
 
 from azjax.arena.openings import file_openings, repeated, varied_openings
 from azjax.arena.tournament import StoppedTournament, Tournament, round_robin
-from azjax.config.plugins import Plugins
+from azjax.config.files import validate
+from azjax.config.plugins import Plugins, game_settings
 from azjax.config.settings import Config, GameConfig
 from azjax.core.cores import use_cores
 from azjax.core.game import Game
@@ -104,7 +105,7 @@ def match(
     games: int | None = None,
     openings: str | Path | None = None,
     seed: int = 0,
-    game: GameConfig | None = None,
+    game: GameConfig | Game | None = None,
     trust: bool = False,
     tick: Callable[[float], None] = lambda share: None,
     on_stop: Callable[[StoppedTournament], None] = lambda stopped: None,
@@ -116,7 +117,7 @@ def match(
         games: for each pair of players; by default 100, or two for each opening of a file.
         openings: a file, or `"none"` for the empty board; by default, varied ones.
         seed: decides the openings and the players' random choices.
-        game: by default the first model's, or else freestyle Gomoku.
+        game: a game or its settings; by default the first model's, or else freestyle Gomoku.
         trust: import the code that the named models name.
         tick: is called as the games go on, with the share finished.
         on_stop: gets the `matches` and `records` so far, if Ctrl-C or an error ends the games.
@@ -124,8 +125,10 @@ def match(
     check_match(len(players), games)
     use_cores(warn=False)
     named = [parse_player(p, trust) if isinstance(p, str) else p for p in players]
-    config = game or choose_game([p.spec for p in named if isinstance(p, PlayerName | Model)])
     own_games = [p.parts.game for p in named if isinstance(p, Model)]
+    if game is not None and not isinstance(game, GameConfig):
+        own_games, game = [game], validate(GameConfig, game_settings(game))
+    config = game or choose_game([p.spec for p in named if isinstance(p, PlayerName | Model)])
     rules = build_game(config, next(iter(own_games), None))
     if openings is None:
         starts = varied_openings(rules, (games or 100) // 2, seed)

@@ -155,7 +155,7 @@ class Mirror(azjax.Engine):
 
 
 def test_a_new_engine_enters_a_match():
-    board = azjax.GameConfig(size=4, in_a_row=3)
+    board = azjax.Gomoku(4, in_a_row=3)
     match = azjax.match("random", Mirror(), games=8, openings="none", game=board)
     assert match.summary()["players"] == ["random", "Mirror"]
     as_white = [record.moves for record in match.records() if record.players[1] == "Mirror"]

@@ -126,7 +126,8 @@ class Analysis:
         for letter, c in zip(ascii_uppercase, self._shown, strict=False):
             chance = "-" if c.value is None else f"{(1 + c.value) / 2:.0%}"
             chance = _outcome(c.value or 0) if c.proven else chance
-            line = " ".join(c.line[:line_length]) + " …" * (c.line[:line_length] != c.line)
+            shown = c.line[:line_length]
+            line = " ".join(shown if shown == c.line else [*shown, "…"])
             rows.append([letter, c.move, str(c.visits), f"{c.prior:.0%}", chance, line])
         return rows
 

@@ -111,6 +111,11 @@ class Position:
         return self.plies[-1].state
 
     @property
+    def states(self) -> tuple[Any, ...]:
+        """After each number of moves, from 0."""
+        return tuple(ply.state for ply in self.plies)
+
+    @property
     def moves(self) -> list[str]:
         return [self.notation.format_move(action) for action in self.record.moves]
 
@@ -144,7 +149,13 @@ class Position:
     @property
     def board(self) -> np.ndarray:
         """`[H, W]`: 1 for Black, -1 for White, 2 for a blocked point, and 0 for an empty one."""
-        return np.asarray(self.notation.board(self.state))
+        board = np.asarray(self.notation.board(self.state))
+        if board.ndim != 2 or board.shape[1] > len(self.notation.columns):
+            raise UserError(
+                "a notation's board must be [H, W], with a letter in `columns` for each column, "
+                f"not {list(board.shape)}."
+            )
+        return board
 
     @property
     def winning_line(self) -> np.ndarray:

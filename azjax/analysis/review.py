@@ -112,6 +112,7 @@ class Review:
     def save(self, path: str | Path) -> None:
         """Writes a new SGF file, with a comment on each move and a variation at each mistake."""
         require_sgf_destination(Path(path))
+        check_destination(Path(path), [self.game.record])
         write_records([annotated(self.game.record, self)], path)
 
     def picture(self) -> Picture:

@@ -18,7 +18,7 @@ class Notation:
     """
 
     columns = ascii_lowercase
-    """The letters above the board's columns."""
+    """The letters above the board's columns. A wider board needs more."""
     move_is = "a move"
     turn_is = "one move"
     turn_length = 1

@@ -7,7 +7,7 @@ import numpy as np
 from azjax.core.batching import stack
 from azjax.core.game import Game, HasCarelessMoves
 from azjax.core.stepping import advance
-from azjax.engines.engine import Budget, Engine, Task, Thought
+from azjax.engines.engine import Engine, Task, Thought
 from azjax.engines.levels import Level
 from azjax.engines.players import Turn
 
@@ -21,8 +21,7 @@ class AtLevel(Engine):
         self.max_seats = 1 if level.budget.seconds else engine.max_seats
 
     def think(self, task: Task) -> list[Thought]:
-        if task.budget == Budget():
-            task = dataclasses.replace(task, budget=self.level.budget)
+        task = dataclasses.replace(task, budget=task.budget.or_else(self.level.budget))
         thoughts = self.engine.think(task)
         if not self.level.slips:
             return list(thoughts)

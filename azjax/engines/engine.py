@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from azjax.engines.players import Player, Turn
+from azjax.errors import UserError
 
 
 class Budget(NamedTuple):
@@ -21,6 +22,12 @@ class Budget(NamedTuple):
     simulations: int | None = None
     seconds: float | None = None
     is_exact: bool = False  # spend it all, even on a move that is forced or proven
+
+    def or_else(self, usual: "Budget") -> "Budget":
+        """This budget; or if it sets no limit, the limits of the usual one."""
+        if self.simulations is None and self.seconds is None:
+            return usual._replace(is_exact=self.is_exact)
+        return self
 
 
 class Option(NamedTuple):
@@ -83,7 +90,7 @@ class Task:
 
 
 class Engine(Player):
-    """Subclasses give `think`, and can then enter matches and analyse.
+    """Subclasses give `think`, and can then enter matches.
 
     >>> class FirstFree(Engine):
     ...     def think(self, task):
@@ -99,4 +106,9 @@ class Engine(Player):
 
     def choose(self, rng: np.random.Generator, turns: Sequence[Turn], seats: int) -> list[int]:
         task = Task(turns, rng=rng, wanted="move", seats=seats)
-        return [thought.action for thought in self.think(task)]
+        thoughts = self.think(task)
+        if len(thoughts) != len(turns) or not all(isinstance(t, Thought) for t in thoughts):
+            raise UserError(
+                f"{type(self).__name__}.think must give one azjax.Thought for each turn."
+            )
+        return [thought.action for thought in thoughts]

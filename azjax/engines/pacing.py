@@ -2,7 +2,8 @@
 
 import math
 
-SLICE_SECONDS = 0.05
+# Slices lengthen as a search goes on, since starting one costs time in proportion to the tree.
+SHORTEST_SECONDS, LONGEST_SECONDS, SHARE_OF_TIME_SPENT = 0.05, 0.25, 0.02
 # Before the speed is known. On a clock, a single simulation has to do.
 FIRST_SLICE = 32
 
@@ -19,5 +20,6 @@ def next_slice(left: float, seconds_left: float, done: int, seconds_spent: float
         is_counted = math.isinf(seconds_left) and not math.isinf(left)
         return int(min(left, FIRST_SLICE if is_counted else 1))
     rate = done / max(seconds_spent, 1e-6)
+    seconds = min(max(SHORTEST_SECONDS, SHARE_OF_TIME_SPENT * seconds_spent), LONGEST_SECONDS)
     # At most half the time left, in case this slice runs slower than the last.
-    return int(min(left, max(1, rate * SLICE_SECONDS), rate * seconds_left / 2))
+    return int(min(left, max(1, rate * seconds), rate * seconds_left / 2))

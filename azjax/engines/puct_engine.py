@@ -49,8 +49,9 @@ class PuctEngine(Engine):
         self._ready: dict[tuple[int, int], tuple[Slices, Any]] = {}
 
     def think(self, task: Task) -> list[Thought]:
-        if task.budget == Budget():
-            task = dataclasses.replace(task, budget=Budget(self.search.simulations))
+        task = dataclasses.replace(
+            task, budget=task.budget.or_else(Budget(self.search.simulations))
+        )
         alone = task.budget.seconds is not None or _keeps_trees(task)
         size = 1 if alone else batch_size(task.seats, task.budget.simulations or 0)
         search = functools.partial(self._search, size, self._nodes_for(task, size))

@@ -33,12 +33,15 @@ class Slices:
 
     def __init__(self, search: Puct, spread: Spread | None) -> None:
         search = dataclasses.replace(search, keyed=spread is not None)
-        grow, devices = functools.partial(_grown, search, spread), spread and spread.mesh()
-        self._everywhere = devices and devices.shardings(COPIED)
+        grow = functools.partial(_grown, search, spread)
         self._grow: Any = compiled(grow, donate_argnums=2)
-        if devices:
+        self._everywhere = None
+        self._lock: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+        if spread:
+            devices = spread.mesh()
             self._grow = devices.program(grow, COPIED, COPIED, donate_argnums=2)
-        self._lock = _EXCHANGING if devices and devices.count > 1 else contextlib.nullcontext()
+            self._everywhere = devices.shardings(COPIED)
+            self._lock = _EXCHANGING if devices.count > 1 else self._lock
         # (weights, states, capacity) -> trees
         self.plant = jax.jit(
             functools.partial(_planted, search), static_argnums=2, out_shardings=self._everywhere

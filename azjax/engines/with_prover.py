@@ -43,7 +43,7 @@ class WithProver(Engine):
         )
         budget, began = task.budget._replace(seconds=seconds - reserved), time.monotonic()
         (thought,) = self.engine.think(dataclasses.replace(task, turns=[turn], budget=budget))
-        left = max(seconds - (time.monotonic() - began), reserved)
+        left = reserved or seconds - (time.monotonic() - began)
         return self._improved(turn, thought, task, left)
 
     def _improved(self, turn: Turn, thought: Thought, task: Task, seconds: float | None) -> Thought:

@@ -69,10 +69,7 @@ def search_settings(spec: ModelSpec, changes: Mapping[str, Any]) -> SearchSettin
     """The model's own, with changes. Gumbel's settings start as those that it trained with."""
     trained = spec.card.get("config", {}).get("search", {})
     table = {key: value for key, value in trained.items() if key in GUMBEL_SETTINGS}
-    table |= spec.search.model_dump()
-    if "forced_replies" not in spec.search.model_fields_set:  # The model is older than the setting.
-        table["forced_replies"] = True
-    settings = validate(SearchSettings, table | unaliased(changes))
+    settings = validate(SearchSettings, table | spec.search.model_dump() | unaliased(changes))
     if settings.algorithm == "gumbel" and not 0 < settings.simulations <= MAX_GUMBEL_SIMULATIONS:
         raise UserError(f"search=gumbel needs sims from 1 to {MAX_GUMBEL_SIMULATIONS}; set that.")
     return settings

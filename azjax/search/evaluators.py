@@ -30,6 +30,15 @@ Evaluator = Callable[[Any, Array, Any], Evaluation]
 
 
 @dataclasses.dataclass(frozen=True)
+class NoOpinion:
+    game: Game
+
+    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+        zeros = jnp.zeros(len(jax.tree.leaves(states)[0]))
+        return Evaluation(jnp.zeros((len(zeros), self.game.num_actions)), zeros, zeros > 0)
+
+
+@dataclasses.dataclass(frozen=True)
 class NetworkEvaluator:
     """A `softness` above 1 flattens the policy: it divides the logits."""
 

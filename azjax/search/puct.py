@@ -10,7 +10,7 @@ import mctx
 from jax import Array
 
 from azjax.core.batching import select
-from azjax.search.evaluators import MASKED
+from azjax.search.evaluators import MASKED, NoOpinion
 from azjax.search.proofs import DECISIVE, settled_results
 from azjax.search.reuse import subtree
 from azjax.search.simulation import Selection, simulate
@@ -79,7 +79,9 @@ class Puct(TreeSearch):
 
     def blank(self, params: Any, states: Any, capacity: int) -> mctx.Tree:
         """Trees with no nodes, to stand for the earlier search before there is one."""
-        plant = functools.partial(self.plant, room=capacity)
+        # The shapes do not depend on the evaluator, and tracing a network takes seconds.
+        hollow = dataclasses.replace(self, evaluator=NoOpinion(self.game))
+        plant = functools.partial(hollow.plant, room=capacity)
         shapes = jax.eval_shape(plant, params, jax.eval_shape(jax.random.key, 0), states)
         return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
 

@@ -240,7 +240,8 @@ def _prove_upwards(tree: Tree, node: Array) -> Tree:
         now = tree.replace(children_rewards=rewards, children_discounts=discounts)
         proven, result = node_proof(now, jnp.arange(len(node)), node)
         sign = _at(discounts, _at(tree.parents, node), _at(tree.action_from_parent, node))
-        node = jnp.where(proven & (node > Tree.ROOT_INDEX), node, -1)
+        # Another leaf of the same round may have settled the edge already, and so wiped its sign.
+        node = jnp.where(proven & (node > Tree.ROOT_INDEX) & (sign != 0), node, -1)
         return node, sign * result * PER_PLY ** edge_plies(tree, node), rewards, discounts
 
     *_, rewards, discounts = jax.lax.while_loop(

@@ -80,6 +80,9 @@ def read_spec(folder: Path) -> ModelSpec:
     """What a model folder holds. A damaged one is refused."""
     folders.verify(folder, "model")
     spec = validate(ModelSpec, folders.read_json(folder / "model.json"), f"{folder}: ")
+    if "forced_replies" not in spec.search.model_fields_set:  # The model is older than the setting.
+        search = spec.search.model_copy(update={"forced_replies": spec.search.tactics})
+        spec = spec.model_copy(update={"search": search})
     own = [name for name, network in spec.networks.items() if ":" in network.architecture]
     if spec.networks.keys() != set(MODEL_KINDS[spec.kind].networks) or (
         own and len(spec.networks) > 1

@@ -100,6 +100,11 @@ def test_a_forced_move_is_answered_at_once_and_the_tree_outlasts_it():
     assert visits_of(after) == three.visits - 1 > 0
 
 
+def test_a_budget_with_no_limit_takes_the_searchs_own_even_if_it_is_exact():
+    task = Task([Position("a1 c3 b1 d4 c1", game=GAME).turn()], Budget(is_exact=True))
+    assert PuctEngine(SEARCH, nodes=NODES).think(task)[0].simulations == 40
+
+
 def test_it_reports_as_it_goes_until_it_is_stopped(monkeypatch):
     monkeypatch.setattr(thinking, "REPORT_SECONDS", 0)
     reports = []

@@ -70,3 +70,9 @@ def test_a_run_names_its_models(trained_run):
     assert iterations == [6, 3, 4]
     with pytest.raises(UserError, match="no model at iteration 9"):
         azjax.load(f"{trained_run}@9")
+
+
+def test_a_model_older_than_forced_replies_plays_them_whatever_else_changes(model):
+    changed = model.with_search(simulations=9), azjax.load(size=13)
+    assert all(other.search().forced_replies for other in (model, *changed))
+    assert not model.with_search(forced_replies=False).search().forced_replies

@@ -22,7 +22,9 @@ SEED, NODES = np.uint32(0), 300
 
 def grown(search, spread, moves, sizes):
     slices, left = slices_of(search, spread), sum(sizes)
-    tree, _ = slices.grow(None, SEED, slices.plant(None, positions(GAME, moves), NODES), 0, 0)
+    tree, _ = slices.grow(
+        None, SEED, slices.plant(None, positions(search.game, moves), NODES), 0, 0
+    )
     for size in sizes:
         tree, verdict = slices.grow(None, SEED, tree, min(size, left), left)
         left = sum(sizes) - verdict.visits[0]
@@ -57,6 +59,34 @@ def test_many_leaves_leave_no_virtual_visit_and_any_slices_give_one_tree(simulat
     states = jax.tree.map(lambda leaf: leaf[nodes], tree.embeddings.state)
     own = np.where(states.over, 0, Arbitrary(GAME)(None, None, states).value)
     np.testing.assert_allclose(tree.raw_values[nodes], own, atol=1e-4)
+
+
+@functools.cache
+def exact_value(cells, stone):
+    """Of tic-tac-toe, for the mover, by exhaustive search."""
+    board = np.reshape(cells, (3, 3))
+    lines = [*board, *board.T, board.diagonal(), board[::-1].diagonal()]
+    if any((line == -stone).all() for line in lines):
+        return -1
+    after = [(*cells[:i], stone, *cells[i + 1 :]) for i in range(9) if not cells[i]]
+    return max((-exact_value(later, -stone) for later in after), default=0)
+
+
+def test_with_many_leaves_every_settled_edge_has_its_true_result():
+    game, settled_edges = Gomoku(3, in_a_row=3), 0
+    search = Puct(game, Arbitrary(game), 0, proofs=True)
+    for moves in ("", "a1 a2", "b2 b1", "a1 b2 c3", "a1 c3 a3"):
+        tree = grown(search, Spread(1, 16), moves, [NODES])
+        states = tree.embeddings.state
+        settled = (tree.children_visits > 0) & (tree.children_discounts == 0)
+        for node, action in np.argwhere(settled):
+            cells, stone = states.board[node].ravel().tolist(), 1 - 2 * int(states.player[node])
+            cells[action] = stone
+            assert np.sign(tree.children_rewards[node, action]) == -exact_value(
+                tuple(cells), -stone
+            )
+        settled_edges += settled.sum()
+    assert settled_edges > 100
 
 
 def test_a_transposition_takes_the_evaluation_of_the_first_order_of_moves():

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 # copies of a tree that it holds while it plays a proof out.
 BASE_BYTES = 270 * 2**20
 TREE_COPIES = 3
+# A core after the first is used only if it can have this much, mostly for its copies of the tree.
+FURTHER_CORE_BYTES = 60 * 2**20
 FEWEST_NODES, MOST_NODES = 2**10, 2**15
 
 
@@ -64,6 +66,8 @@ class BackgroundModel:
     def prepare(self, game: GameConfig, max_memory: int, threads: int) -> None:
         """Starts getting ready for this game. Raises `UserError` if the model cannot play it."""
         cores = allowed_cores(threads if threads > 0 else None)
+        if max_memory:
+            cores = min(cores, 1 + max(max_memory - BASE_BYTES, 0) // FURTHER_CORE_BYTES)
         wanted = game, tree_capacity(fitted_to(game, self.spec), max_memory, cores), cores
         if wanted != self._wanted:
             self._wanted = wanted
@@ -114,5 +118,7 @@ def tree_capacity(spec: ModelSpec, max_memory: int, cores: int = 1) -> int:
     points = spec.game.size**2
     node_bytes = 28 * min(spec.search.width or points, points) + 2 * points + 32
     node_bytes *= cores  # Each has a copy of the tree.
-    fitting = (max_memory - BASE_BYTES) // (TREE_COPIES * node_bytes) if max_memory else MOST_NODES
-    return 1 << (min(max(fitting, FEWEST_NODES), MOST_NODES).bit_length() - 1)
+    if not max_memory:
+        return MOST_NODES
+    fitting = (max_memory - BASE_BYTES) // (TREE_COPIES * node_bytes)
+    return 2 ** math.floor(math.log2(min(max(fitting, FEWEST_NODES), MOST_NODES)))

@@ -67,7 +67,7 @@ def one_game_job(model: Model, states: Any, simulations: int) -> Job:
 
     def run() -> None:
         for turn in turns:
-            engine.think(Task([turn], Budget(simulations)))
+            engine.think(Task([turn], Budget(simulations, is_exact=True)))
         engine.close()  # so that the next run reuses nothing
 
     return Job(run, count * simulations, slow=simulations > LONG_SEARCH)

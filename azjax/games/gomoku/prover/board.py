@@ -151,7 +151,7 @@ class Board:
         tally |= (tally << geometry.level) & geometry.through[point]
         if self.roles.defender_is_exact:
             tally &= geometry.not_flanked[point]
-        stones = self.stones | 1 << point + geometry.area
+        stones = self.stones | (1 << (point + geometry.area))
         other = self.attacker & geometry.not_through[point]
         return Board(geometry, self.roles, stones, other, tally, self.left - 1, point)
 

@@ -31,7 +31,7 @@ def win_by_fours(start: Board, budget: Budget, most_nodes: int) -> Attack | None
             fours = {four: ends for four, ends in fours.items() if attacker_may_play(board, four)}
 
         for four, ends in fours.items():
-            if ends & ends - 1 or (
+            if ends.bit_count() > 1 or (
                 board.roles.defender_has_fouls
                 and not defender_may_play(board.attack(four), ends.bit_length() - 1)
             ):

@@ -84,10 +84,12 @@ def by_every_reply(board: Board, replies: dict[int, Attack], otherwise: Attack) 
     plies, longest = otherwise.plies - 1, 0
     for point, reply in replies.items():
         unanswered &= ~(1 << point)
-        present |= reply.present & ~(1 << point + area)
+        present |= reply.present & ~(1 << (point + area))
         absent |= reply.absent
-        before = reply.limits | (reply.limits >> level) & geometry.through[point]
-        limits |= before & geometry.not_flanked[point] if board.roles.defender_is_exact else before
+        before = reply.limits | ((reply.limits >> level) & geometry.through[point])
+        if board.roles.defender_is_exact:
+            before &= geometry.not_flanked[point]
+        limits |= before
         if reply.plies > plies:
             plies, longest = reply.plies, 1 << point
     absent |= _free(board, longest)  # so that `plies` is the length of a line that can be played
