@@ -170,11 +170,11 @@ class Board:
     def attackers_fives(self) -> int:
         """The points on which the attacker would win."""
         windows = self.attacker >> self.geometry.lacking_one
-        return windows and self.geometry.cover(windows) & self.empty
+        return self.geometry.cover(windows) & self.empty if windows else 0
 
     def defenders_fives(self) -> int:
         windows = self.defender >> self.geometry.lacking_one
-        return windows and self.geometry.cover(windows) & self.empty
+        return self.geometry.cover(windows) & self.empty if windows else 0
 
     def defenders_fours(self) -> int:
         """The points on which the defender would make a four."""
