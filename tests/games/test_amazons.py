@@ -2,10 +2,10 @@ import jax
 import numpy as np
 import pyspiel
 import pytest
-from azjax.games.typing_moves import notation_of
 
-from azjax import Amazons, PgxGame, UserError
+from azjax import Amazons, PgxGame, Position, UserError
 from azjax.core.batching import stack, take
+from azjax.core.notation import notation_of
 from azjax.core.stepping import advance
 from azjax.recipes.amazons.boards import all_turns, movers_board, next_board
 
@@ -63,6 +63,12 @@ def test_the_turns_are_counted_to_depth_two():
 )
 def test_moves_as_people_type_them(game, typed, actions):
     notation = notation_of(game)
-    assert notation.parse(typed) == notation.parse(notation.format(actions)) == actions
+    assert notation.parse_moves(typed) == actions
+    assert notation.parse_moves(notation.format_turn(actions)) == actions
     with pytest.raises(UserError):
-        notation.parse("i9")
+        Position(game=game).play_turn("i9")
+
+
+def test_a_move_without_its_arrow_is_no_turn():
+    with pytest.raises(UserError, match="a turn is the amazon, where it goes, and its arrow"):
+        Position(game=Amazons()).play_turn("d1-d7")

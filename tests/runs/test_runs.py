@@ -141,7 +141,8 @@ def test_rating_leaves_the_training_numbers_unchanged(trained_run, tmp_path):
 
 def test_a_run_compiles_each_program_once(tmp_path, caplog):
     with jax.log_compiles():
-        train(tmp_path, {"rating.every": 2, "seed": 5, "rating.simulations": 3})
+        # No other test has this `c_puct`, so none has compiled the rating's search.
+        train(tmp_path, {"rating.every": 2, "seed": 5, "play.c_puct": 1.37})
     compiled = [
         record.message.split()[1] for record in caplog.records if "Compiling" in record.message
     ]
