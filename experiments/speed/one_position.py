@@ -3,6 +3,7 @@
     python experiments/speed/one_position.py speed fcc7ef1 [HEAD]
     python experiments/speed/one_position.py growth HEAD
     python experiments/speed/one_position.py match fcc7ef1 [HEAD] [--games 200] [--seconds 0.2]
+    python experiments/speed/one_position.py small fcc7ef1 [HEAD] [--games 200] [--simulations 16]
 
 Each needs an idle Linux machine, and adds its figures to results/one_position.json.
 """
@@ -66,7 +67,7 @@ def growth(sources, arguments):
 
 
 class Before(GomocupPlayer):
-    def __init__(self, source, seconds):
+    def __init__(self, source, seconds, simulations=None):
         project = git("show", f"{source.name.removeprefix('source-')}:pyproject.toml")
         brain = tomllib.loads(project)["project"]["scripts"]["pbrain-azjax"]
         start = f"import pkgutil, sys; sys.path.insert(0, {str(source)!r}); "
@@ -76,7 +77,7 @@ class Before(GomocupPlayer):
         self.choose(None, [azjax.Position().turn()], 1)
         self._processes[0].ask(["INFO max_node 0", "RESTART"], 10)
         self._boards.clear()
-        self.nodes, self.seconds = None, seconds
+        self.nodes, self.seconds = simulations, seconds
 
 
 class After(Before):
@@ -89,14 +90,23 @@ def match(sources, arguments):
     return summary | {"seconds": arguments.seconds}
 
 
+def small(sources, arguments):
+    """Equal simulations, so few that leaves chosen together could weaken the search."""
+    before = Before(sources[0], 600, arguments.simulations)
+    after = After(sources[1], 600, arguments.simulations)
+    summary = azjax.match(after, before, games=arguments.games).summary()
+    return summary | {"simulations": arguments.simulations}
+
+
 def main():
-    measures = {measure.__name__: measure for measure in (speed, growth, match)}
+    measures = {measure.__name__: measure for measure in (speed, growth, match, small)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("measure", choices=measures)
     parser.add_argument("before")
     parser.add_argument("after", nargs="?", default="HEAD")
     parser.add_argument("--games", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=0.2)
+    parser.add_argument("--simulations", type=int, default=16)
     arguments = parser.parse_args()
     revisions = [arguments.before, arguments.after]
     with tempfile.TemporaryDirectory() as folder:
