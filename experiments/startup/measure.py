@@ -1,6 +1,6 @@
 """How long until the brain's first searched move, and in how much memory? Linux only.
 
-python experiments/startup/measure.py
+python experiments/startup/measure.py | tee experiments/startup/result.txt
 """
 
 import os
@@ -25,8 +25,8 @@ def time_imports():
 
 
 def play(turns):
-    """Seconds; then in megabytes, the most private memory after a move, which is what Piskvork
-    limits, and the peak with the libraries' shared pages."""
+    """Seconds; then in megabytes, the most private memory after a move, which Gomocup's judge
+    limits, and the peak with the libraries' shared pages, which Piskvork limits."""
     began, private = time.perf_counter(), 0
     with subprocess.Popen(
         ["pbrain-azjax"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True

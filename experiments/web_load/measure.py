@@ -1,6 +1,6 @@
 """How fast is `azjax serve` for one player and for 32, beside `azjax play`'s own search?
 
-python experiments/web_load/measure.py
+python experiments/web_load/measure.py | tee experiments/web_load/result.txt
 """
 
 import concurrent.futures

@@ -20,7 +20,7 @@ from azjax.storage.catalogue import ModelSpec, trusted_spec
 if TYPE_CHECKING:
     from azjax.games.gomoku.game import Gomoku
 
-# The private memory, which is what managers limit, of the process before it has a tree; and the
+# The private memory, which Gomocup's judge limits, of the process before it has a tree; and the
 # copies of a tree that it holds while it plays a proof out.
 BASE_BYTES = 270 * 2**20
 TREE_COPIES = 3
