@@ -18,7 +18,7 @@ from azjax.drawing.svg import Picture, caption, tiled
 from azjax.errors import UserError
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
 from azjax.games.gomoku.prover.guides import Guide
-from azjax.games.gomoku.prover.proving import Result, prove
+from azjax.games.gomoku.prover.proving import Result
 from azjax.nets.network import Network, Weights
 from azjax.wording import counted
 
@@ -102,19 +102,14 @@ def solve(
     >>> solve(Position("h8 a1 i8 a15 j8 o1"), nodes=1000).plies
     3
     """
-    game = position.record.game
-    require_solvable(game)
+    require_solvable(position.record.game)
     if seconds is not None and not seconds > 0:
         raise UserError(f"the time must be above 0 seconds, not {seconds}.", argument="seconds")
     if nodes is not None and nodes < 1:
         raise UserError(f"the budget must be at least 1 node, not {nodes}.", argument="nodes")
     position.require_unfinished()
+    prove = position.game.prover(position.state)
     outcome = prove(
-        position.board,
-        position.mover,
-        rule=game.rule,
-        in_a_row=game.in_a_row,
-        moves_left=position.game.max_steps - int(position.state.moves),
         guide=guide,
         nodes=nodes,
         seconds=DEFAULT_SECONDS if seconds is None and nodes is None else seconds,

@@ -67,7 +67,7 @@ def growth(sources, arguments):
 
 
 class Before(GomocupPlayer):
-    def __init__(self, source, seconds, simulations=None):
+    def __init__(self, source, seconds, simulations):
         project = git("show", f"{source.name.removeprefix('source-')}:pyproject.toml")
         brain = tomllib.loads(project)["project"]["scripts"]["pbrain-azjax"]
         start = f"import pkgutil, sys; sys.path.insert(0, {str(source)!r}); "
@@ -84,18 +84,21 @@ class After(Before):
     """A match reports its players by the names of their classes."""
 
 
+def play(sources, games, seconds=600, simulations=None):
+    before = Before(sources[0], seconds, simulations)
+    after = After(sources[1], seconds, simulations)
+    return azjax.match(after, before, games=games).summary()
+
+
 def match(sources, arguments):
-    before, after = Before(sources[0], arguments.seconds), After(sources[1], arguments.seconds)
-    summary = azjax.match(after, before, games=arguments.games).summary()
-    return summary | {"seconds": arguments.seconds}
+    limit = {"seconds": arguments.seconds}
+    return play(sources, arguments.games, **limit) | limit
 
 
 def small(sources, arguments):
     """Equal simulations, so few that leaves chosen together could weaken the search."""
-    before = Before(sources[0], 600, arguments.simulations)
-    after = After(sources[1], 600, arguments.simulations)
-    summary = azjax.match(after, before, games=arguments.games).summary()
-    return summary | {"simulations": arguments.simulations}
+    limit = {"simulations": arguments.simulations}
+    return play(sources, arguments.games, **limit) | limit
 
 
 def main():

@@ -6,6 +6,7 @@ import pytest
 import azjax
 from azjax import Position, UserError
 from azjax.analysis import solving
+from azjax.games.gomoku.prover.proving import prove
 from tests import oracles
 from tests.helpers import azjax_command
 from tests.verifier import is_sound
@@ -26,9 +27,7 @@ def test_a_model_proves_a_win_by_threes_and_the_loss_that_follows(model):
 
 def test_a_proof_that_the_network_guided_holds_against_every_defence(model):
     position, guide = Position(FROM_PLAY), solving.network_guide(model.network, model.weights)
-    outcome = solving.prove(
-        position.board, position.mover, guide=guide, nodes=20_000, shorten=False
-    )
+    outcome = prove(position.board, position.mover, guide=guide, nodes=20_000, shorten=False)
     assert outcome.result == "win"
     assert is_sound(position.game, position.board, position.mover, outcome)
 

@@ -1,5 +1,6 @@
 """Gomoku: its rules, and every further ability that a game can offer."""
 
+import functools
 from collections.abc import Callable
 
 import jax
@@ -14,7 +15,7 @@ from azjax.games.gomoku import forms, natural_moves
 from azjax.games.gomoku.kept_points import KeptPoints, keep_points
 from azjax.games.gomoku.notation import GomokuNotation, objection_to
 from azjax.games.gomoku.planes import named_planes, plain_planes
-from azjax.games.gomoku.prover.proving import prove
+from azjax.games.gomoku.prover.proving import Outcome, prove
 from azjax.games.gomoku.rules import GomokuState, Rules
 from azjax.games.gomoku.solver import Attack, Solver
 from azjax.games.gomoku.tactics import find_tactics, only_block
@@ -81,6 +82,18 @@ class Gomoku(Rules):
         self.require_fixed_stones()
         return Solver(self.size, self.in_a_row, self.rule).solve(jax.vmap(attack)(states), budget)
 
+    def prover(self, state: GomokuState) -> Callable[..., Outcome]:
+        """`proving.prove` for this position and these rules. It still takes a guide and limits."""
+        self.require_fixed_stones()
+        return functools.partial(
+            prove,
+            np.asarray(state.board),
+            int(state.player),
+            rule=self.rule,
+            in_a_row=self.in_a_row,
+            moves_left=self.max_steps - int(state.moves),
+        )
+
     def prove(
         self,
         state: GomokuState,
@@ -89,17 +102,7 @@ class Gomoku(Rules):
         seconds: float | None,
         stop: Callable[[], bool],
     ) -> Proof | None:
-        self.require_fixed_stones()
-        outcome = prove(
-            np.asarray(state.board),
-            int(state.player),
-            rule=self.rule,
-            in_a_row=self.in_a_row,
-            moves_left=self.max_steps - int(state.moves),
-            nodes=nodes,
-            seconds=seconds,
-            stop=stop,
-        )
+        outcome = self.prover(state)(nodes=nodes, seconds=seconds, stop=stop)
         if outcome.plies is None:
             return None
         return Proof(1.0 if outcome.result == "win" else -1.0, outcome.plies, outcome.line)

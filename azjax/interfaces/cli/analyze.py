@@ -75,7 +75,7 @@ def analyze(
     if save:
         require_sgf_destination(save)
         check_destination(save, [given.record])
-    position = given.position() if move is None else given.position().up_to(move)
+    position = given.position(move)
     loaded = load_model(model, trust)
     result: Any
     with showing_progress("searching") as tick:

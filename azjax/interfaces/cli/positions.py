@@ -20,7 +20,12 @@ class GivenGame(NamedTuple):
     is_from_file: bool = False
     typed: str = ""  # moves that only the game's own notation can read
 
-    def position(self) -> "Position":
+    def position(self, move: int | None = None) -> "Position":
+        """After this many moves; by default, all."""
+        end = self._end()
+        return end if move is None else end.up_to(move)
+
+    def _end(self) -> "Position":
         """An illegal move is a mistake where it was typed, and a forfeit in a file."""
         from azjax.analysis.position import Position
         from azjax.records.judging import judge

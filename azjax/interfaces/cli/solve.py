@@ -56,7 +56,7 @@ def solve(
     start_jax()
     from azjax.models.model import load_model
 
-    position = given.position() if move is None else given.position().up_to(move)
+    position = given.position(move)
     position.require_unfinished()
     loaded = load_model(model, trust)
     with _noting_ctrl_c() as interrupted, console(stderr=True).status("solving"):

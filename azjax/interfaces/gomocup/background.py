@@ -101,12 +101,8 @@ class BackgroundModel:
         use_compilation_cache()
         use_cores(warn=False)
         model = load_model(self.name, self.trust).for_game(config)
-        if (
-            config,
-            nodes,
-            cores,
-        ) != self._wanted:  # The manager has since asked for something else.
-            return None
+        if (config, nodes, cores) != self._wanted:
+            return None  # The manager has since asked for something else.
         loaded = _Loaded(model.game, model.engine(cores=cores, tree_nodes=nodes))
         # Not a position that a game can reach, so that none starts with a used tree.
         loaded.think(Stones(np.zeros((config.size, config.size), np.int8), 1, []), Budget(1))
