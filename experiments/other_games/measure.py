@@ -3,6 +3,7 @@
 python experiments/other_games/measure.py DIR [GAME...]
 """
 
+import json
 import sys
 import time
 from pathlib import Path
@@ -10,8 +11,10 @@ from pathlib import Path
 import azjax
 from azjax.config.files import earlier_presets
 from azjax.core.compiling import use_compilation_cache
+from azjax.storage.folders import write_json
 
 FIRST_GO9 = earlier_presets("go9")[-1]
+RESULTS = Path(__file__).with_name("results")
 SHORT_GAMES = {
     "network.channels": 32,
     "search.simulations": 16,
@@ -24,13 +27,14 @@ RUNS = {
     "go_9x9": (FIRST_GO9, 100, {}),
     "gardner_chess": (FIRST_GO9, 25, SHORT_GAMES),
     "animal_shogi": (FIRST_GO9, 15, SHORT_GAMES),
+    "amazons": ("amazons", 30, {}),
 }
 GAMES, SIMULATIONS = 100, 16
 
 
 def score(*players):
     result = azjax.match(*players, games=GAMES).summary()
-    return "{:.1%} ({:.1%} to {:.1%})".format(result["score"], *result["score_interval"])
+    return {key: result[key] for key in ("games", "score", "score_interval")}
 
 
 def main():
@@ -40,13 +44,15 @@ def main():
         settings = settings | {"game.name": name, "rating.every": 0}
         settings["learning.schedule.horizon"], began = iterations, time.process_time()
         card = azjax.train(preset, run, overrides=settings, iterations=iterations).card
-        minutes = (time.process_time() - began) / 60
-        print(f"{name}: {minutes:.1f} CPU minutes, {card['positions']:,} positions")
-        print(
-            "  against itself untrained:",
-            score(*(f"{run}{at},sims={SIMULATIONS}" for at in ("", "@0"))),
-        )
-        print("  bare policy against random:", score(f"{run},sims=0", "random"), flush=True)
+        result = {
+            "cpu_minutes": round((time.process_time() - began) / 60, 1),
+            "positions": card["positions"],
+            "against_untrained": score(f"{run},sims={SIMULATIONS}", f"{run}@0,sims={SIMULATIONS}"),
+            "bare_policy_against_random": score(f"{run},sims=0", "random"),
+        }
+        RESULTS.mkdir(exist_ok=True)
+        write_json(RESULTS / f"{name}.json", result)
+        print(name, json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":
