@@ -1,0 +1,39 @@
+"""Seven changes, tested in eight trials.
+
+Each change is on in four trials, and every other change is on in two of those. So each effect is a
+difference between means of four trials, where changing one thing at a time would give a difference
+between two single ones.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.linalg import hadamard
+
+from azjax.storage.folders import write_json
+
+HERE = Path(__file__).parent
+OPENINGS = HERE / "tuning_openings.txt"
+TRIALS = 8
+
+
+def design(factors):
+    """The factors that are on in each trial. The first trial has none."""
+    signs = hadamard(TRIALS)[:, 1 : len(factors) + 1]
+    return [[name for name, sign in zip(factors, row, strict=True) if sign < 0] for row in signs]
+
+
+def effects(factors, runs):
+    elo = np.array([run["elo"] for run in runs])
+    for name in factors:
+        on = np.array([name in run["factors"] for run in runs])
+        yield name, round(float(elo[on].mean() - elo[~on].mean()), 1)
+
+
+def report(study, factors, runs, players, tournament):
+    """Stores and prints the rating of each run's player, and the effect of each factor."""
+    by_player = {rating.pop("player"): rating for rating in tournament.summary()["ratings"]}
+    runs = [run | by_player[player] for run, player in zip(runs, players, strict=True)]
+    result = {"runs": runs, "effects": dict(effects(factors, runs))}
+    write_json(HERE / "results" / f"{study.stem}.json", result)
+    print(*runs, result["effects"], sep="\n")
