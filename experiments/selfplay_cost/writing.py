@@ -19,6 +19,7 @@ from azjax.runs.datasets.generator import Generator
 from azjax.runs.datasets.request import make_data_request
 from azjax.runs.datasets.slots import fit_to_devices
 from azjax.runs.runner import Stop
+from azjax.storage.folders import write_json
 
 SHARD = 500
 
@@ -36,9 +37,7 @@ def main():
         request = make_data_request(name, Path(out), {}, False)
         shards = generate(request, model, positions, SHARD, Stop(0), progress)
         size = sum(path.stat().st_size for path in Path(out).glob("*.npz"))
-    print(f"{size / sum(shard.positions for shard in shards):.0f} bytes a position")
     tenth = next(mark for mark in marks if mark[0] >= 0.1)
-    print(f"peak memory: {tenth[2]:.0f} MB at a tenth, {marks[-1][2]:.0f} MB at the end")
     writing = (marks[-1][1] - marks[0][1]) / (len(marks) - 1)
 
     # The same moves again, with nothing kept.
@@ -49,7 +48,14 @@ def main():
         games, _ = jax.block_until_ready(generator.move(seed, move, games))
         times.append(time.process_time())
     bare = (times[-1] - times[0]) / (len(times) - 1)
-    print(f"CPU seconds a move: {bare:.4f} bare, {writing:.4f} writing; {bare / writing:.0%} kept")
+    result = {
+        "bytes_a_position": round(size / sum(shard.positions for shard in shards)),
+        "peak_megabytes": {"at_a_tenth": round(tenth[2]), "at_the_end": round(marks[-1][2])},
+        "cpu_seconds_a_move": {"bare": round(bare, 4), "writing": round(writing, 4)},
+        "share_of_rate_kept": round(bare / writing, 3),
+    }
+    write_json(Path(__file__).with_name("results.json"), result)
+    print(result)
 
 
 if __name__ == "__main__":
