@@ -13,8 +13,7 @@ from azjax import UserError
 from azjax.core.devices import most_devices
 from tests.helpers import QUICK_RUN, as_options, azjax_process, metrics_of
 
-# AdamW compiles sooner than the preset's SOAP, whose resuming test_compiling.py checks.
-SETTINGS = QUICK_RUN | {"rating.every": 0, "learning.reuse": 12.0, "learning.optimiser": "adamw"}
+SETTINGS = QUICK_RUN | {"rating.every": 0, "learning.reuse": 12.0}
 UNCHOSEN = {key: value for key, value in os.environ.items() if key != "JAX_NUM_CPU_DEVICES"}
 needs_two_cores = pytest.mark.skipif(loky.cpu_count() < 2, reason="there is only one core")
 
