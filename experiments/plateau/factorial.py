@@ -23,6 +23,14 @@ def design(factors):
     return [[name for name, sign in zip(factors, row, strict=True) if sign < 0] for row in signs]
 
 
+def settings_with(study, names):
+    """A study's common settings, changed by the factors of these names."""
+    settings = dict(study["common"])
+    for name in names:
+        settings |= study["factors"][name]
+    return settings
+
+
 def effects(factors, runs):
     elo = np.array([run["elo"] for run in runs])
     for name in factors:

@@ -12,7 +12,7 @@ import time
 import tomllib
 from pathlib import Path
 
-from factorial import HERE, OPENINGS, design, report
+from factorial import HERE, OPENINGS, design, report, settings_with
 
 import azjax
 from azjax.core.compiling import use_compilation_cache
@@ -50,9 +50,7 @@ def main():
 
     runs, players = [], [f"{arguments.start},sims={SIMULATIONS}"]
     for number, names in enumerate(design(study["factors"])):
-        overrides = study["common"] | {"seed": number + 1}
-        for name in names:
-            overrides |= study["factors"][name]
+        overrides = settings_with(study, names) | {"seed": number + 1}
         folder = arguments.out / str(number)
         trained = train(arguments.start, folder, overrides, study["seconds"])
         runs.append({"factors": names} | trained)

@@ -10,16 +10,14 @@ import argparse
 import tomllib
 from pathlib import Path
 
-from factorial import OPENINGS, design, report
+from factorial import OPENINGS, design, report, settings_with
 
 import azjax
 from azjax.core.compiling import use_compilation_cache
 
 
 def player(model, study, names):
-    options = dict(study["common"])
-    for name in names:
-        options |= study["factors"][name]
+    options = settings_with(study, names)
     return ",".join([model, *(f"{key}={value}" for key, value in options.items())])
 
 
