@@ -9,6 +9,7 @@ from azjax.config.sweep import read_sweep
 from azjax.drawing.text import printable
 from azjax.interfaces.cli.terminal import (
     CoresOption,
+    DataOption,
     JsonOption,
     MinutesOption,
     console,
@@ -31,9 +32,7 @@ def sweep(
     file: Annotated[Path, typer.Argument(help="A TOML file of variants and seeds.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The sweep's folder.")],
     jobs: Annotated[int, typer.Option(min=1, help="Runs at once, which share the cores.")] = 1,
-    data: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Learn from a data set or game records.")
-    ] = None,
+    data: DataOption = None,
     minutes: MinutesOption = None,
     cores: CoresOption = None,
     as_json: JsonOption = False,

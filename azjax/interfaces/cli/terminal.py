@@ -44,6 +44,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on st
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
 ]
+DataOption = Annotated[
+    Path | None,
+    typer.Option("--data", metavar="PATH", help="Learn from a data set or game records."),
+]
 TrustOption = Annotated[
     bool, typer.Option("--trust", help="Import the code that a stored model or run names.")
 ]

@@ -19,7 +19,13 @@ from azjax.interfaces.cli.hosts import (
     launch,
     leave_if_abandoned,
 )
-from azjax.interfaces.cli.terminal import CoresOption, MinutesOption, SetOption, TrustOption
+from azjax.interfaces.cli.terminal import (
+    CoresOption,
+    DataOption,
+    MinutesOption,
+    SetOption,
+    TrustOption,
+)
 from azjax.runs.request import Request, make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.wording import counted
@@ -44,9 +50,7 @@ def train(
     fork: Annotated[
         str | None, typer.Option("--from", metavar="RUN@N", help="Fork a run's checkpoint.")
     ] = None,
-    data: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Learn from a data set or game records.")
-    ] = None,
+    data: DataOption = None,
     trust: TrustOption = False,
     cores: CoresOption = None,
     distributed: DistributedOption = False,
