@@ -1,8 +1,8 @@
-"""Seven changes, tested in eight trials.
+"""Up to seven changes, tested in eight trials; or up to three, in four.
 
-Each change is on in four trials, and every other change is on in two of those. So each effect is a
-difference between means of four trials, where changing one thing at a time would give a difference
-between two single ones.
+Each change is on in half of the trials, and every other change is on in half of those. So each
+effect is a difference between two means, where changing one thing at a time would give a difference
+between two single trials.
 """
 
 from pathlib import Path
@@ -14,12 +14,12 @@ from azjax.storage.folders import write_json
 
 HERE = Path(__file__).parent
 OPENINGS = HERE / "tuning_openings.txt"
-TRIALS = 8
 
 
 def design(factors):
     """The factors that are on in each trial. The first trial has none."""
-    signs = hadamard(TRIALS)[:, 1 : len(factors) + 1]
+    trials = 4 if len(factors) < 4 else 8
+    signs = hadamard(trials)[:, 1 : len(factors) + 1]
     return [[name for name, sign in zip(factors, row, strict=True) if sign < 0] for row in signs]
 
 
