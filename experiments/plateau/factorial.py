@@ -5,6 +5,8 @@ effect is a difference between two means, where changing one thing at a time wou
 between two single trials.
 """
 
+import argparse
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,15 @@ from azjax.storage.folders import write_json
 
 HERE = Path(__file__).parent
 OPENINGS = HERE / "tuning_openings.txt"
+
+
+def read_study(description, *other_paths):
+    """A script's arguments, which are a study and these paths, and the study's contents."""
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    for name in "study", *other_paths:
+        parser.add_argument(name, type=Path)
+    arguments = parser.parse_args()
+    return arguments, tomllib.loads(arguments.study.read_text())
 
 
 def design(factors):

@@ -6,16 +6,13 @@ A study gives `games`, the `common` changes to the laptop preset, and `factors`,
 further changes. The command resumes.
 """
 
-import argparse
 import multiprocessing
-import os
-import tomllib
-from pathlib import Path
 
-from factorial import OPENINGS, design, report, settings_with
+from factorial import OPENINGS, design, read_study, report, settings_with
 
 import azjax
 from azjax.core.compiling import use_compilation_cache
+from azjax.core.cores import allowed_cores
 
 SIMULATIONS = 48
 LOSSES = "policy_loss", "held_out_policy_loss", "value_loss", "held_out_value_loss"
@@ -29,11 +26,7 @@ def train(data, run, overrides):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name in "study", "data", "out":
-        parser.add_argument(name, type=Path)
-    arguments = parser.parse_args()
-    study = tomllib.loads(arguments.study.read_text())
+    arguments, study = read_study(__doc__, "data", "out")
     use_compilation_cache()
 
     trials = design(study["factors"])
@@ -42,7 +35,7 @@ def main():
         (arguments.data, folder, settings_with(study, names) | {"seed": int(folder.name)})
         for folder, names in zip(folders, trials, strict=True)
     ]
-    with multiprocessing.get_context("spawn").Pool(os.cpu_count()) as pool:
+    with multiprocessing.get_context("spawn").Pool(allowed_cores()) as pool:
         # The later trials are mostly the slower, so they go first.
         losses = pool.starmap(train, jobs[::-1], chunksize=1)[::-1]
     runs = [{"factors": names} | loss for names, loss in zip(trials, losses, strict=True)]

@@ -6,13 +6,10 @@ A study gives `seconds`, `games`, the `common` changes to start.toml, and `facto
 further changes. The command resumes.
 """
 
-import argparse
 import json
 import time
-import tomllib
-from pathlib import Path
 
-from factorial import HERE, OPENINGS, design, report, settings_with
+from factorial import HERE, OPENINGS, design, read_study, report, settings_with
 
 import azjax
 from azjax.core.compiling import use_compilation_cache
@@ -40,11 +37,7 @@ def train(start, run, overrides, seconds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name in "study", "start", "out":
-        parser.add_argument(name, type=Path)
-    arguments = parser.parse_args()
-    study = tomllib.loads(arguments.study.read_text())
+    arguments, study = read_study(__doc__, "start", "out")
     use_compilation_cache()
     use_cores(1)
 

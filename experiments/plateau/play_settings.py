@@ -6,11 +6,7 @@ A study gives `games`, the `common` options of the player, and `factors`, each a
 options.
 """
 
-import argparse
-import tomllib
-from pathlib import Path
-
-from factorial import OPENINGS, design, report, settings_with
+from factorial import OPENINGS, design, read_study, report, settings_with
 
 import azjax
 from azjax.core.compiling import use_compilation_cache
@@ -18,15 +14,11 @@ from azjax.core.compiling import use_compilation_cache
 
 def player(model, study, names):
     options = settings_with(study, names)
-    return ",".join([model, *(f"{key}={value}" for key, value in options.items())])
+    return ",".join([str(model), *(f"{key}={value}" for key, value in options.items())])
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("study", type=Path)
-    parser.add_argument("model")
-    arguments = parser.parse_args()
-    study = tomllib.loads(arguments.study.read_text())
+    arguments, study = read_study(__doc__, "model")
     use_compilation_cache()
 
     runs = [{"factors": names} for names in design(study["factors"])]
