@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from azjax.storage.folders import DamagedError
 
 # A large state is read back in parts of about this size, so that the check needs little memory.
 READ_BACK_BYTES = 2**28
+# A folder that has not changed for this long is no longer being written to.
+STILL_SECONDS = 0.5
 # orbax warns that it has nothing to merge even when it was asked for the layout that needs none.
 logging.getLogger("absl").addFilter(lambda record: "Skipping merge of OCDBT" not in str(record.msg))
 
@@ -46,7 +49,11 @@ def save_arrays(path: Path, tree: Any, together: bool = False) -> None:
     # To finish its compact layout orbax globs the path, and finds nothing under a name like `a[1]`.
     compact = glob.escape(str(path)) == str(path)
     with _raising_system_errors(path), _checkpointer(together, compact) as checkpointer:
-        checkpointer.save(path, arrays)
+        try:
+            checkpointer.save(path, arrays)
+        except Exception:
+            _wait_until_still(path.parent)
+            raise
     if jax.process_index() == 0 or not together:
         # orbax puts the absolute path in this marker, and a model gets shared.
         (path / "commit_success.txt").write_bytes(b"")
@@ -85,6 +92,17 @@ def _checkpointer(together: bool, compact: bool = True) -> Any:
         options = ocp.options.MultiprocessingOptions(index, {index}, f"alone{index}")
     handler = ocp.PyTreeCheckpointHandler(use_ocdbt=compact, multiprocessing_options=options)
     return ocp.Checkpointer(handler, multiprocessing_options=options)
+
+
+def _wait_until_still(folder: Path) -> None:
+    """When one write fails, the others go on, in native threads that cannot be joined.
+
+    They would fill the folder again if it were removed at once.
+    """
+    seen = None
+    while (contents := list(os.walk(folder))) != seen:
+        seen = contents
+        time.sleep(STILL_SECONDS)
 
 
 def _read_back(path: Path, arrays: dict[str, Any]) -> None:

@@ -2,10 +2,12 @@
 
 import errno
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
+import threading
 
 import jax
 import numpy as np
@@ -13,8 +15,10 @@ import pytest
 
 import azjax
 from azjax import UserError
+from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.storage import arrays
 from azjax.storage.dataset import DataFolder
+from azjax.storage.folders import sealing
 from azjax.storage.journal import read_journal
 from azjax.storage.run import RunFolder
 from tests.helpers import (
@@ -237,6 +241,36 @@ def test_a_write_that_the_system_refuses_gets_one_line_and_loses_nothing(run_cop
     said = result.stderr
     assert result.returncode == 1 and "checkpoints" in said and "File too large" in said
     assert contents_of(run_copy / "checkpoints") == before
+
+
+def test_a_write_that_ends_after_its_save_has_failed_leaves_nothing(tmp_path, monkeypatch):
+    writers = []
+
+    def fail_while_writing(checkpointer, path, tree):
+        writers.append(threading.Timer(0.05, lambda: (path / "late").mkdir(parents=True)))
+        writers[0].start()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("orbax.checkpoint.Checkpointer.save", fail_while_writing)
+    with pytest.raises(OSError, match="No space"), sealing(tmp_path / "model", "model") as draft:
+        arrays.save_arrays(draft / "weights", {"w": np.ones(3)})
+    writers[0].join()
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_error_in_a_thread_of_a_save_is_raised_and_not_logged(tmp_path, monkeypatch, caplog):
+    def fail(*arguments, **options):
+        raise ValueError("NOT_FOUND: the folder has gone")
+
+    monkeypatch.setattr("tensorstore.open", fail)
+    # What the command changes for its whole process is put back after the test.
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
+    for logger in map(logging.getLogger, ("absl", "asyncio")):
+        monkeypatch.setattr(logger, "filters", list(logger.filters))
+    handle_stray_errors()
+    with pytest.raises(ValueError, match="the folder has gone"):
+        arrays.save_arrays(tmp_path / "weights", {"w": np.ones(3)})
+    assert not caplog.text
 
 
 def test_a_picture_that_replaces_another_says_so(stores):

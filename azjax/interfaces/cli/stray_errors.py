@@ -9,6 +9,8 @@ from typing import Any
 
 # By then the callback that swallowed a signal has returned.
 RESEND_SECONDS = 0.05
+# The system's refusal of a write; and any error in a thread of orbax, which raises the first one.
+FAILED_SAVE_WORDS = ("os_error_code", "_SignalingThread.run() raised")
 
 
 def handle_stray_errors() -> None:
@@ -35,4 +37,5 @@ def _resend(number: signal.Signals) -> None:
 
 def _is_not_about_a_failed_save(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
-    return not isinstance(error, OSError) and "os_error_code" not in f"{record.getMessage()}{error}"
+    said = f"{record.getMessage()}{error}"
+    return not isinstance(error, OSError) and not any(words in said for words in FAILED_SAVE_WORDS)
