@@ -30,11 +30,11 @@ from azjax.records.swap2 import asks_for_swap2, require_swap2
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.runs.trainer import Callback, Trainer
-from azjax.storage.catalogue import DEFAULT_MODEL
+from azjax.storage.catalogue import named_or_shipped
 
 
 def load(
-    name: str | Path = DEFAULT_MODEL,
+    name: str | Path | None = None,
     *,
     size: int | None = None,
     rule: str | None = None,
@@ -44,11 +44,13 @@ def load(
 ) -> Model:
     """A shipped model, a model's folder or zip, a run's latest model, or `RUN@ITERATION`.
 
-    `size` and `rule` put it on another board than the one it was trained on. A model that names
+    With no name, it is the shipped model for the `rule`. `size` and `rule` put it on another board than the one it was trained on. A model that names
     someone's own game or network needs `trust` to import them, or those objects themselves.
     """
     take_memory_as_needed()
     use_cores(warn=False)
+    if name is None:
+        name = named_or_shipped(None, choose_game([], rule=rule).rule)
     model = load_model(name, trust, Plugins(game, network))
     return adapted(str(name), model, choose_game([model.spec], size=size, rule=rule))
 

@@ -17,6 +17,7 @@ from azjax.storage.run import RunFolder
 
 SHIPPED = Path(__file__).with_name("shipped")
 DEFAULT_MODEL = "gomoku15"
+MODEL_FOR_RULE = {"freestyle": DEFAULT_MODEL, "standard": "standard15", "renju": "renju15"}
 
 
 class ModelSpec(Settings):
@@ -48,10 +49,23 @@ def split_iteration(name: str | Path) -> tuple[Path, int | None]:
     return folders.local_path(name), None
 
 
+def named_or_shipped(name: str | None, rule: str) -> str:
+    """The model that the user named, or else the shipped one for this rule."""
+    if name is not None:
+        return name
+    shipped = MODEL_FOR_RULE[rule]
+    return str(SHIPPED / shipped) if _is_users_own(shipped) else shipped
+
+
+def _is_users_own(name: str | Path) -> bool:
+    """0.1.0 shipped only the default model, so any other name may be a user's folder already."""
+    return name != DEFAULT_MODEL and Path(name).exists()
+
+
 def find_model(name: str | Path) -> Path:
     """The folder of a shipped model's name, a model's folder or zip, a run, or `RUN@ITERATION`."""
     shipped = sorted(path.name for path in SHIPPED.glob("*"))
-    if name in shipped:
+    if name in shipped and not _is_users_own(name):
         return SHIPPED / name
     path, iteration = split_iteration(name)
     if iteration is None and path.is_file():

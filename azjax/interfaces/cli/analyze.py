@@ -16,6 +16,7 @@ from azjax.interfaces.cli.terminal import (
     NumberOption,
     RuleOption,
     SizeOption,
+    ModelOption,
     TrustOption,
     console,
     print_json,
@@ -25,14 +26,14 @@ from azjax.interfaces.cli.terminal import (
 from azjax.models.fitting import choose_game, fitted_to
 from azjax.paths import expanded
 from azjax.records.writing import check_destination
-from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
+from azjax.storage.catalogue import DEFAULT_MODEL, named_or_shipped, trusted_spec
 
 
 def analyze(
     source: Annotated[
         str, typer.Argument(metavar="MOVES|FILE", help="Moves to analyse, or a game to review.")
     ],
-    model: Annotated[str, typer.Option(help="A model, a run, or RUN@ITERATION.")] = DEFAULT_MODEL,
+    model: ModelOption = None,
     sims: Annotated[
         int | None, typer.Option(min=0, max=MAX_SIMULATIONS, help="Simulations a position.")
     ] = None,
@@ -59,10 +60,11 @@ def analyze(
     as_json: JsonOption = False,
 ) -> None:
     """Find the best moves in a position, or review a game."""
-    spec = trusted_spec(model, trust)
+    spec = trusted_spec(DEFAULT_MODEL if model is None else model, trust)
     game = choose_game([spec], name=name, size=size, rule=rule)
     given = read_given_game(source, game, size=size, rule=rule, number=number)
     fitted_to(given.record.game, spec)
+    model = named_or_shipped(model, given.record.game.rule)
     review = review or (given.is_from_file and move is None)
     if save and not review:
         raise UserError("--to or --save writes a review; add --review, or leave it out.")

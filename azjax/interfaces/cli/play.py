@@ -12,6 +12,7 @@ from azjax.errors import UserError
 from azjax.interfaces.cli.positions import read_given_game
 from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
+    MODEL_HELP,
     CoresOption,
     GameOption,
     NumberOption,
@@ -28,11 +29,11 @@ from azjax.models.fitting import caution_for, choose_game, fitted_to
 from azjax.records.record import COLOURS, Record
 from azjax.records.swap2 import ANSWERS, require_swap2
 from azjax.records.writing import check_destination, write_records
-from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
+from azjax.storage.catalogue import DEFAULT_MODEL, named_or_shipped, trusted_spec
 
 
 def play(
-    model: Annotated[str, typer.Argument(help="A model, a run, or RUN@ITERATION.")] = DEFAULT_MODEL,
+    model: Annotated[str | None, typer.Argument(help=MODEL_HELP)] = None,
     color: Annotated[
         str | None, typer.Option(metavar="black|white", help="Yours; by default the side to move.")
     ] = None,
@@ -71,16 +72,17 @@ def play(
         raise UserError("--opener is for swap2; add --opening swap2.")
     if number and not start:
         raise UserError("--number picks a game of a file; name the file with --from.")
-    spec = trusted_spec(model, trust)
+    spec = trusted_spec(DEFAULT_MODEL if model is None else model, trust)
     rules = choose_game([spec], name=name, size=size, rule=rule)
     given = read_given_game(start or "", rules, size=size, rule=rule, number=number)
     rules = given.record.game
     fitted_to(rules, spec)
+    model = named_or_shipped(model, rules.rule)
     if opening:
         _check_swap2(opening, given.record, color)
     if save:
         check_destination(save, [given.record])
-    if caution := caution_for(rules, spec):
+    if caution := caution_for(rules, trusted_spec(model, trust)):
         tell(f"Note: {model} {caution}.")
 
     start_jax(cores)

@@ -7,14 +7,14 @@ import typer
 
 from azjax.drawing.text import printable
 from azjax.errors import UserError, require_extra
-from azjax.interfaces.cli.terminal import CoresOption, TrustOption, start_jax
+from azjax.interfaces.cli.terminal import CoresOption, ModelOption, TrustOption, start_jax
 from azjax.interfaces.web.hosts import ANY, is_loopback
 from azjax.models.fitting import require_gomoku
-from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
+from azjax.storage.catalogue import MODEL_FOR_RULE, named_or_shipped, trusted_spec
 
 
 def serve(
-    model: Annotated[str, typer.Option(help="A model, a run, or RUN@ITERATION.")] = DEFAULT_MODEL,
+    model: ModelOption = None,
     host: Annotated[str, typer.Option(help="0.0.0.0 lets anyone on the network in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8080,
     trust: TrustOption = False,
@@ -27,7 +27,8 @@ def serve(
     """Play and analyse in the browser."""
     for module in ("fastapi", "uvicorn"):
         require_extra(module, "web")
-    require_gomoku(trusted_spec(model, trust), "the web board")
+    usual = named_or_shipped(model, "freestyle")
+    require_gomoku(trusted_spec(usual, trust), "the web board")
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
         # Bound now, so that a port in use is reported before the wait for compilation.
@@ -46,8 +47,10 @@ def serve(
 
     address = printable(f"http://{shown}:{listener.getsockname()[1]}")
     is_private = is_loopback(listener.getsockname()[0])
+    shipped = MODEL_FOR_RULE if model is None else ()
     app = create_app(
-        load_model(model, trust),
+        load_model(usual, trust),
+        by_rule={rule: load_model(named_or_shipped(None, rule)) for rule in shipped},
         ready=lambda: print(f"Open {address} (Ctrl-C stops).", flush=True),
         hosts=[shown, *(allow_host or ())] if is_private or allow_host else [ANY],
     )

@@ -12,6 +12,7 @@ from azjax.interfaces.cli.terminal import (
     NumberOption,
     RuleOption,
     SizeOption,
+    ModelOption,
     TrustOption,
     console,
     noting_ctrl_c,
@@ -20,7 +21,7 @@ from azjax.interfaces.cli.terminal import (
     tell,
 )
 from azjax.models.fitting import choose_game, fitted_to, require_gomoku
-from azjax.storage.catalogue import DEFAULT_MODEL, trusted_spec
+from azjax.storage.catalogue import DEFAULT_MODEL, named_or_shipped, trusted_spec
 
 
 def solve(
@@ -34,7 +35,7 @@ def solve(
     nodes: Annotated[
         int | None, typer.Option(min=1, help="Or after this many nodes, which is repeatable.")
     ] = None,
-    model: Annotated[str, typer.Option(help="A model, a run, or RUN@ITERATION.")] = DEFAULT_MODEL,
+    model: ModelOption = None,
     number: NumberOption = None,
     move: Annotated[
         int | None, typer.Option(min=0, help="Solve the position after this many moves.")
@@ -45,11 +46,12 @@ def solve(
     as_json: JsonOption = False,
 ) -> None:
     """Prove that a Gomoku position is won or lost."""
-    spec = trusted_spec(model, trust)
+    spec = trusted_spec(DEFAULT_MODEL if model is None else model, trust)
     require_gomoku(spec, "solve")
     game = choose_game([spec], name=None, size=size, rule=rule)
     given = read_given_game(source, game, size=size, rule=rule, number=number)
     fitted_to(given.record.game, spec)
+    model = named_or_shipped(model, given.record.game.rule)
 
     start_jax()
     from azjax.models.model import load_model

@@ -48,6 +48,8 @@ DataOption = Annotated[
     Path | None,
     typer.Option("--data", metavar="PATH", help="Learn from a data set or game records."),
 ]
+MODEL_HELP = "A model, a run, or RUN@ITERATION; by default, the shipped one for the rule."
+ModelOption = Annotated[str | None, typer.Option("--model", help=MODEL_HELP)]
 TrustOption = Annotated[
     bool, typer.Option("--trust", help="Import the code that a stored model or run names.")
 ]

@@ -11,7 +11,7 @@ from azjax.config.settings import GameConfig
 from azjax.interfaces.gomocup.allocator import return_free_memory
 from azjax.interfaces.gomocup.shape import Shape
 from azjax.models.fitting import caution_for, fitted_to
-from azjax.storage.catalogue import ModelSpec, trusted_spec
+from azjax.storage.catalogue import ModelSpec, named_or_shipped, trusted_spec
 
 if TYPE_CHECKING:
     from azjax.interfaces.gomocup.thinker import Thinker
@@ -23,21 +23,22 @@ POLLING_SECONDS = 0.02
 
 
 class BackgroundModel:
-    def __init__(self, name: str, trust: bool = False) -> None:
-        self.name, self.trust = name, trust
+    def __init__(self, name: str | None, trust: bool = False) -> None:
+        """With no name, each rule is played by its shipped model."""
+        self.name = name
+        self._spec_of = functools.cache(functools.partial(trusted_spec, trust=trust))
         self._worker = concurrent.futures.ThreadPoolExecutor(max_workers=1)
         self._wanted: Shape | None = None
         self._is_needed = threading.Event()  # a move has been asked for, in the wanted shape
         self._ready: concurrent.futures.Future[Thinker | None] = concurrent.futures.Future()
 
-    @functools.cached_property
-    def spec(self) -> ModelSpec:
-        return trusted_spec(self.name, self.trust)
+    def spec_for(self, game: GameConfig) -> ModelSpec:
+        return self._spec_of(named_or_shipped(self.name, game.rule))
 
     def caution_for(self, game: GameConfig) -> str | None:
         """Raises `UserError` if the model cannot play this game."""
-        fitted_to(game, self.spec)
-        return caution_for(game, self.spec)
+        fitted_to(game, self.spec_for(game))
+        return caution_for(game, self.spec_for(game))
 
     def start(self) -> None:
         """Begins the part of getting ready that every game needs."""
@@ -45,7 +46,7 @@ class BackgroundModel:
 
     def prepare(self, game: GameConfig, max_memory: int, threads: int) -> None:
         """Starts getting ready for this game. Raises `UserError` if the model cannot play it."""
-        shape = Shape.fitting(fitted_to(game, self.spec), max_memory, threads)
+        shape = Shape.fitting(fitted_to(game, self.spec_for(game)), max_memory, threads)
         if shape != self._wanted:
             outdated, self._is_needed = self._is_needed, threading.Event()
             self._wanted, settled = shape, time.monotonic() + SETTLING_SECONDS
@@ -77,7 +78,8 @@ class BackgroundModel:
         if is_needed is not self._is_needed:
             return None  # The manager has since asked for something else.
         return_free_memory()
-        return Thinker(*warm_engine(self.name, self.spec, shape))
+        name = named_or_shipped(self.name, shape.game.rule)
+        return Thinker(*warm_engine(name, self._spec_of(name), shape))
 
 
 def _start_jax() -> None:

@@ -11,7 +11,6 @@ from azjax.interfaces.gomocup.background import BackgroundModel
 from azjax.interfaces.gomocup.protocol import FLAGS, Brain
 from azjax.interfaces.gomocup.shape import GOMOCUP_BYTES
 from azjax.interfaces.gomocup.warming import warm
-from azjax.storage.catalogue import DEFAULT_MODEL
 from azjax.storage.model_zip import remove_unpacked
 
 
@@ -19,8 +18,8 @@ def main() -> None:
     parser = argparse.ArgumentParser("pbrain-azjax", description="Play by the Gomocup protocol.")
     parser.add_argument(
         "--model",
-        default=os.environ.get("AZJAX_MODEL") or DEFAULT_MODEL,
-        help=f"a model or a run; by default AZJAX_MODEL, or else {DEFAULT_MODEL}",
+        default=os.environ.get("AZJAX_MODEL") or None,
+        help="a model or a run; by default AZJAX_MODEL, or else the shipped one for the rule",
     )
     parser.add_argument("--trust", action="store_true", help="import the code that it names")
     warming = parser.add_argument_group("before a tournament")

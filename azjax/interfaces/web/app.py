@@ -1,7 +1,7 @@
 """The server: the page, the API, and how refusals are answered."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +31,13 @@ STUDY = "/study"
 
 
 def create_app(
-    model: Model, ready: Callable[[], None] = lambda: None, hosts: Collection[str] = (ANY,)
+    model: Model, ready: Callable[[], None] = lambda: None, hosts: Collection[str] = (ANY,), by_rule: Mapping[str, Model] | None = None,
 ) -> FastAPI:
-    """`hosts` are the names that it answers to, beside those of loopback."""
-    shared = SharedModel(model)
+    """`hosts` are the names that it answers to, beside those of loopback.
+
+    `by_rule` has the models that play in place of `model` under some rules.
+    """
+    shared = SharedModel(model, by_rule)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

@@ -1,9 +1,9 @@
-"""The one model that every game shares. Cancelling a call stops its search."""
+"""The model that every game of a rule shares. Cancelling a call stops its search."""
 
 import asyncio
 import dataclasses
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -53,8 +53,9 @@ NOBODY = Watcher()
 
 
 class SharedModel:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, by_rule: Mapping[str, Model] | None = None) -> None:
         self.model, self.options = model, _options_of(model)
+        self._by_rule = by_rule or {}
         self.pool = Pool(MAX_SEARCHES, cores_a_task=Spread.usual().devices)
         self.is_closing = False  # Once it is set, searches end as if the server were busy.
         self._compiled: dict[Hashable, asyncio.Task[Any]] = {}
@@ -79,14 +80,14 @@ class SharedModel:
         return rules
 
     def caution(self, game: GameConfig) -> str | None:
-        caution = caution_for(game, self.model.spec)
+        caution = caution_for(game, self._model_for(game).spec)
         return caution and f"The model {caution}."
 
     async def engine_for(
         self, game: GameConfig, nodes: int = TREE_NODES, watcher: Watcher = NOBODY
     ) -> Engine:
         def ready_engine() -> Engine:
-            model = self.model.for_game(game)
+            model = self._model_for(game).for_game(game)
             engine = model.engine(tree_nodes=nodes, kept_trees=KEPT_TREES)
             start = model.position()
             engine.think(Task([start.turn()], Budget(1), wanted="analysis"))
@@ -137,9 +138,12 @@ class SharedModel:
 
     async def solve(self, position: Position, seconds: float, watcher: Watcher) -> Solution:
         game = position.record.game
-        model = self.model.for_game(game)
+        model = self._model_for(game).for_game(game)
         await self._once((game, "solver"), lambda: model.solve("", nodes=1), watcher)
         return await self._run(lambda stop: model.solve(position, seconds, stop=stop))
+
+    def _model_for(self, game: GameConfig) -> Model:
+        return self._by_rule.get(game.rule, self.model)
 
     async def _seated(self, position: Position, seat: Seat, watcher: Watcher) -> Engine:
         name = seat.level or "full"

@@ -10,7 +10,7 @@ from azjax.config.plugins import NO_PLUGINS, require_trust
 from azjax.config.settings import UNIMPORTABLE, Config
 from azjax.errors import UserError
 from azjax.storage import folders
-from azjax.storage.catalogue import find_model, trusted_spec
+from azjax.storage.catalogue import SHIPPED, find_model, trusted_spec
 from azjax.storage.dataset import MARKER, DataFolder
 
 
@@ -31,6 +31,13 @@ class DataRequest(NamedTuple):
         # A setting that is newer than the set had its default there.
         stored, defaults = manifest["made_by"], _settings_that_count(Config())
         stored = stored | {name: table | stored.get(name, {}) for name, table in defaults.items()}
+        if self.model.parent == SHIPPED and stored.get("model") != self.made_by["model"]:
+            raise UserError(
+                f"{self.folder.path} was begun with another model than this release's "
+                f"{self.model.name}, such as an earlier release's. It can be read, but not extended "
+                "with other weights; choose a new folder.",
+                argument="out",
+            )
         folders.require_unchanged(self.folder.path, stored, self.made_by, "out")
         return manifest
 
