@@ -44,8 +44,9 @@ def load(
 ) -> Model:
     """A shipped model, a model's folder or zip, a run's latest model, or `RUN@ITERATION`.
 
-    With no name, it is the shipped model for the `rule`. `size` and `rule` put it on another board than the one it was trained on. A model that names
-    someone's own game or network needs `trust` to import them, or those objects themselves.
+    With no name, it is the shipped model for the `rule`. `size` and `rule` put a model on another
+    board than the one it was trained on. A model that names someone's own game or network needs
+    `trust` to import them, or those objects themselves.
     """
     take_memory_as_needed()
     use_cores(warn=False)

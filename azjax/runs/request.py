@@ -9,14 +9,20 @@ from typing import Any
 from azjax.config.files import differences, earlier_presets, load_config, preset_names
 from azjax.config.model_kinds import MAIN
 from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
-from azjax.config.settings import Config, GameConfig
+from azjax.config.settings import Config, GameConfig, NetworkConfig
 from azjax.config.unused import warn_of_unused
 from azjax.errors import UserError
 from azjax.models.fitting import fitted_to
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record
 from azjax.runs.runner import check_minutes
-from azjax.storage.catalogue import find_model, pick_iteration, read_spec, split_iteration
+from azjax.storage.catalogue import (
+    earlier_models,
+    find_model,
+    pick_iteration,
+    read_spec,
+    split_iteration,
+)
 from azjax.storage.dataset import DataFolder
 from azjax.storage.folders import local_path
 from azjax.storage.run import RunFolder
@@ -209,22 +215,39 @@ def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
 
 
 def _weights_for(config: Config, init: str | Path) -> Path:
+    """A network that fitted an earlier release's version of a shipped model still gets that one."""
     folder = find_model(init)
-    (spec := read_spec(folder)).require_one_network("starting from a model")
-    grows = config.network.architecture in ("lines", "sparse") and config.network.heads == "pooled"
+    changed = _misfit(config, folder)
+    if not changed:
+        return folder
+    for earlier in earlier_models(init):
+        if not _misfit(config, earlier):
+            warnings.warn(
+                f"the model {init} has changed; this run starts from the earlier, weaker one, "
+                "which its network fits.",
+                stacklevel=6,
+            )
+            return earlier
+    larger = "; blocks and channels may also be larger" if _can_grow(config.network) else ""
+    raise UserError(
+        f"{init} has another network ({_describe(changed)}); set these to match{larger}."
+    )
+
+
+def _misfit(config: Config, model: Path) -> dict[str, tuple[Any, Any]]:
+    """The settings of the network that keep it from taking this model's weights."""
+    (spec := read_spec(model)).require_one_network("starting from a model")
     pairs = differences(fitted_to(config.game, spec).networks[MAIN], config.network)
-    changed = {
+    may_grow = ("blocks", "channels") if _can_grow(config.network) else ()
+    return {
         f"network.{key}": (old, new)
         for key, (old, new) in pairs.items()
-        if key not in ("precision", "points")
-        and not (grows and key in ("blocks", "channels") and old < new)
+        if key not in ("precision", "points") and not (key in may_grow and old < new)
     }
-    if changed:
-        larger = "; blocks and channels may also be larger" if grows else ""
-        raise UserError(
-            f"{init} has another network ({_describe(changed)}); set these to match{larger}."
-        )
-    return folder
+
+
+def _can_grow(network: NetworkConfig) -> bool:
+    return network.architecture in ("lines", "sparse") and network.heads == "pooled"
 
 
 def _describe(changed: Mapping[str, tuple[Any, Any]]) -> str:

@@ -16,6 +16,7 @@ from azjax.storage.model_zip import unpacked
 from azjax.storage.run import RunFolder
 
 SHIPPED = Path(__file__).with_name("shipped")
+EARLIER = Path(__file__).with_name("earlier")
 DEFAULT_MODEL = "gomoku15"
 MODEL_FOR_RULE = {"freestyle": DEFAULT_MODEL, "standard": "standard15", "renju": "renju15"}
 
@@ -49,7 +50,7 @@ def split_iteration(name: str | Path) -> tuple[Path, int | None]:
     return folders.local_path(name), None
 
 
-def named_or_shipped(name: str | None, rule: str) -> str:
+def named_or_shipped(name: str | None, rule: str = "freestyle") -> str:
     """The model that the user named, or else the shipped one for this rule."""
     if name is not None:
         return name
@@ -83,6 +84,12 @@ def find_model(name: str | Path) -> Path:
         f"there is no model {name}; give a model folder or zip, a run folder, RUN@ITERATION, or "
         f"a shipped model ({', '.join(shipped)})."
     )
+
+
+def earlier_models(name: object) -> list[Path]:
+    """A shipped model as earlier releases had it, newest first; none for anything else."""
+    found = [path for path in EARLIER.glob("*/*") if path.name == name]
+    return sorted(found, key=lambda path: int(path.parent.name), reverse=True)
 
 
 def pick_iteration(kept: dict[int, Path], iteration: int | None, run: Path, what: str) -> Path:

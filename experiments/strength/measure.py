@@ -18,13 +18,13 @@ import numpy as np
 import azjax
 from azjax.core.compiling import use_compilation_cache
 from azjax.engines.levels import LEVELS
-from azjax.storage.catalogue import DEFAULT_MODEL, find_model, read_spec
+from azjax.storage.catalogue import DEFAULT_MODEL, MODEL_FOR_RULE, find_model, read_spec
 from azjax.storage.folders import write_json
 
 RESULTS = Path(__file__).with_name("results")
 GAMES, LEVEL_GAMES = 200, 40
 SIMULATIONS = 0, 3, 12, 50, 200, 800
-BOARDS = (13, "freestyle"), (20, "freestyle"), (15, "standard"), (15, "renju")
+OTHER_SIZES = 13, 20
 # Boards and stages are compared at a search that scores near 50%, where each game says most.
 SHORT_SEARCH = 32
 
@@ -39,11 +39,19 @@ def matches(model, rapfi, curve):
         yield f"rapfi {nodes} at {sims}", *against_rapfi(f"sims={sims}", nodes), {}
     unaided = "sims=200,tactics=false,solver=0,proofs=false"
     yield "unaided", *against_rapfi(unaided, 10**4), {}
-    brains = f"pbrain-azjax --model {model}", rapfi
-    yield "equal time", model, [f"engine:{brain},seconds=0.2,processes=1" for brain in brains], {}
-    for size, rule in BOARDS:
-        game = azjax.GameConfig(size=size, rule=rule)
-        yield f"board {size} {rule}", *against_rapfi(f"sims={SHORT_SEARCH}", 10**4), {"game": game}
+    for seconds, cores in (0.2, 2), (0.2, 1), (1, 2):
+        brains = f"pbrain-azjax --model {model},cores={cores}", rapfi
+        players = [f"engine:{brain},seconds={seconds},processes=1" for brain in brains]
+        yield f"equal time {seconds} on {cores}", model, players, {}
+    for rule in "standard", "renju":
+        own, game = MODEL_FOR_RULE[rule], {"game": azjax.GameConfig(rule=rule)}
+        if model == DEFAULT_MODEL:
+            yield f"{own} rapfi 10000 at 200", *against_rapfi("sims=200", 10**4, own), game
+            yield f"{own} over {model}", own, [f"{m},sims=200" for m in (own, model)], game
+
+    for size in OTHER_SIZES:
+        game = azjax.GameConfig(size=size)
+        yield f"board {size}", *against_rapfi(f"sims={SHORT_SEARCH}", 10**4), {"game": game}
     for fewer, more in itertools.pairwise(SIMULATIONS):
         yield f"simulations {more}", model, [f"{model},sims={n}" for n in (more, fewer)], {}
     ladder = ["random", *(f"{model},level={level}" for level in LEVELS)]

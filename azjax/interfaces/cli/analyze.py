@@ -13,10 +13,10 @@ from azjax.interfaces.cli.terminal import (
     CoresOption,
     GameOption,
     JsonOption,
+    ModelOption,
     NumberOption,
     RuleOption,
     SizeOption,
-    ModelOption,
     TrustOption,
     console,
     print_json,
@@ -26,7 +26,7 @@ from azjax.interfaces.cli.terminal import (
 from azjax.models.fitting import choose_game, fitted_to
 from azjax.paths import expanded
 from azjax.records.writing import check_destination
-from azjax.storage.catalogue import DEFAULT_MODEL, named_or_shipped, trusted_spec
+from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
 
 def analyze(
@@ -60,7 +60,7 @@ def analyze(
     as_json: JsonOption = False,
 ) -> None:
     """Find the best moves in a position, or review a game."""
-    spec = trusted_spec(DEFAULT_MODEL if model is None else model, trust)
+    spec = trusted_spec(named_or_shipped(model), trust)
     game = choose_game([spec], name=name, size=size, rule=rule)
     given = read_given_game(source, game, size=size, rule=rule, number=number)
     fitted_to(given.record.game, spec)

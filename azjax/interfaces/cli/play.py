@@ -29,7 +29,7 @@ from azjax.models.fitting import caution_for, choose_game, fitted_to
 from azjax.records.record import COLOURS, Record
 from azjax.records.swap2 import ANSWERS, require_swap2
 from azjax.records.writing import check_destination, write_records
-from azjax.storage.catalogue import DEFAULT_MODEL, named_or_shipped, trusted_spec
+from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
 
 def play(
@@ -72,7 +72,7 @@ def play(
         raise UserError("--opener is for swap2; add --opening swap2.")
     if number and not start:
         raise UserError("--number picks a game of a file; name the file with --from.")
-    spec = trusted_spec(DEFAULT_MODEL if model is None else model, trust)
+    spec = trusted_spec(named_or_shipped(model), trust)
     rules = choose_game([spec], name=name, size=size, rule=rule)
     given = read_given_game(start or "", rules, size=size, rule=rule, number=number)
     rules = given.record.game

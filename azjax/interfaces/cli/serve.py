@@ -27,7 +27,7 @@ def serve(
     """Play and analyse in the browser."""
     for module in ("fastapi", "uvicorn"):
         require_extra(module, "web")
-    usual = named_or_shipped(model, "freestyle")
+    usual = named_or_shipped(model)
     require_gomoku(trusted_spec(usual, trust), "the web board")
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:

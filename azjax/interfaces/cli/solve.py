@@ -9,10 +9,10 @@ from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
 from azjax.interfaces.cli.positions import read_given_game
 from azjax.interfaces.cli.terminal import (
     JsonOption,
+    ModelOption,
     NumberOption,
     RuleOption,
     SizeOption,
-    ModelOption,
     TrustOption,
     console,
     noting_ctrl_c,
@@ -21,7 +21,7 @@ from azjax.interfaces.cli.terminal import (
     tell,
 )
 from azjax.models.fitting import choose_game, fitted_to, require_gomoku
-from azjax.storage.catalogue import DEFAULT_MODEL, named_or_shipped, trusted_spec
+from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
 
 def solve(
@@ -46,7 +46,7 @@ def solve(
     as_json: JsonOption = False,
 ) -> None:
     """Prove that a Gomoku position is won or lost."""
-    spec = trusted_spec(DEFAULT_MODEL if model is None else model, trust)
+    spec = trusted_spec(named_or_shipped(model), trust)
     require_gomoku(spec, "solve")
     game = choose_game([spec], name=None, size=size, rule=rule)
     given = read_given_game(source, game, size=size, rule=rule, number=number)

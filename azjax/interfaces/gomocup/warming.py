@@ -14,7 +14,13 @@ GOMOCUP_GAMES = [(15, "freestyle"), (20, "freestyle"), (15, "standard"), (15, "r
 
 
 def warm(
-    name: str | None, trust: bool, *, size: int | None, rule: str | None, memory: int, cores: int | None
+    name: str | None,
+    trust: bool,
+    *,
+    size: int | None,
+    rule: str | None,
+    memory: int,
+    cores: int | None,
 ) -> Iterator[str]:
     """Stores what is missing, and yields a line about each shape. `memory` is in bytes."""
     models: dict[Shape, str] = {}

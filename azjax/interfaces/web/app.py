@@ -31,7 +31,10 @@ STUDY = "/study"
 
 
 def create_app(
-    model: Model, ready: Callable[[], None] = lambda: None, hosts: Collection[str] = (ANY,), by_rule: Mapping[str, Model] | None = None,
+    model: Model,
+    ready: Callable[[], None] = lambda: None,
+    hosts: Collection[str] = (ANY,),
+    by_rule: Mapping[str, Model] | None = None,
 ) -> FastAPI:
     """`hosts` are the names that it answers to, beside those of loopback.
 

@@ -34,8 +34,8 @@ class DataRequest(NamedTuple):
         if self.model.parent == SHIPPED and stored.get("model") != self.made_by["model"]:
             raise UserError(
                 f"{self.folder.path} was begun with another model than this release's "
-                f"{self.model.name}, such as an earlier release's. It can be read, but not extended "
-                "with other weights; choose a new folder.",
+                f"{self.model.name}, such as an earlier release's. It can be read, but not "
+                "extended with other weights; choose a new folder.",
                 argument="out",
             )
         folders.require_unchanged(self.folder.path, stored, self.made_by, "out")
