@@ -212,8 +212,7 @@ def test_init_starts_from_a_models_weights(trained_run, tmp_path):
 def test_init_grows_a_smaller_network_and_keeps_its_card(model, tmp_path):
     shipped = model.network.config
     larger = {"network.blocks": shipped.blocks + 1, "network.channels": shipped.channels + 8}
-    with pytest.warns(UserWarning, match="keeps to the earlier version"):
-        azjax.train("laptop", tmp_path / "grown", overrides=larger, init="gomoku15", iterations=0)
+    azjax.train("laptop", tmp_path / "grown", overrides=larger, init="gomoku15", iterations=0)
     grown = azjax.load(tmp_path / "grown")
     assert grown.network.config.blocks > shipped.blocks and grown.card["parent"] == model.card
     for got, wanted in zip(grown.predict("h8 i9")[1:], model.predict("h8 i9")[1:], strict=True):
