@@ -27,4 +27,4 @@ def test_its_data_set_opens_and_says_why_it_cannot_grow(tmp_path):
     ).returncode
     with pytest.raises(UserError, match=r"earlier release's\. It can be read, but not extended"):
         make_data_request("gomoku15", data, {}, trust=False).manifest()
-    assert azjax.read_records(data)
+    assert len(list(azjax.read_data(data, batch_size=1, seed=0))) >= 9
