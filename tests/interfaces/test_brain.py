@@ -192,7 +192,7 @@ def test_swap2_with_the_network(brain):
 def test_a_warm_brain_imports_no_library_for_networks_or_checkpoints(warmed):
     script = (
         "import sys; from azjax.interfaces.gomocup.main import BackgroundModel, Brain;"
-        "Brain(BackgroundModel('gomoku15'), print).serve(sys.argv[1:]); print(*sys.modules)"
+        "Brain(BackgroundModel(None), print).serve(sys.argv[1:]); print(*sys.modules)"
     )
     commands = *WARM_GAME, "INFO max_node 2", "BEGIN"
     said = subprocess.run([sys.executable, "-c", script, *commands], capture_output=True, text=True)

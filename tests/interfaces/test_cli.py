@@ -87,7 +87,7 @@ def test_play_to_the_end_and_under_another_rule():
     lost = azjax_command("play", "--from", FOUR + " d2", "--color", "white", "--sims", 0)
     assert "plays e1" in lost.stdout and lost.stdout.endswith("The engine wins as Black.\n")
     renju = azjax_command(
-        "play", "--rule", "renju", "--from", "f8 a1 g8 a3 h6 a5 h7 a7", stdin="h8"
+        "play", "gomoku15", "--rule", "renju", "--from", "f8 a1 g8 a3 h6 a5 h7 a7", stdin="h8"
     )
     assert "h8 makes a double three" in renju.stdout and "trained for freestyle" in renju.stderr
 

@@ -47,7 +47,7 @@ def test_saving_reads_paths_as_a_shell_does(shipped, tmp_path, monkeypatch):
 def test_a_model_on_another_board():
     assert azjax.load(size=20).game == azjax.Gomoku(20)
     with pytest.warns(UserWarning, match="trained for freestyle 5-in-a-row, not renju"):
-        azjax.load(rule="renju")
+        azjax.load("gomoku15", rule="renju")
     with pytest.raises(UserError, match="cannot play on size 9"):
         fitted_to(GameConfig(size=9), ModelSpec(networks={MAIN: NetworkConfig(heads="dense")}))
 
