@@ -60,6 +60,12 @@ def matches(model, rapfi, curve):
     for stage in curve:
         players = against_rapfi(f"sims={SHORT_SEARCH}", 10**4, stage)
         yield f"training {training_of(stage)['positions']}", *players, {}
+    if curve:
+        half = training_of(model)["minutes"] / 2
+        halfway = min(curve, key=lambda stage: abs(training_of(stage)["minutes"] - half))
+        players = [f"{stage},sims={SHORT_SEARCH}" for stage in (model, halfway)]
+        yield "last doubling", model, players, {"games": 2 * GAMES}
+
 
 
 def lineage(card):
