@@ -67,7 +67,6 @@ def matches(model, rapfi, curve):
         yield "last doubling", model, players, {"games": 2 * GAMES}
 
 
-
 def lineage(card):
     """A card, and those of the models that it started from."""
     while card:
