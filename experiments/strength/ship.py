@@ -2,8 +2,8 @@
 
     python experiments/strength/ship.py MODEL
 
-The model, and each one that it started from, must come from a preset as it stands. Run it again on
-the shipped model after more matches: only the card then changes.
+The model, and each one that it started from, must come from a preset as it stands, with any seed.
+Run it again on the shipped model after more matches: only the card then changes.
 """
 
 import argparse
@@ -25,7 +25,7 @@ def preset_of(card):
     trained = azjax.Config.model_validate(card["config"])
     for name in preset_names():
         changed = differences(azjax.load_config(name), trained)
-        if all(key.startswith((*FREE_TO_CHANGE, "play.")) for key in changed):
+        if all(key.startswith((*FREE_TO_CHANGE, "seed", "play.")) for key in changed):
             return name
     sys.exit("The model, or one that it started from, has the settings of no preset.")
 
