@@ -35,7 +35,7 @@ def matches(model, rapfi, curve):
     def against_rapfi(options, nodes, model=model):
         return model, [f"{model},{options}", f"engine:{rapfi},nodes={nodes},processes=16"]
 
-    for sims, nodes in (200, 10**3), (200, 10**4), (200, 10**5), (800, 10**5), (200, 10**6):
+    for sims, nodes in (200, 10**3), (200, 10**4), (200, 10**5), (800, 10**5):
         yield f"rapfi {nodes} at {sims}", *against_rapfi(f"sims={sims}", nodes), {}
     unaided = "sims=200,tactics=false,solver=0,proofs=false"
     yield "unaided", *against_rapfi(unaided, 10**4), {}
