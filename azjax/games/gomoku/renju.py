@@ -12,10 +12,12 @@ from jax import Array
 
 from azjax.core.batching import select
 from azjax.games.gomoku.bitboards import cover, to_lines, to_points
-from azjax.games.gomoku.threats import Side, foul_shapes
+from azjax.games.gomoku.threats import FoulShapes, Side, foul_shapes
 
 # The most stones that the search adds. Past them, every three counts as real.
 FALSE_THREE_DEPTH = 8
+# About one of the solver's moves in this many looks like a double three.
+MOVES_A_SUSPECT = 64
 
 
 class _Frame(NamedTuple):
@@ -27,9 +29,13 @@ class _Frame(NamedTuple):
     suspects: Array  # [N, N] apparent double threes that are yet to be settled
 
 
-def find_fouls(black: Array, empty: Array) -> Array:
-    """`[N, N]` bool: overlines, double fours and double threes that do not also make a five."""
+def find_fouls(black: Array, empty: Array, among: Array | bool = True) -> Array:
+    """`[N, N]` bool: overlines, double fours and double threes that do not also make a five.
+
+    Only the points `among` are looked at.
+    """
     fives, barred, suspects = _by_shape(Side.of(black, empty, 5, exact=True))
+    barred, suspects = barred & among, suspects & among
     root = _Frame(jnp.zeros_like(empty), jnp.zeros((4, *empty.shape), bool), barred, suspects)
     stack = jax.tree.map(lambda mask: jnp.stack([mask] * (FALSE_THREE_DEPTH + 1)), root)
 
@@ -66,6 +72,34 @@ def find_fouls(black: Array, empty: Array) -> Array:
         lambda at: (at[1] > 0) | at[0].suspects[0].any(), step, (stack, jnp.int32(0))
     )
     return stack.barred[0] & ~fives
+
+
+def are_fouls(black: Array, empty: Array, moves: Array, asked: Array, size: int) -> Array:
+    """`[B]` bool: whether each move that is `asked` about is a foul. The others are `[B, L]` lines.
+
+    Shape alone settles most moves. The rest are searched a few at a time: under `vmap`, one
+    apparent double three would make the whole batch search.
+    """
+
+    def shapes_of(black: Array, empty: Array, move: Array) -> FoulShapes:
+        side = Side(black, empty, black, size, 5)
+        return foul_shapes(side, lambda patterns, _: [((p & move) != 0).sum() for p in patterns])
+
+    def searched(game: Array) -> Array:
+        masks = [to_points(lines[game], size)[0] == 1 for lines in (black, empty, moves)]
+        return find_fouls(*masks).any()
+
+    def settle_some(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        suspects, fouls = carry
+        count = len(asked) // MOVES_A_SUSPECT + 1
+        games = jnp.flatnonzero(suspects, size=count, fill_value=suspects.argmax())
+        return suspects.at[games].set(False), fouls.at[games].set(jax.vmap(searched)(games))
+
+    shapes = jax.vmap(shapes_of)(black, empty, moves)
+    asked &= ~shapes.five
+    certain = asked & (shapes.overline | shapes.double_four)
+    suspects = asked & ~certain & shapes.double_three
+    return jax.lax.while_loop(lambda carry: carry[0].any(), settle_some, (suspects, certain))[1]
 
 
 def foul_name(black: Array, empty: Array, row: int, column: int) -> str:

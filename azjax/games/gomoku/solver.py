@@ -12,9 +12,9 @@ from jax import Array
 
 from azjax.core.batching import select
 from azjax.core.game import ForcedWin
-from azjax.games.gomoku.bitboards import cover, first_point, point_lines, to_points, windows
-from azjax.games.gomoku.renju import find_fouls
-from azjax.games.gomoku.threats import Side, foul_shapes
+from azjax.games.gomoku.bitboards import cover, first_point, point_lines, windows
+from azjax.games.gomoku.renju import are_fouls
+from azjax.games.gomoku.threats import Side
 
 
 class Attack(NamedTuple):
@@ -33,6 +33,15 @@ class _Node(NamedTuple):
     lines: Array  # [3, L] the attacker's stones, the defender's, and the fours yet to try
     first: Array  # the move that the attack began with, or -1
     plies: Array
+
+
+class _Four(NamedTuple):
+    """A four that is being tried."""
+
+    point: Array
+    stone: Array  # [L] that point, as lines
+    block: Array  # [L] the defender's answer
+    completions: Array  # 0 if it cannot be played, 1 if it can be blocked, and more if it wins
 
 
 class Solver(NamedTuple):
@@ -55,7 +64,10 @@ class Solver(NamedTuple):
 
         def try_one(carry: tuple) -> tuple:
             step, node, queue, waiting, found = carry
-            node, child, win = jax.vmap(self._try_four)(attacks, node)
+            four = jax.vmap(self._first_four)(attacks, node)
+            if self.rule == "renju":
+                four = _allowing_for_fouls(attacks, node, four, self.size)
+            node, child, win = jax.vmap(self._try_four)(attacks, node, four)
             queue = jax.tree.map(lambda all_, new: all_.at[step].set(new), queue, child)
             waiting = waiting.at[step].set(jax.vmap(_has_fours)(child))
             oldest = waiting.argmax(axis=0)
@@ -73,27 +85,20 @@ class Solver(NamedTuple):
         fours = jnp.where(ours.fives(1).any(), 0, fours)
         return _Node(jnp.stack([attack.own, attack.opposing, fours]), jnp.int32(-1), jnp.int32(0))
 
-    def _try_four(self, attack: Attack, node: _Node) -> tuple[_Node, _Node, ForcedWin]:
-        """The node less its first four, the position after that four's block, and any win."""
+    def _first_four(self, attack: Attack, node: _Node) -> _Four:
         own, opposing, fours = node.lines
         point = first_point(fours, self.size)
         stone = point_lines(point, self.size)
-        has_fouls = attack.black & (self.rule == "renju")
         allowed = fours.any() & (node.plies + 3 <= attack.moves_left)
-        attacker, defender = self._sides(attack, own | stone, opposing)
-        completions = attacker.toward_five(1)
-        count = _count(completions) * allowed
+        completions = self._sides(attack, own | stone, opposing)[0].toward_five(1)
         block = point_lines(first_point(completions, self.size), self.size)
-        if self.rule == "renju":
-            # Black may not make a four that is a foul, and cannot block one with a foul.
-            black, empty, move = select(
-                attack.black,
-                (own, attacker.empty | stone, stone),
-                (opposing, defender.empty, block),
-            )
-            foul = _is_foul(Side(black, empty, black, self.size, self.in_a_row), move, count > 0)
-            count = jnp.where(foul, jnp.where(attack.black, 0, 2), count)
+        return _Four(point, stone, block, _count(completions) * allowed)
 
+    def _try_four(self, attack: Attack, node: _Node, four: _Four) -> tuple[_Node, _Node, ForcedWin]:
+        """The node less this four, the position after its block, and any win."""
+        own, opposing, fours = node.lines
+        point, stone, block, count = four
+        has_fouls = attack.black & (self.rule == "renju")
         ours, theirs = self._sides(attack, own | stone, opposing | block)
         # Fours that came before this one have had their turn, unless this one was forced.
         was_forced = self._sides(attack, own, opposing)[1].fives(1).any()
@@ -136,13 +141,13 @@ def _unless_threatened(fours: Array, defender: Side) -> Array:
     return jnp.where(count == 0, fours, jnp.where(count == 1, threats, 0))
 
 
-def _is_foul(black: Side, stone: Array, asked: Array) -> Array:
-    shapes = foul_shapes(black, lambda patterns, _: [_count(p & stone) for p in patterns])
-    suspect = asked & (shapes.overline | shapes.double_four | shapes.double_three)
-
-    def settle(_: tuple[Array, Array]) -> tuple[Array, Array]:
-        own, empty, point = (to_points(x, black.size)[0] == 1 for x in (*black[:2], stone))
-        return jnp.bool(False), (find_fouls(own, empty) & point).any()
-
-    # Under `vmap` a `cond` would always run, but a loop runs only if some game has a suspect.
-    return jax.lax.while_loop(lambda carry: carry[0], settle, (suspect, jnp.bool(False)))[1]
+def _allowing_for_fouls(attacks: Attack, node: _Node, four: _Four, size: int) -> _Four:
+    """Black may not make a four that is a foul, and cannot block one with a foul. All are `[B]`."""
+    own, opposing = node.lines[:, 0], node.lines[:, 1]
+    empty = attacks.empty & ~own & ~opposing
+    black, empty, move = select(
+        attacks.black, (own, empty, four.stone), (opposing, empty & ~four.stone, four.block)
+    )
+    foul = are_fouls(black, empty, move, four.completions > 0, size)
+    if_foul = jnp.where(attacks.black, 0, 2)
+    return four._replace(completions=jnp.where(foul, if_foul, four.completions))

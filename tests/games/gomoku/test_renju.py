@@ -4,6 +4,8 @@ import pytest
 
 from azjax import Gomoku, UserError
 from azjax.core.batching import take
+from azjax.games.gomoku.bitboards import to_lines
+from azjax.games.gomoku.renju import are_fouls
 from tests import oracles
 
 RENJU, H8 = Gomoku(rule="renju"), 112
@@ -60,6 +62,18 @@ def test_dense_positions_agree_with_the_renju_package():
     for board, found in zip(boards.tolist(), fouls, strict=True):
         expected = [point for point in oracles.empty_points(board) if oracles.is_foul(board, point)]
         assert list(map(tuple, np.argwhere(found))) == expected
+
+
+def test_the_solvers_moves_are_judged_as_the_renju_package_judges_them():
+    boards = [oracles.board_with(black, white) for black, white, _ in CASES]
+    expected = [oracles.is_foul(board, (7, 7)) for board in boards]
+    # Enough copies for several to be searched at once, of which every third is not asked about.
+    boards, expected = np.tile(boards, (4, 1, 1)), np.tile(expected, 4)
+    asked = np.arange(len(boards)) % 3 > 0
+    black, empty = (np.stack([to_lines(board == stone) for board in boards]) for stone in (1, 0))
+    moves = np.tile(to_lines(RENJU.points == H8), (len(boards), 1))
+    fouls = jax.jit(are_fouls, static_argnums=4)(black, empty, moves, asked, 15)
+    assert fouls.tolist() == (expected & asked).tolist()
 
 
 def test_whites_overline_wins_and_black_loses_with_only_fouls_left():
