@@ -61,10 +61,10 @@ def matches(model, rapfi, curve):
         players = against_rapfi(f"sims={SHORT_SEARCH}", 10**4, stage)
         yield f"training {training_of(stage)['positions']}", *players, {}
     if curve:
-        half = training_of(model)["minutes"] / 2
+        half = training_of(curve[-1])["minutes"] / 2
         halfway = min(curve, key=lambda stage: abs(training_of(stage)["minutes"] - half))
-        players = [f"{stage},sims={SHORT_SEARCH}" for stage in (model, halfway)]
-        yield "last doubling", model, players, {"games": 2 * GAMES}
+        players = [f"{stage},sims={SHORT_SEARCH}" for stage in (curve[-1], halfway)]
+        yield "last doubling", curve[-1], players, {"games": 2 * GAMES}
 
 
 def lineage(card):
@@ -106,7 +106,7 @@ def draw(out):
     )
     minutes, elo, low, high = np.array(stages, float).reshape(-1, 4).T
     by_time.errorbar(minutes, elo, (elo - low, high - elo), marker="o")
-    by_time.set(xlim=0, xlabel="minutes of training")
+    by_time.set(xscale="log", xlabel="minutes of training on 2 cores")
     by_time.set_title(f"Elo at {SHORT_SEARCH} simulations, over Rapfi at 10,000 nodes")
 
     named = {r["name"]: r for r in results}
@@ -129,7 +129,7 @@ def main():
     parser.add_argument("--out", type=Path)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--only", nargs="+", default=[""], help="matches whose names hold these")
-    parser.add_argument("--curve", nargs="+", default=[], help="its earlier stages, as RUN@N")
+    parser.add_argument("--curve", nargs="+", default=[], help="its stages in order, as RUN@N")
     arguments = parser.parse_args()
     if arguments.model != DEFAULT_MODEL and not arguments.out:
         parser.error("another model needs an --out of its own")
