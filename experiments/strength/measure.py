@@ -65,6 +65,8 @@ def matches(model, rapfi, curve):
         halfway = min(curve, key=lambda stage: abs(training_of(stage)["minutes"] - half))
         players = [f"{stage},sims={SHORT_SEARCH}" for stage in (curve[-1], halfway)]
         yield "last doubling", curve[-1], players, {"games": 2 * GAMES}
+        players = [f"{stage},seconds=0.1,cores=1" for stage in (curve[-1], curve[0])]
+        yield "last stage over first", curve[-1], players, {}
 
 
 def lineage(card):
