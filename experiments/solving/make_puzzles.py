@@ -9,12 +9,14 @@ import argparse
 import json
 import random
 import re
-import subprocess
+import sys
 from pathlib import Path
 
 import azjax
-from azjax.games.gomoku.gomocup import RULE_CODES
 from azjax.games.points import format_move
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from rapfi import evaluation
 
 NODES = 100_000
 LENGTHS, EACH = (range(11, 15), range(15, 21), range(21, 30)), 10
@@ -22,24 +24,7 @@ LENGTHS, EACH = (range(11, 15), range(15, 21), range(21, 30)), 10
 
 def plies_to_win(rapfi, game, moves):
     """Rapfi's, for the mover; None if it finds no win."""
-    stones = [
-        f"{move % game.size},{move // game.size},{1 + (len(moves) - ply) % 2}"
-        for ply, move in enumerate(moves)
-    ]
-    settings = {"rule": RULE_CODES[game.rule], "max_node": NODES, "timeout_turn": 60_000}
-    commands = [f"INFO {key} {value}" for key, value in settings.items()]
-    commands += [f"START {game.size}", "BOARD", *stones, "DONE"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([rapfi], cwd=rapfi.parent, **pipes) as engine:
-        print(*commands, sep="\n", file=engine.stdin, flush=True)
-        score = ""
-        for line in engine.stdout:
-            if evaluation := re.search(r"Eval (\S+)", line):
-                score = evaluation[1]
-            if re.fullmatch(r"\d+,\d+", line.strip()):
-                break
-        engine.kill()
-    mate = re.fullmatch(r"\+M(\d+)", score)
+    mate = re.fullmatch(r"\+M(\d+)", evaluation(rapfi, game, moves, NODES))
     return int(mate[1]) if mate else None
 
 

@@ -22,6 +22,7 @@ from azjax.storage.catalogue import DEFAULT_MODEL, MODEL_FOR_RULE, find_model, r
 from azjax.storage.folders import write_json
 
 RESULTS = Path(__file__).with_name("results")
+RENJU_OPENINGS = Path(__file__).with_name("renju_openings.txt")
 GAMES, LEVEL_GAMES = 200, 40
 SIMULATIONS = 0, 3, 12, 50, 200, 800
 OTHER_SIZES = 13, 20
@@ -48,6 +49,10 @@ def matches(model, rapfi, curve):
         if model == DEFAULT_MODEL:
             yield f"{own} rapfi 10000 at 200", *against_rapfi("sims=200", 10**4, own), game
             yield f"{own} over {model}", own, [f"{m},sims=200" for m in (own, model)], game
+    if model == DEFAULT_MODEL:
+        own = MODEL_FOR_RULE["renju"]
+        even = {"openings": RENJU_OPENINGS}
+        yield f"{own} on even openings", *against_rapfi("sims=200", 10**4, own), even
 
     for size in OTHER_SIZES:
         game = azjax.GameConfig(size=size)

@@ -4,8 +4,7 @@ python experiments/swap2/measure.py RAPFI [--model MODEL --out DIR] [--only matc
 """
 
 import argparse
-import re
-import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +15,12 @@ from azjax.engines.swap2 import answer_swap2
 from azjax.storage.catalogue import DEFAULT_MODEL
 from azjax.storage.folders import write_json
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from rapfi import EVEN, RATING_NODES, rating
+
 GAMES, SIMULATIONS, NODES = 200, 32, 10_000
-OPENINGS, OPENING_SIMULATIONS, RATING_NODES = 50, 800, 150_000
-# The shipped book of even openings keeps within the first, at the same number of nodes.
-BOUNDS = 70, 150, 300
+OPENINGS, OPENING_SIMULATIONS = 50, 800
+BOUNDS = EVEN, 150, 300
 
 
 def match(model, rapfi):
@@ -46,7 +47,7 @@ def openings(model, rapfi):
 
 
 def rated(rapfi, positions):
-    ratings = [rating(rapfi, position) for position in positions]
+    ratings = [rating(rapfi, position.game, position.record.moves) for position in positions]
     sizes = np.abs(ratings)
     return {
         "distinct": len({position.record.moves for position in positions}),
@@ -55,37 +56,6 @@ def rated(rapfi, positions):
         "within": {bound: int((sizes <= bound).sum()) for bound in BOUNDS},
         "for_white": {" ".join(p.moves): r for p, r in zip(positions, ratings, strict=True)},
     }
-
-
-def rating(rapfi, position):
-    """Rapfi's last evaluation before it moves, for White. A forced result counts as 10,000."""
-    size = position.game.size
-    stones = [
-        f"{action % size},{action // size},{owner}"
-        for action, owner in zip(position.record.moves, (2, 1, 2), strict=True)
-    ]
-    settings = [
-        "timeout_turn 600000",
-        "timeout_match 0",
-        "thread_num 1",
-        f"max_node {RATING_NODES}",
-    ]
-    lines = [
-        f"START {size}",
-        *(f"INFO {setting}" for setting in settings),
-        "BOARD",
-        *stones,
-        "DONE",
-    ]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([rapfi], **pipes) as engine:
-        print(*lines, sep="\n", file=engine.stdin, flush=True)
-        said = []
-        while (line := engine.stdout.readline()) and not line[0].isdigit():
-            said += re.findall(r"Eval ([+-]?)(M?\d+)", line)
-        engine.kill()
-    sign, size = said[-1]
-    return int(sign + ("10000" if size.startswith("M") else size))
 
 
 def main():
