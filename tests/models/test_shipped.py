@@ -11,7 +11,7 @@ import azjax
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("sims", [0, 1, 50])
+@pytest.mark.parametrize("sims", [0, 1, 50, 800])
 @pytest.mark.parametrize(
     ("moves", "answers"),
     [
