@@ -29,7 +29,7 @@ from azjax.runs.runner import Stop
 from azjax.wording import counted
 
 # Measured on 15x15 with the shipped model. A vaguer policy compresses less well.
-BYTES_A_POINT = 0.08
+BYTES_A_POINT = 0.125
 TRAINING_ONLY = {"selfplay.moves", "selfplay.play_out", "selfplay.false_resignations"}
 
 
