@@ -11,11 +11,15 @@ import argparse
 import itertools
 import json
 import re
+import tempfile
 from pathlib import Path
 
 import numpy as np
 
 import azjax
+from azjax.arena.matches import PlayedGame
+from azjax.arena.openings import varied_openings
+from azjax.arena.tournament import Match
 from azjax.core.compiling import use_compilation_cache
 from azjax.engines.levels import LEVELS
 from azjax.storage.catalogue import DEFAULT_MODEL, MODEL_FOR_RULE, find_model, read_spec
@@ -28,6 +32,7 @@ SIMULATIONS = 0, 3, 12, 50, 200, 800
 OTHER_SIZES = 13, 20
 # Boards and stages are compared at a search that scores near 50%, where each game says most.
 SHORT_SEARCH = 32
+OPENINGS_IN_A_PART = 10
 
 
 def matches(model, rapfi, curve):
@@ -88,12 +93,34 @@ def training_of(model):
     return {"positions": positions, "minutes": round(seconds / 60, 1)}
 
 
+def play_in_parts(model, players, progress):
+    """A match on the clock takes hours, so its games are kept in `progress` as it goes."""
+    model = azjax.load(model)
+    openings = varied_openings(model.game, GAMES // 2, seed=0)
+    kept = json.loads(progress.read_text()) if progress.exists() else []
+    games = [PlayedGame(tuple(moves), *outcome) for moves, *outcome in kept]
+    for first in range(len(games) // 2, len(openings), OPENINGS_IN_A_PART):
+        part = openings[first : first + OPENINGS_IN_A_PART]
+        with tempfile.NamedTemporaryFile("w") as file:
+            file.writelines(" ".join(model.position(moves).moves) + "\n" for moves in part)
+            file.flush()
+            games += azjax.match(*players, openings=file.name).matches[0].games
+        write_json(progress, games, indent=None)
+        print(f"{len(games)} of {GAMES} games", flush=True)
+    return Match(players, games)
+
+
 def play(name, model, players, arguments, out):
     path, training = out / f"{name.replace(' ', '-')}.json", training_of(model)
     if not path.exists() or json.loads(path.read_text())["training"] != training:
-        summary = azjax.match(*players, **{"games": GAMES} | arguments).summary()
+        progress = path.with_suffix(f".{training['positions']}.games")
+        if name.startswith("equal time"):
+            summary = play_in_parts(model, players, progress).summary()
+        else:
+            summary = azjax.match(*players, **{"games": GAMES} | arguments).summary()
         del summary["players"]  # They hold paths.
         write_json(path, {"name": name, "training": training} | summary)
+        progress.unlink(missing_ok=True)
     result = json.loads(path.read_text())
     score = "{:.1%} ({:.1%} to {:.1%})".format(result["score"], *result["score_interval"])
     print(f"{name}: {score}, {result['games']} games, forfeits {result['forfeits']}", flush=True)
