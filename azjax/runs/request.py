@@ -17,6 +17,8 @@ from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record
 from azjax.runs.runner import check_minutes
 from azjax.storage.catalogue import (
+    DEFAULT_MODEL,
+    SHIPPED,
     earlier_models,
     find_model,
     pick_iteration,
@@ -29,6 +31,7 @@ from azjax.storage.run import RunFolder
 
 DEFAULT_PRESET = "laptop"
 GENERAL_PRESET = "tiny"  # it needs nothing of a game beyond the protocol
+FOR_TRAINED_MODELS = "refine", "standard", "renju"  # presets
 # These say when to stop and to save, and change no number computed.
 FREE_TO_CHANGE = ("iterations", "checkpoints.")
 
@@ -135,6 +138,13 @@ def make_request(
         return request
 
     request = _first_that_fits(config or DEFAULT_PRESET, overrides, request_with)
+    if config in FOR_TRAINED_MODELS and not (origin or folder.has_started):
+        warnings.warn(
+            f"the preset {config} is for a trained model, and learns slowly from nothing; start "
+            f"from one with --init {DEFAULT_MODEL}, or train {DEFAULT_PRESET} with --set "
+            f"game.rule={request.config.game.rule}.",
+            stacklevel=3,
+        )
     warn_of_unused(request.config, chosen, is_own and not folder.has_started)
     return request
 
@@ -229,8 +239,9 @@ def _weights_for(config: Config, init: str | Path) -> Path:
             )
             return earlier
     larger = "; blocks and channels may also be larger" if _can_grow(config.network) else ""
+    preset = "train the preset refine, or " if folder.parent == SHIPPED else ""
     raise UserError(
-        f"{init} has another network ({_describe(changed)}); set these to match{larger}."
+        f"{init} has another network ({_describe(changed)}); {preset}set these to match{larger}."
     )
 
 

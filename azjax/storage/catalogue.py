@@ -80,6 +80,8 @@ def find_model(name: str | Path) -> Path:
         return pick_iteration(RunFolder(path).models(), iteration, path, "model")
     if iteration is None and any((path / f).is_file() for f in (folders.MANIFEST, "model.json")):
         return path
+    if name in shipped:
+        raise UserError(f"./{name} is not a model, and hides the shipped {name}; rename it.")
     raise UserError(
         f"there is no model {name}; give a model folder or zip, a run folder, RUN@ITERATION, or "
         f"a shipped model ({', '.join(shipped)})."

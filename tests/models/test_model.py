@@ -60,7 +60,7 @@ def test_the_shipped_model_opens_away_from_the_edge(shipped):
     assert all(3 <= coordinate <= 11 for coordinate in divmod(int(favourite), 15))
 
 
-def test_the_shipped_model_is_small():
+def test_the_shipped_models_are_small():
     assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 8_000_000
 
 

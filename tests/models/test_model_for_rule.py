@@ -10,6 +10,7 @@ import pytest
 import azjax
 from azjax.config.settings import GameConfig
 from azjax.interfaces.gomocup.background import BackgroundModel
+from azjax.runs.request import make_request
 from azjax.storage.catalogue import SHIPPED, find_model, read_spec
 from tests.helpers import azjax_command
 
@@ -29,6 +30,7 @@ def test_a_named_model_plays_any_rule(model):
 
 
 def test_a_record_s_own_rule_picks_the_opponent(tmp_path):
+    (tmp_path / "renju15").mkdir()
     (tmp_path / "begun.sgf").write_text("(;GM[4]SZ[15]RU[renju];B[hh];W[ig])")
     options = "--from", "begun.sgf", "--save", "saved.sgf", "--level", "beginner"
     done = azjax_command("play", *options, stdin="quit", cwd=tmp_path)
@@ -36,10 +38,9 @@ def test_a_record_s_own_rule_picks_the_opponent(tmp_path):
     assert azjax.read_records(tmp_path / "saved.sgf")[0].players == ("person", "renju15")
 
 
-def test_the_three_share_one_shape_and_are_small():
+def test_the_three_share_one_shape():
     shapes = [jax.tree.map(np.shape, azjax.load(name).weights) for _, name in MODELS]
     assert shapes[0] == shapes[1] == shapes[2]
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 12_000_000
 
 
 def test_a_users_folder_wins_by_name_but_is_not_picked_by_the_rule(
@@ -49,6 +50,25 @@ def test_a_users_folder_wins_by_name_but_is_not_picked_by_the_rule(
     shutil.copytree(find_model(trained_run), "renju15")
     assert azjax.load("renju15").card == azjax.load(trained_run).card
     assert azjax.load(rule="renju").card == read_spec(SHIPPED / "renju15").card
+
+
+def test_a_folder_that_hides_a_shipped_model_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "renju15").mkdir()
+    with pytest.raises(azjax.UserError, match="renju15 is not a model, and hides the shipped"):
+        azjax.load("renju15")
+
+
+def test_a_preset_for_trained_models_says_so_when_it_starts_from_nothing(tmp_path, recwarn):
+    make_request("renju", tmp_path, init="gomoku15")
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match="--init gomoku15, or train laptop .* game.rule=renju"):
+        make_request("renju", tmp_path)
+
+
+def test_a_preset_too_small_for_a_shipped_model_names_one_that_fits(tmp_path):
+    with pytest.raises(azjax.UserError, match="train the preset refine"):
+        make_request("laptop", tmp_path, init="standard15")
 
 
 @pytest.mark.parametrize(("_", "name"), MODELS)

@@ -75,8 +75,9 @@ def find_fouls(black: Array, empty: Array, among: Array | bool = True) -> Array:
 
 
 def are_fouls(black: Array, empty: Array, moves: Array, asked: Array, size: int) -> Array:
-    """`[B]` bool: whether each move that is `asked` about is a foul. The others are `[B, L]` lines.
+    """`[B]` bool: whether each move that is `asked` about is a foul.
 
+    `black`, `empty` and `moves` are `[B, L]` lines.
     Shape alone settles most moves. The rest are searched a few at a time: under `vmap`, one
     apparent double three would make the whole batch search.
     """

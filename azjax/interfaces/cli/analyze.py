@@ -7,7 +7,7 @@ import typer
 
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.errors import UserError
-from azjax.interfaces.cli.positions import read_given_game
+from azjax.interfaces.cli.positions import read_game_and_model
 from azjax.interfaces.cli.saving import save_or_rescue, save_over
 from azjax.interfaces.cli.terminal import (
     CoresOption,
@@ -23,10 +23,8 @@ from azjax.interfaces.cli.terminal import (
     showing_progress,
     start_jax,
 )
-from azjax.models.fitting import choose_game, fitted_to
 from azjax.paths import expanded
 from azjax.records.writing import check_destination
-from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
 
 def analyze(
@@ -60,11 +58,9 @@ def analyze(
     as_json: JsonOption = False,
 ) -> None:
     """Find the best moves in a position, or review a game."""
-    spec = trusted_spec(named_or_shipped(model), trust)
-    game = choose_game([spec], name=name, size=size, rule=rule)
-    given = read_given_game(source, game, size=size, rule=rule, number=number)
-    fitted_to(given.record.game, spec)
-    model = named_or_shipped(model, given.record.game.rule)
+    given, model = read_game_and_model(
+        source, model, trust, name=name, size=size, rule=rule, number=number
+    )
     review = review or (given.is_from_file and move is None)
     if save and not review:
         raise UserError("--to or --save writes a review; add --review, or leave it out.")

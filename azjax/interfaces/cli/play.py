@@ -9,7 +9,7 @@ import typer
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.engines.levels import LevelName, choose_level
 from azjax.errors import UserError
-from azjax.interfaces.cli.positions import read_given_game
+from azjax.interfaces.cli.positions import read_game_and_model
 from azjax.interfaces.cli.saving import save_or_rescue
 from azjax.interfaces.cli.terminal import (
     MODEL_HELP,
@@ -25,11 +25,11 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
-from azjax.models.fitting import caution_for, choose_game, fitted_to
+from azjax.models.fitting import caution_for
 from azjax.records.record import COLOURS, Record
 from azjax.records.swap2 import ANSWERS, require_swap2
 from azjax.records.writing import check_destination, write_records
-from azjax.storage.catalogue import named_or_shipped, trusted_spec
+from azjax.storage.catalogue import MODEL_FOR_RULE, trusted_spec
 
 
 def play(
@@ -72,18 +72,17 @@ def play(
         raise UserError("--opener is for swap2; add --opening swap2.")
     if number and not start:
         raise UserError("--number picks a game of a file; name the file with --from.")
-    spec = trusted_spec(named_or_shipped(model), trust)
-    rules = choose_game([spec], name=name, size=size, rule=rule)
-    given = read_given_game(start or "", rules, size=size, rule=rule, number=number)
+    given, chosen = read_game_and_model(
+        start or "", model, trust, name=name, size=size, rule=rule, number=number
+    )
     rules = given.record.game
-    fitted_to(rules, spec)
-    model = named_or_shipped(model, rules.rule)
+    model_name = model or MODEL_FOR_RULE[rules.rule]
     if opening:
         _check_swap2(opening, given.record, color)
     if save:
         check_destination(save, [given.record])
-    if caution := caution_for(rules, trusted_spec(model, trust)):
-        tell(f"Note: {model} {caution}.")
+    if caution := caution_for(rules, trusted_spec(chosen, trust)):
+        tell(f"Note: {model_name} {caution}.")
 
     start_jax(cores)
     from azjax.interfaces.cli.person_game import PersonGame
@@ -98,10 +97,10 @@ def play(
         first = PersonGame(position, person)
     game = TerminalGame(
         first,
-        load_model(model, trust).for_game(rules),
+        load_model(chosen, trust).for_game(rules),
         choose_level(level, sims, seconds),
         seed=secrets.randbelow(10**6) if seed is None else seed,
-        name=model,
+        name=model_name,
         file=save,
     )
     try:

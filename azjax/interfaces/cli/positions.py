@@ -8,10 +8,12 @@ from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.games.points import parse_moves
 from azjax.interfaces.cli.terminal import tell
+from azjax.models.fitting import choose_game, fitted_to
 from azjax.paths import expanded
 from azjax.records.move_strings import looks_like_a_file, looks_like_moves
 from azjax.records.reading import find_records, one_record
 from azjax.records.record import Choices, Record, game_in_words
+from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
 if TYPE_CHECKING:
     from azjax.analysis.position import Position
@@ -40,7 +42,25 @@ class GivenGame(NamedTuple):
         return Position(verdict.record)
 
 
-def read_given_game(
+def read_game_and_model(
+    source: str,
+    model: str | None,
+    trust: bool,
+    *,
+    name: str | None,
+    size: int | None,
+    rule: str | None,
+    number: int | None,
+) -> tuple[GivenGame, str]:
+    """The game, and the model for it. A file may state the rule, which picks a shipped model."""
+    spec = trusted_spec(named_or_shipped(model), trust)
+    usual = choose_game([spec], name=name, size=size, rule=rule)
+    given = _read_game(source, usual, size=size, rule=rule, number=number)
+    fitted_to(given.record.game, spec)
+    return given, named_or_shipped(model, given.record.game.rule)
+
+
+def _read_game(
     source: str, game: GameConfig, *, size: int | None, rule: str | None, number: int | None
 ) -> GivenGame:
     """Typed moves are of `game`, and so is whatever a file leaves unsaid."""

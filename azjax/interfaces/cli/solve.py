@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
-from azjax.interfaces.cli.positions import read_given_game
+from azjax.interfaces.cli.positions import read_game_and_model
 from azjax.interfaces.cli.terminal import (
     JsonOption,
     ModelOption,
@@ -20,7 +20,7 @@ from azjax.interfaces.cli.terminal import (
     start_jax,
     tell,
 )
-from azjax.models.fitting import choose_game, fitted_to, require_gomoku
+from azjax.models.fitting import require_gomoku
 from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
 
@@ -46,12 +46,10 @@ def solve(
     as_json: JsonOption = False,
 ) -> None:
     """Prove that a Gomoku position is won or lost."""
-    spec = trusted_spec(named_or_shipped(model), trust)
-    require_gomoku(spec, "solve")
-    game = choose_game([spec], name=None, size=size, rule=rule)
-    given = read_given_game(source, game, size=size, rule=rule, number=number)
-    fitted_to(given.record.game, spec)
-    model = named_or_shipped(model, given.record.game.rule)
+    require_gomoku(trusted_spec(named_or_shipped(model), trust), "solve")
+    given, model = read_game_and_model(
+        source, model, trust, name=None, size=size, rule=rule, number=number
+    )
 
     start_jax()
     from azjax.models.model import load_model

@@ -31,7 +31,7 @@ def warm(
             models[Shape.fitting(fitted_to(game, spec), memory, threads)] = model
     from azjax.interfaces.gomocup import warm_engine
 
-    if warm_engine.names_own_code(spec):
+    if warm_engine.names_own_code(trusted_spec(named_or_shipped(name), trust)):
         raise UserError(
             f"{name} names code of its own, which cannot be stored; play one game with it instead, "
             "to cache what can be."
