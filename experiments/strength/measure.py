@@ -140,7 +140,10 @@ def draw(out):
     )
     minutes, elo, low, high = np.array(stages, float).reshape(-1, 4).T
     by_time.errorbar(minutes, elo, (elo - low, high - elo), marker="o")
-    by_time.set(xscale="log", xlabel="minutes of training on 2 cores")
+    by_time.set(xscale="log", xlabel="minutes of training")
+    by_time.minorticks_off()
+    ticks = [10 * 2**doublings for doublings in range(7)]
+    by_time.set_xticks(ticks, map(str, ticks))
     by_time.set_title(f"Elo at {SHORT_SEARCH} simulations, over Rapfi at 10,000 nodes")
 
     named = {r["name"]: r for r in results}
