@@ -49,12 +49,11 @@ def matches(model, rapfi, curve):
         brains = f"pbrain-azjax --model {model},cores={cores}", rapfi
         players = [f"engine:{brain},seconds={seconds},processes=1" for brain in brains]
         yield f"equal time {seconds} on {cores}", model, players, {}
-    for rule in "standard", "renju":
-        own, game = MODEL_FOR_RULE[rule], {"game": azjax.GameConfig(rule=rule)}
-        if model == DEFAULT_MODEL:
+    if model == DEFAULT_MODEL:
+        for rule in "standard", "renju":
+            own, game = MODEL_FOR_RULE[rule], {"game": azjax.GameConfig(rule=rule)}
             yield f"{own} rapfi 10000 at 200", *against_rapfi("sims=200", 10**4, own), game
             yield f"{own} over {model}", own, [f"{m},sims=200" for m in (own, model)], game
-    if model == DEFAULT_MODEL:
         own = MODEL_FOR_RULE["renju"]
         even = {"openings": RENJU_OPENINGS}
         yield f"{own} on even openings", *against_rapfi("sims=200", 10**4, own), even
