@@ -10,6 +10,7 @@ import pytest
 import azjax
 from azjax.config.settings import GameConfig
 from azjax.interfaces.gomocup.background import BackgroundModel
+from azjax.runs.benchmark import figures
 from azjax.runs.request import make_request
 from azjax.storage.catalogue import SHIPPED, find_model, read_spec
 from tests.helpers import azjax_command
@@ -36,6 +37,12 @@ def test_a_record_s_own_rule_picks_the_opponent(tmp_path):
     done = azjax_command("play", *options, stdin="quit", cwd=tmp_path)
     assert done.returncode == 0 and "Note" not in done.stderr
     assert azjax.read_records(tmp_path / "saved.sgf")[0].players == ("person", "renju15")
+
+
+def test_the_benchmark_plays_with_the_rule_s_model(monkeypatch):
+    monkeypatch.setattr(figures, "benchmark", lambda config, weights, player, *_: player.card)
+    done = azjax_command("bench", "--rule", "renju", "--json")
+    assert json.loads(done.stdout) == azjax.load("renju15").card
 
 
 def test_the_three_share_one_shape():

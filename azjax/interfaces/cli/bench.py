@@ -18,7 +18,7 @@ from azjax.interfaces.cli.terminal import (
 )
 from azjax.models.fitting import choose_game
 from azjax.runs.request import DEFAULT_PRESET
-from azjax.storage.catalogue import DEFAULT_MODEL, find_model, read_spec
+from azjax.storage.catalogue import find_model, named_or_shipped, read_spec
 
 
 def bench(
@@ -26,7 +26,7 @@ def bench(
         str | None, typer.Option(help=f"Train and play this preset, not {DEFAULT_PRESET}.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help=f"Train and play this model, not {DEFAULT_MODEL}.")
+        str | None, typer.Option(help="Train and play this model, not the rule's shipped one.")
     ] = None,
     games: Annotated[
         int | None, typer.Option(min=1, max=2**16, help="Games at once; by default, the preset's.")
@@ -58,7 +58,7 @@ def bench(
     from azjax.models.model import load_model
     from azjax.runs.benchmark.figures import benchmark
 
-    player = None if preset else load_model(model or DEFAULT_MODEL).for_game(game)
+    player = None if preset else load_model(named_or_shipped(model, game.rule)).for_game(game)
     weights = player.weights if model and player else None
     with showing_progress("measuring") as tick:
         figures = benchmark(config, weights, player, games, repeats, cores, tick)

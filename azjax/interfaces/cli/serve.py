@@ -10,7 +10,7 @@ from azjax.errors import UserError, require_extra
 from azjax.interfaces.cli.terminal import CoresOption, ModelOption, TrustOption, start_jax
 from azjax.interfaces.web.hosts import ANY, is_loopback
 from azjax.models.fitting import require_gomoku
-from azjax.storage.catalogue import named_or_shipped, trusted_spec
+from azjax.storage.catalogue import MODEL_FOR_RULE, named_or_shipped, trusted_spec
 
 
 def serve(
@@ -47,7 +47,7 @@ def serve(
 
     address = printable(f"http://{shown}:{listener.getsockname()[1]}")
     is_private = is_loopback(listener.getsockname()[0])
-    other_rules = ("standard", "renju") if model is None else ()
+    other_rules = MODEL_FOR_RULE.keys() - {"freestyle"} if model is None else ()
     app = create_app(
         load_model(usual, trust),
         by_rule={rule: load_model(named_or_shipped(None, rule)) for rule in other_rules},
