@@ -50,7 +50,9 @@ def check_install(python: str, source: str, folder: Path) -> str:
     run(python, "-m", "venv", folder / "env", env=environment)
 
     pip, azjax = [programs / "python", "-m", "pip"], programs / "azjax"
-    url = f"git+{ROOT.as_uri()}@{run('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}"
+    # Python 3.11's own pip refuses a named requirement whose git URL has no host.
+    checkout = ROOT.as_uri().replace("file:///", "file://localhost/")
+    url = f"git+{checkout}@{run('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}"
     if source == "wheel":
         run(*pip, "wheel", "--no-deps", url, **there)
         url = next(folder.glob("azjax-*.whl")).as_uri()
