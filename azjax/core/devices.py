@@ -12,6 +12,7 @@ from azjax.config.settings import Config
 from azjax.core.batching import take
 from azjax.core.compiling import Tuning, compiled, on_cpu
 from azjax.core.cores import allowed_cores
+from azjax.core.launching import OneAtATime
 from azjax.errors import UserError
 
 AXIS = "slots"
@@ -26,6 +27,7 @@ class Devices:
         self.tuning = tuning
         self.mesh = Mesh(np.array(devices or jax.devices()), (AXIS,))
         self.count = self.mesh.size
+        self._share_threads = self.count > 1 and self.mesh.devices[0].platform == "cpu"
 
     def __str__(self) -> str:
         processes = len({device.process_index for device in self.mesh.devices})
@@ -49,7 +51,11 @@ class Devices:
             function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
         )
         shardings = self.shardings(outputs)
-        return compiled(mapped, tuning=self.tuning, out_shardings=shardings, **jit)
+        return self.paced(compiled(mapped, tuning=self.tuning, out_shardings=shardings, **jit))
+
+    def paced(self, program: Any) -> Any:
+        """A program for these devices, made safe to call without waiting for its results."""
+        return OneAtATime(program) if self._share_threads else program
 
     def shardings(self, layout: Any) -> Any:
         return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), layout)

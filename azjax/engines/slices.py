@@ -1,9 +1,7 @@
 """PUCT in slices: one compilation serves every budget and clock, and a tree can last."""
 
-import contextlib
 import dataclasses
 import functools
-import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -39,7 +37,7 @@ class Slices:
         self._grow: Any = compiled(grow, donate_argnums=2)
         if spread:
             self._grow = spread.mesh().program(grow, COPIED, COPIED, donate_argnums=2)
-        self._spread_over(spread)
+        self._everywhere = spread.mesh().shardings(COPIED) if spread else None
         # (weights, states, capacity) -> trees
         self.plant: Any = jax.jit(
             functools.partial(_planted, search), static_argnums=2, out_shardings=self._everywhere
@@ -57,9 +55,8 @@ class Slices:
         self, weights: Any, seed: np.uint32, trees: mctx.Tree, least: int, most: int
     ) -> tuple[mctx.Tree, Verdict]:
         """Runs from `least` to `most` more simulations. It consumes the trees that it is given."""
-        with self._lock:
-            trees, verdict = self._grow(weights, seed, trees, np.array([least, most], np.int32))
-            return jax.block_until_ready(trees), jax.device_get(verdict)
+        trees, verdict = self._grow(weights, seed, trees, np.array([least, most], np.int32))
+        return jax.block_until_ready(trees), jax.device_get(verdict)
 
     def compile_all(self, weights: Any, states: Any, capacity: int) -> None:
         """The small programs get ready while the large one compiles, or loads."""
@@ -80,18 +77,16 @@ class Slices:
         }
         return {name: StoredProgram.of(step) for name, step in lowered.items()}
 
-    def _spread_over(self, spread: Spread | None) -> None:
-        self._everywhere = spread.mesh().shardings(COPIED) if spread else None
-        self._lock = _EXCHANGING if spread and spread.devices > 1 else contextlib.nullcontext()
-
 
 class StoredSlices(Slices):
     """Steps that another process has compiled. They take the weights as a list of arrays."""
 
     def __init__(self, steps: Mapping[str, Callable[..., Any]], spread: Spread) -> None:
-        self._grow, self.replant, self.report = steps["grow"], steps["replant"], steps["report"]
+        devices = spread.mesh()
+        self._grow = devices.paced(steps["grow"])
+        self.replant, self.report = steps["replant"], steps["report"]
         self.plant = lambda weights, states, capacity: steps["plant"](weights, states)
-        self._spread_over(spread)
+        self._everywhere = devices.shardings(COPIED)
 
 
 def slices_of(search: Puct, spread: Spread | None = None) -> Slices:
@@ -100,8 +95,6 @@ def slices_of(search: Puct, spread: Spread | None = None) -> Slices:
 
 
 _shared_slices = functools.lru_cache(maxsize=32)(Slices)
-# Two programs whose devices wait for each other could each hold one device, and wait for ever.
-_EXCHANGING = threading.Lock()
 
 
 def _planted(search: Puct, weights: Any, states: Any, capacity: int) -> mctx.Tree:

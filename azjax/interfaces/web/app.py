@@ -1,10 +1,13 @@
 """The server: the page, the API, and how refusals are answered."""
 
+import asyncio
+import concurrent.futures
 import contextlib
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
@@ -13,6 +16,7 @@ from starlette.datastructures import Headers
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from azjax.core.launching import MOST_THREADS
 from azjax.drawing.text import printable
 from azjax.engines.pool import Overloaded
 from azjax.errors import UserError
@@ -44,6 +48,7 @@ def create_app(
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        _limit_threads()
         await shared.engine_for(shared.rules())
         ready()
         yield
@@ -112,6 +117,13 @@ class _FreshFiles(StaticFiles):
         response = super().file_response(*args, **kwargs)
         response.headers["Cache-Control"] = "no-cache"
         return response
+
+
+def _limit_threads() -> None:
+    """Requests replay moves in the threads of FastAPI and of asyncio, which get half each."""
+    anyio.to_thread.current_default_thread_limiter().total_tokens = MOST_THREADS // 2
+    threads = concurrent.futures.ThreadPoolExecutor(MOST_THREADS // 2)
+    asyncio.get_running_loop().set_default_executor(threads)
 
 
 def _refusal(

@@ -1,0 +1,47 @@
+"""Launching programs on several CPU devices, without a deadlock.
+
+XLA's CPU client has one pool, with a thread for each device. It uses those threads both to launch a
+device's part of a program and to run it. A launch keeps its thread while it waits for room in the
+device's queue, and a running part keeps its thread while it waits for the other parts in an
+exchange. So once a slow device's queue is full, no thread is left to run that device's part.
+
+Here a program is launched only when the one before has ended, so that no queue builds up. That
+costs little, since the host would otherwise work on a core that a device needs.
+"""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+# A device's queue has room for 32 programs. A thread that waits for each result of its own takes
+# one place, so a server that runs JAX in at most this many threads leaves room.
+MOST_THREADS = 16
+
+_lock = threading.Lock()
+_under_way: list[jax.Array] = []  # a result of the latest program
+
+
+class OneAtATime:
+    """A program whose calls first wait for the last call of any such program, from any thread."""
+
+    def __init__(self, program: Callable[..., Any]) -> None:
+        self._program: Any = program
+
+    def __call__(self, *arguments: Any) -> Any:
+        with _lock:
+            # If that program failed, its own caller gets the error.
+            with contextlib.suppress(jax.errors.JaxRuntimeError):
+                jax.block_until_ready(_under_way)
+            _under_way.clear()
+            results = self._program(*arguments)
+            # All of a program's results are ready together, so one will do.
+            smallest = min(jax.tree.leaves(results), key=lambda result: result.size)
+            if not isinstance(smallest, jax.core.Tracer):
+                _under_way.append(smallest)
+            return results
+
+    def lower(self, *arguments: Any) -> Any:
+        return self._program.lower(*arguments)
