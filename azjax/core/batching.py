@@ -9,6 +9,11 @@ import numpy as np
 from jax import Array
 
 S = TypeVar("S")
+_SKIPPING_NEGATIVE: dict[str, Any] = {
+    "mode": "drop",
+    "wrap_negative_indices": False,
+    "unique_indices": True,
+}
 
 
 def stack(states: Sequence[Any]) -> Any:
@@ -48,3 +53,22 @@ def select(condition: Array, chosen: S, other: S) -> S:
         return jnp.where(jnp.expand_dims(condition, range(condition.ndim, a.ndim)), a, b)
 
     return jax.tree.map(pick, chosen, other)
+
+
+def get_in_rows(array: Array, *index: Array) -> Array:
+    """`array[b, *index[b]]` for each row b. The indices are `[B, ...]`, all of one shape."""
+    return array[_rows_of(index[0]), *index]
+
+
+def set_in_rows(array: Array, value: Array | int, *index: Array) -> Array:
+    """Writes where `get_in_rows` reads, except at an index of -1. No entry may come twice."""
+    return array.at[_rows_of(index[0]), *index].set(value, **_SKIPPING_NEGATIVE)
+
+
+def add_in_rows(array: Array, value: Array | int, *index: Array) -> Array:
+    """Adds where `set_in_rows` writes."""
+    return array.at[_rows_of(index[0]), *index].add(value, **_SKIPPING_NEGATIVE)
+
+
+def _rows_of(index: Array) -> Array:
+    return jnp.expand_dims(jnp.arange(len(index)), range(1, index.ndim))

@@ -29,11 +29,21 @@ def node_proof(tree: Tree, *node: Any) -> tuple[Array, Array]:
 
     One winning edge is enough. Otherwise every move must have an edge, and every edge be settled.
     """
+    best, is_closed = proof_so_far(tree, *node)
+    return (best > 0) | (is_closed & (best > -jnp.inf)), best
+
+
+def proof_so_far(tree: Tree, *node: Any, apart_from: Array | int = -1) -> tuple[Array, Array]:
+    """The best result of a node's settled edges, or -inf; and whether no other move is left.
+
+    The edge `apart_from` is passed over.
+    """
     settled, results = settled_results(tree, *node)
+    passed_over = jnp.arange(tree.num_actions) == jnp.expand_dims(apart_from, -1)
     barred = tree.children_prior_logits[node] <= MASKED
-    best = jnp.where(settled, results, -jnp.inf).max(axis=-1)
+    best = jnp.where(settled & ~passed_over, results, -jnp.inf).max(axis=-1)
     none_cut = barred.any(axis=-1) | (tree.embeddings.moves is None)
-    return (best > 0) | ((settled | barred).all(axis=-1) & none_cut & settled.any(axis=-1)), best
+    return best, (settled | barred | passed_over).all(axis=-1) & none_cut
 
 
 def edge_plies(tree: Tree, nodes: Array) -> Array:

@@ -15,11 +15,11 @@ from jax import Array
 from mctx import Tree
 
 from azjax.core.batching import select, take
+from azjax.search.backup import add_virtual_visits
 from azjax.search.puct import Puct
 from azjax.search.simulation import (
     Leaf,
     add_leaf,
-    add_virtual_visits,
     assume_value,
     run_if,
     select_leaf,

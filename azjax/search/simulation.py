@@ -6,7 +6,6 @@ does not descend below a settled edge, and can back proofs up. A lone game also 
 on settled edges.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,8 +15,8 @@ import mctx
 from jax import Array
 from mctx import Tree
 
-from azjax.search.evaluators import PER_PLY
-from azjax.search.proofs import edge_plies, node_proof
+from azjax.core.batching import add_in_rows, get_in_rows, set_in_rows
+from azjax.search.backup import back_up, prove_upwards
 
 STAY = -1  # the edge from nowhere to a root
 
@@ -87,9 +86,10 @@ def add_leaf(tree: Tree, used: Array, leaf: Leaf, proofs: bool) -> tuple[Tree, A
     parent, edge, counts, is_new, output, embedding = leaf
     child = jnp.where(is_new & (used < tree.node_visits.shape[1]), used, Tree.UNVISITED)
     tree = _attach(tree, jnp.where(is_new, parent, -1), edge, child, output, embedding)
-    tree = _back_up(tree, jnp.where(counts, parent, Tree.NO_PARENT), edge, output.value)
+    tree = back_up(tree, jnp.where(counts, parent, Tree.NO_PARENT), edge, output.value)
     if proofs:
-        tree = _prove_upwards(tree, jnp.where(is_new & (output.discount == 0), parent, -1))
+        settles = is_new & (output.discount == 0)
+        tree = prove_upwards(tree, jnp.where(settles, parent, -1), edge, output.reward)
     return tree, used + (child != Tree.UNVISITED)
 
 
@@ -100,43 +100,12 @@ def run_if(wanted: Array, function: Callable[..., Any], *arguments: Any) -> Any:
     return jax.lax.cond(wanted, lambda: function(*arguments), lambda: zeros)
 
 
-def add_virtual_visits(tree: Tree, node: Array, edge: Array, count: int) -> Tree:
-    """Adds to the visits from `edge` of `node` up to the root, and leaves the values alone."""
-
-    def climb(carry: Any) -> Any:
-        node, edge, edge_visits, node_visits = carry
-        visits = _add(edge_visits, count, node, edge), _add(node_visits, count, node)
-        parent = jnp.where(node == Tree.NO_PARENT, node, _at(tree.parents, node))
-        return parent, _at(tree.action_from_parent, node), *visits
-
-    *_, edge_visits, node_visits = jax.lax.while_loop(
-        lambda carry: (carry[0] != Tree.NO_PARENT).any(),
-        climb,
-        (node, edge, tree.children_visits, tree.node_visits),
-    )
-    return tree.replace(children_visits=edge_visits, node_visits=node_visits)
-
-
 def assume_value(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
     """Gives an untried edge a value for its mover, until `add_leaf` brings the real one."""
     return tree.replace(
-        children_values=_set(tree.children_values, value, node, edge),
-        children_discounts=_set(tree.children_discounts, 1, node, edge),
+        children_values=set_in_rows(tree.children_values, value, node, edge),
+        children_discounts=set_in_rows(tree.children_discounts, 1, node, edge),
     )
-
-
-def _at(array: Array, *index: Array) -> Array:
-    """One entry for each game."""
-    return array[jnp.arange(len(array)), *index]
-
-
-def _write(method: str, array: Array, value: Array | int, *index: Array) -> Array:
-    """Changes one entry for each game, except where the index is -1."""
-    write = getattr(array.at[jnp.arange(len(array)), *index], method)
-    return write(value, mode="drop", wrap_negative_indices=False, unique_indices=True)
-
-
-_set, _add = functools.partial(_write, "set"), functools.partial(_write, "add")
 
 
 class _Edge(NamedTuple):
@@ -155,10 +124,12 @@ def select_leaf(key: Array, tree: Tree, selection: Selection, used: Array) -> _E
 
     def stand_at(node: Array, edge: Array) -> _Edge:
         # Read inside the loop: fused into a later write, a read makes XLA copy the whole array.
-        embedding = jax.tree.map(lambda array: _at(array, node), tree.embeddings)
-        tried = _at(tree.children_visits, node, edge) > 0
-        settled = tried & (_at(tree.children_discounts, node, edge) == 0)
-        return _Edge(node, edge, _at(tree.children_index, node, edge), tried, settled, embedding)
+        embedding = jax.tree.map(lambda array: get_in_rows(array, node), tree.embeddings)
+        tried = get_in_rows(tree.children_visits, node, edge) > 0
+        settled = tried & (get_in_rows(tree.children_discounts, node, edge) == 0)
+        return _Edge(
+            node, edge, get_in_rows(tree.children_index, node, edge), tried, settled, embedding
+        )
 
     def goes_on(at: _Edge) -> Array:
         return (at.child != Tree.UNVISITED) & ~at.settled
@@ -181,72 +152,16 @@ def _attach(
     tree: Tree, parent: Array, edge: Array, child: Array, leaf: Any, embedding: Any
 ) -> Tree:
     return tree.replace(
-        node_visits=_add(tree.node_visits, 1, child),
-        raw_values=_set(tree.raw_values, leaf.value, child),
-        node_values=_set(tree.node_values, leaf.value, child),
-        parents=_set(tree.parents, parent, child),
-        action_from_parent=_set(tree.action_from_parent, edge, child),
-        children_prior_logits=_set(tree.children_prior_logits, leaf.prior_logits, child),
-        embeddings=jax.tree.map(lambda a, new: _set(a, new, child), tree.embeddings, embedding),
-        children_index=_set(tree.children_index, child, parent, edge),
-        children_rewards=_set(tree.children_rewards, leaf.reward, parent, edge),
-        children_discounts=_set(tree.children_discounts, leaf.discount, parent, edge),
+        node_visits=add_in_rows(tree.node_visits, 1, child),
+        raw_values=set_in_rows(tree.raw_values, leaf.value, child),
+        node_values=set_in_rows(tree.node_values, leaf.value, child),
+        parents=set_in_rows(tree.parents, parent, child),
+        action_from_parent=set_in_rows(tree.action_from_parent, edge, child),
+        children_prior_logits=set_in_rows(tree.children_prior_logits, leaf.prior_logits, child),
+        embeddings=jax.tree.map(
+            lambda a, new: set_in_rows(a, new, child), tree.embeddings, embedding
+        ),
+        children_index=set_in_rows(tree.children_index, child, parent, edge),
+        children_rewards=set_in_rows(tree.children_rewards, leaf.reward, parent, edge),
+        children_discounts=set_in_rows(tree.children_discounts, leaf.discount, parent, edge),
     )
-
-
-def _back_up(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
-    """Averages `value`, found below `edge` of `node`, into everything from there to the root."""
-
-    def average_in(means: Array, counts: Array, value: Array, *index: Array) -> tuple[Array, Array]:
-        counts = _add(counts, 1, *index)
-        count = _at(counts, *index)
-        return _set(means, (_at(means, *index) * (count - 1) + value) / count, *index), counts
-
-    def climb(carry: Any) -> Any:
-        node, edge, value, edge_stats, node_stats = carry
-        edge_stats = average_in(*edge_stats, value, node, edge)
-        discount = _at(tree.children_discounts, node, edge)
-        value = _at(tree.children_rewards, node, edge) + discount * value
-        node_stats = average_in(*node_stats, value, node)
-        parent = jnp.where(node == Tree.NO_PARENT, node, _at(tree.parents, node))
-        return parent, _at(tree.action_from_parent, node), value, edge_stats, node_stats
-
-    edge_stats = tree.children_values, tree.children_visits
-    node_stats = tree.node_values, tree.node_visits
-    *_, edge_stats, node_stats = jax.lax.while_loop(
-        lambda carry: (carry[0] != Tree.NO_PARENT).any(),
-        climb,
-        (node, edge, value, edge_stats, node_stats),
-    )
-    return tree.replace(
-        children_values=edge_stats[0],
-        children_visits=edge_stats[1],
-        node_values=node_stats[0],
-        node_visits=node_stats[1],
-    )
-
-
-def _prove_upwards(tree: Tree, node: Array) -> Tree:
-    """Settles the edge into `node` if its own edges prove its result, and so on to the root."""
-
-    def settle(carry: Any) -> Any:
-        node, reward, rewards, discounts = carry
-        parent = jnp.where(node < 0, -1, _at(tree.parents, node))
-        edge = _at(tree.action_from_parent, node)
-        rewards, discounts = _set(rewards, reward, parent, edge), _set(discounts, 0, parent, edge)
-        return examine(parent, rewards, discounts)
-
-    def examine(node: Array, rewards: Array, discounts: Array) -> Any:
-        now = tree.replace(children_rewards=rewards, children_discounts=discounts)
-        proven, result = node_proof(now, jnp.arange(len(node)), node)
-        sign = _at(discounts, _at(tree.parents, node), _at(tree.action_from_parent, node))
-        # Another leaf of the same round may have settled the edge already, and so wiped its sign.
-        node = jnp.where(proven & (node > Tree.ROOT_INDEX) & (sign != 0), node, -1)
-        return node, sign * result * PER_PLY ** edge_plies(tree, node), rewards, discounts
-
-    *_, rewards, discounts = jax.lax.while_loop(
-        lambda carry: (carry[0] >= 0).any(),
-        settle,
-        examine(node, tree.children_rewards, tree.children_discounts),
-    )
-    return tree.replace(children_rewards=rewards, children_discounts=discounts)

@@ -11,6 +11,8 @@ import dataclasses
 import functools
 import itertools
 import json
+import math
+import time
 from pathlib import Path
 
 import jax
@@ -28,8 +30,9 @@ from azjax.learn.setup import Setup
 from azjax.runs import memory
 from azjax.search.building import build_search
 
-FIRST_GPU_PRESET = Path(azjax.__file__).parent / "config/presets/earlier/1/gpu.toml"
 TREE_NODES = 2**14  # as in `azjax play`
+# Supposed, not measured: the least time from one kernel to the next.
+LAUNCH_SECONDS = 2e-6
 
 
 def build(preset, changes=()):
@@ -79,34 +82,49 @@ def totals(kernels):
 
 
 def measure(call, *, positions=None, loops=False):
-    """With `loops`, the figures of one turn of the longest loop too, its inner loops counted once.
+    """With `loops`, the figures of one turn of the longest loop too.
 
+    There, an inner loop counts for all its turns if XLA knows them, and otherwise for one.
     `positions` are those that such a turn, or else the program, evaluates.
     """
+    began = time.process_time()
     compiled = call.lower().compile()
-    kernels = list(Program(compiled.as_text()).kernels())
-    counted = figures = totals(kernels) | {"working_memory": memory.working_bytes(compiled)}
+    seconds = round(time.process_time() - began)
+    program = Program(compiled.as_text())
+    kernels = list(program.kernels())
+    figures = totals(kernels) | {"working_memory": memory.working_bytes(compiled)}
+    figures["cpu_seconds_to_compile"] = seconds
     if loops:
         outermost = itertools.groupby(kernels, lambda kernel: kernel.loops[:1])
         turn = max((list(part) for loop, part in outermost if "while" in str(loop)), key=len)
-        copies = [kernel for kernel in turn if kernel.is_copy]
-        largest = max(copies, key=lambda kernel: kernel.written, default=None)
-        counted = figures["one_turn"] = totals(turn)
-        counted["largest_copy"] = largest and largest.instruction.shape
-        inner = collections.Counter(kernel.loops for kernel in turn if len(kernel.loops) > 1)
-        counted["inner_loops"] = [
-            {"depth": len(place) - 1, "kernels": count} for place, count in inner.items()
-        ]
+        kernels = [k for k in turn for _ in range(math.prod(map(program.turns, k.loops[1:])))]
+        figures["one_turn"] = totals(kernels) | inner_parts(program, turn)
     if positions:
-        moved = counted["bytes_read"] + counted["bytes_written"]
-        counted["estimated_positions_a_second"] = round(positions * BYTES_A_SECOND / moved)
+        times = (max((k.read + k.written) / BYTES_A_SECOND, LAUNCH_SECONDS) for k in kernels)
+        figures["estimated_positions_a_second"] = round(positions / sum(times))
     return figures
+
+
+def inner_parts(program, turn):
+    largest = max((k for k in turn if k.is_copy), key=lambda k: k.written, default=None)
+    inner = collections.Counter(kernel.loops for kernel in turn if len(kernel.loops) > 1)
+    return {
+        "largest_copy": largest and largest.instruction.shape,
+        "inner_loops": [
+            {
+                "depth": len(place) - 1,
+                "kernels": count,
+                "turns": program.turns(place[-1]),
+                "waits_for_the_host": program.waits_for_the_host(place[-1]),
+            }
+            for place, count in inner.items()
+        ],
+    }
 
 
 def measurements():
     gpu = build("gpu")
     slots, calls = gpu.config.selfplay.slots, gpu.calls()
-    yield "forward pass, lines", measure(forward_pass(build(FIRST_GPU_PRESET)), positions=slots)
     yield "forward pass", measure(forward_pass(gpu), positions=slots)
     smaller = build("gpu", {"network.blocks": 6, "network.channels": 64})
     yield "forward pass, 6 blocks of 64", measure(forward_pass(smaller), positions=slots)

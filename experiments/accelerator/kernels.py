@@ -65,6 +65,17 @@ class Program:
             elif instruction.operation not in FREE and not instruction.operation.endswith("-done"):
                 yield self._kernel(instruction, body, loops)
 
+    def waits_for_the_host(self, name):
+        """Whether this loop or branch does: any but a loop whose number of turns XLA knows."""
+        (control,) = (body[name] for body in self.computations.values() if name in body)
+        return control.operation != "call" and "known_trip_count" not in control.attributes
+
+    def turns(self, name):
+        """Of a loop, if XLA knows them; or else 1."""
+        (control,) = (body[name] for body in self.computations.values() if name in body)
+        known = re.search(r'"known_trip_count":\{"n":"(\d+)"', control.attributes)
+        return int(known[1]) if known else 1
+
     def _kernel(self, instruction, body, loops):
         if instruction.operation == "fusion":
             body = self.computations[instruction.called[0]]

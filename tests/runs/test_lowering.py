@@ -73,3 +73,26 @@ def test_the_gpu_presets_programs_lower_for_eight_gpus_or_tpus():
         assert exported.nr_devices == 8 and not TO_THE_HOST.search(text), name
         assert bool(COLLECTIVE.search(text)) == (name == "learning"), name
         assert largest_constant(text) < MOST_NUMBERS, name
+
+
+def loops_within(operation):
+    for region in operation.regions:
+        for block in region:
+            for inner in block:
+                if inner.operation.name == "stablehlo.while":
+                    yield inner
+                yield from loops_within(inner)
+
+
+def is_counted(loop):
+    """Whether its condition works on single numbers alone, and so looks at no game."""
+    condition = "".join(map(str, loop.regions[0].blocks[0]))
+    return not re.search(r"tensor<\d+x", condition)
+
+
+@pytest.mark.parametrize(("platform", "only_the_descent"), [("cuda", True), ("cpu", False)])
+def test_a_gpu_waits_for_the_host_in_one_loop_of_self_play(platform, only_the_descent):
+    call = AlphaZero(Setup.build(azjax.load_config("gpu"), Devices())).calls()["search"]
+    module = call.program.trace(*call.arguments).lower(lowering_platforms=(platform,)).compiler_ir()
+    of_unknown_length = [loop for loop in loops_within(module.operation) if not is_counted(loop)]
+    assert (len(of_unknown_length) == 1) == only_the_descent

@@ -12,6 +12,7 @@ from jax import Array
 
 from azjax.core.batching import select
 from azjax.core.game import ForcedWin
+from azjax.core.loops import bounded_loop
 from azjax.games.gomoku.bitboards import cover, first_point, point_lines, windows
 from azjax.games.gomoku.renju import are_fouls
 from azjax.games.gomoku.threats import Side
@@ -59,11 +60,11 @@ class Solver(NamedTuple):
         found = ForcedWin(jnp.full_like(node.first, -1), jnp.zeros_like(node.plies))
 
         def unfinished(carry: tuple) -> Array:
-            step, node, _, _, found = carry
-            return (step < budget) & (jax.vmap(_has_fours)(node) & (found.action < 0)).any()
+            node, _, _, found = carry
+            return (jax.vmap(_has_fours)(node) & (found.action < 0)).any()
 
-        def try_one(carry: tuple) -> tuple:
-            step, node, queue, waiting, found = carry
+        def try_one(step: Array, carry: tuple) -> tuple:
+            node, queue, waiting, found = carry
             four = jax.vmap(self._first_four)(attacks, node)
             if self.rule == "renju":
                 four = _allowing_for_fouls(attacks, node, four, self.size)
@@ -74,9 +75,9 @@ class Solver(NamedTuple):
             moves_on = ~jax.vmap(_has_fours)(node) & waiting.any(axis=0)
             node = select(moves_on, jax.tree.map(lambda all_: all_[oldest, games], queue), node)
             waiting &= ~(moves_on & (jnp.arange(budget)[:, None] == oldest))
-            return step + 1, node, queue, waiting, select(found.action < 0, win, found)
+            return node, queue, waiting, select(found.action < 0, win, found)
 
-        return jax.lax.while_loop(unfinished, try_one, (0, node, queue, waiting, found))[-1]
+        return bounded_loop(unfinished, try_one, (node, queue, waiting, found), budget)[-1]
 
     def _root(self, attack: Attack) -> _Node:
         ours, theirs = self._sides(attack, attack.own, attack.opposing)

@@ -1,0 +1,161 @@
+"""Backing a leaf's value, and a proof, up the path from the leaf to the root.
+
+Both are written for a stretch of the path at once. On an accelerator a small tree's whole path is
+one stretch, so there is no loop to wait for. Elsewhere the stretches are single edges, since a path
+is usually far shorter than its tree is large.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from mctx import Tree
+
+from azjax.core.batching import add_in_rows, get_in_rows, set_in_rows
+from azjax.search.evaluators import PER_PLY
+from azjax.search.proofs import edge_plies, proof_so_far
+
+T = TypeVar("T")
+# The most nodes of a tree whose paths an accelerator takes whole. Compiling slows with the length.
+SMALL_TREE = 65
+
+
+class Path(NamedTuple):
+    """`[B, L]` each: edges on the way up, the lowest first. Above the root, the node is -1."""
+
+    nodes: Array
+    edges: Array
+
+
+def back_up(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
+    """Averages `value`, found below `edge` of `node`, into everything from there to the root.
+
+    All three are `[B]`. A game whose node is -1 is left alone.
+    """
+
+    def average_in(means: Array, counts: Array, values: Array, *index: Array) -> tuple[Array, ...]:
+        counts = add_in_rows(counts, 1, *index)
+        count = get_in_rows(counts, *index)
+        averaged = (get_in_rows(means, *index) * (count - 1) + values) / count
+        return set_in_rows(means, averaged, *index), counts
+
+    def across_edge(below: Array, reward_and_discount: tuple[Array, Array]) -> tuple:
+        reward, discount = reward_and_discount
+        above = reward + discount * below
+        return above, (below, above)
+
+    def along(path: Path, carry: tuple) -> tuple[tuple, Array]:
+        value, edge_stats, node_stats = carry
+        rewards = get_in_rows(tree.children_rewards, *path)
+        discounts = get_in_rows(tree.children_discounts, *path)
+        value, (below, above) = _scan_upwards(across_edge, value, (rewards, discounts))
+        edge_stats = average_in(*edge_stats, below, *path)
+        node_stats = average_in(*node_stats, above, path.nodes)
+        return (value, edge_stats, node_stats), jnp.ones(len(value), bool)
+
+    stats = (tree.children_values, tree.children_visits), (tree.node_values, tree.node_visits)
+    _, edge_stats, node_stats = _climb(tree, node, edge, along, (value, *stats))
+    return tree.replace(
+        children_values=edge_stats[0],
+        children_visits=edge_stats[1],
+        node_values=node_stats[0],
+        node_visits=node_stats[1],
+    )
+
+
+def prove_upwards(tree: Tree, node: Array, edge: Array, result: Array) -> Tree:
+    """`edge` of `node` has been settled at `result`. If that proves the node's own result, the edge
+    into the node is settled too, and so on to the root.
+
+    All three are `[B]`. A game whose node is -1 is left alone.
+    """
+
+    def across_node(below: tuple[Array, Array], facts: tuple[Array, Array, Array]) -> tuple:
+        (is_settled, result), (best_other, others_closed, scale) = below, facts
+        best = jnp.maximum(result, best_other)
+        # Another leaf of the same round may have settled the edge already, and so wiped its sign.
+        is_proven = is_settled & ((best > 0) | others_closed) & (scale != 0)
+        return (is_proven, scale * best), below
+
+    def along(path: Path, carry: tuple) -> tuple[tuple, Array]:
+        result, rewards, discounts = carry
+        now = tree.replace(children_rewards=rewards, children_discounts=discounts)
+        games = jnp.arange(len(result))[:, None]
+        best_other, others_closed = proof_so_far(now, games, path.nodes, apart_from=path.edges)
+        sign = get_in_rows(discounts, *_edge_into(tree, path.nodes))
+        scale = sign * PER_PLY ** edge_plies(tree, path.nodes)
+        (is_proven, result), (is_settled, results) = _scan_upwards(
+            across_node, (jnp.ones(len(result), bool), result), (best_other, others_closed, scale)
+        )
+        settled = jnp.where(is_settled, path.nodes, -1), path.edges
+        rewards = set_in_rows(rewards, results, *settled)
+        return (result, rewards, set_in_rows(discounts, 0, *settled)), is_proven
+
+    start = result, tree.children_rewards, tree.children_discounts
+    _, rewards, discounts = _climb(tree, node, edge, along, start)
+    return tree.replace(children_rewards=rewards, children_discounts=discounts)
+
+
+def add_virtual_visits(tree: Tree, node: Array, edge: Array, count: int) -> Tree:
+    """Adds to the visits from `edge` of `node` up to the root, and leaves the values alone."""
+
+    def along(path: Path, visits: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
+        edge_visits = add_in_rows(visits[0], count, *path)
+        return (edge_visits, add_in_rows(visits[1], count, path.nodes)), jnp.ones(len(node), bool)
+
+    visits = _climb(tree, node, edge, along, (tree.children_visits, tree.node_visits))
+    return tree.replace(children_visits=visits[0], node_visits=visits[1])
+
+
+def _climb(
+    tree: Tree, node: Array, edge: Array, along: Callable[[Path, T], tuple[T, Array]], start: T
+) -> T:
+    """Takes `start` through `along` for each stretch from `edge` of `node` to the root.
+
+    `along` also says which of the `[B]` games are to climb further.
+    """
+
+    def one_edge(carry: tuple[Array, Array, T]) -> tuple[Array, Array, T]:
+        node, edge, so_far = carry
+        so_far, climbs_on = along(Path(node[:, None], edge[:, None]), so_far)
+        return *_edge_into(tree, jnp.where(climbs_on, node, -1)), so_far
+
+    def edge_by_edge(start: T) -> T:
+        return jax.lax.while_loop(lambda c: (c[0] >= 0).any(), one_edge, (node, edge, start))[2]
+
+    def all_at_once(start: T) -> T:
+        return along(_whole_path(tree, node, edge), start)[0]
+
+    if tree.parents.shape[1] > SMALL_TREE:
+        return edge_by_edge(start)
+    return jax.lax.platform_dependent(start, cpu=edge_by_edge, default=all_at_once)
+
+
+def _whole_path(tree: Tree, node: Array, edge: Array) -> Path:
+    """Found by doubling: with every node's ancestor L above it, L nodes of the path give 2L."""
+    longest = tree.parents.shape[1]
+    nodes, ancestors = node[:, None], tree.parents
+    while nodes.shape[1] < longest:
+        nodes = jnp.hstack([nodes, _follow(ancestors, nodes)])[:, :longest]
+        ancestors = _follow(ancestors, ancestors)
+    edges = get_in_rows(tree.action_from_parent, nodes[:, :-1])
+    return Path(nodes, jnp.hstack([edge[:, None], edges]))
+
+
+def _edge_into(tree: Tree, nodes: Array) -> tuple[Array, Array]:
+    return _follow(tree.parents, nodes), get_in_rows(tree.action_from_parent, nodes)
+
+
+def _follow(links: Array, nodes: Array) -> Array:
+    """Where `[B, N]` links lead from `[B, ...]` nodes. From -1, they lead to -1."""
+    return jnp.where(nodes < 0, -1, get_in_rows(links, nodes))
+
+
+def _scan_upwards(step: Callable[..., tuple], start: T, along_path: tuple) -> tuple[T, tuple]:
+    """`jax.lax.scan` over the second axis of `[B, L]` arrays, with no loop in the program."""
+    turn = functools.partial(jax.tree.map, jnp.transpose)
+    end, results = jax.lax.scan(step, start, turn(along_path), unroll=True)
+    return end, turn(results)
