@@ -1,7 +1,5 @@
-"""The version of azjax that is running."""
+"""The version of azjax. It is written here, so that a checkout runs without being installed."""
 
-import importlib.metadata
-
-VERSION = importlib.metadata.version("azjax")
+VERSION = "0.2.0"
 # It goes into each new card, run and data set.
 WRITTEN_BY = {"azjax_version": VERSION}
