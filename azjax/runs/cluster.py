@@ -9,7 +9,7 @@ import socket
 import time
 import warnings
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,47 +23,63 @@ BIND_ADDRESS = "JAX_COORDINATOR_BIND_ADDRESS"
 
 
 class Cluster(NamedTuple):
-    """What is None is found by JAX, under SLURM or on a TPU pod."""
+    """With no coordinator, JAX finds all of this, under SLURM or on a TPU pod."""
 
     coordinator: str | None = None
     processes: int | None = None
     process: int | None = None
+    gpus: Sequence[int] | None = None  # which of those that this process sees it takes; or all
 
     def join(self) -> None:
         import jax
 
         # Its SIGTERM handler would only take note of the signal.
         jax.config.update("jax_enable_preemption_service", False)
-        by_hand = self.coordinator is not None
-        try:
-            jax.distributed.initialize(
-                *self,
-                local_device_ids=None if by_hand else slurm_gpus(os.environ),
-                cluster_detection_method="deactivate" if by_hand else None,
-                coordinator_bind_address=self.listening_address(),
-                initialization_timeout=JOIN_SECONDS,
-                heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
-            )
-        except ValueError:
-            raise UserError(
-                "there is neither SLURM nor a TPU pod to find the other processes by; give their "
-                "number, this one's place, and the coordinator.",
-                argument="coordinator",
-            ) from None
+        job = self if self.coordinator else _detected()
+        jax.distributed.initialize(
+            *job,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=job.listening_address(),
+            initialization_timeout=JOIN_SECONDS,
+            heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
+        )
 
     def listening_address(self) -> str | None:
         """For process 0. JAX would listen on every interface, and it lets anyone in."""
+        host, _, port = (self.coordinator or "").rpartition(":")
         if chosen := os.environ.get(BIND_ADDRESS):
-            return chosen
-        if self.coordinator and self.process == 0:
-            host, _, port = self.coordinator.rpartition(":")
-            if _is_loopback_in_disguise(host):
-                warnings.warn(
-                    f"{host} is a loopback address on this machine, so no other host can join; "
-                    f"if one should, set {BIND_ADDRESS} to this host's IP:{port}.",
-                    stacklevel=2,
-                )
+            return chosen if re.search(r":\d+$", chosen) else f"{chosen}:{port}"
+        if self.process == 0 and _is_loopback_in_disguise(host):
+            warnings.warn(
+                f"{host} is a loopback address on this machine, so no other host can join; "
+                f"if one should, set {BIND_ADDRESS} to this host's IP.",
+                stacklevel=2,
+            )
         return self.coordinator
+
+
+def _detected() -> Cluster:
+    """As JAX would find it. JAX has no public way to tell the address before it listens there."""
+    from jax._src.clusters import ClusterEnv
+
+    chosen = os.environ.get("JAX_COORDINATOR_ADDRESS")
+    own = os.environ.get("JAX_LOCAL_DEVICE_IDS")
+    gpus = slurm_gpus(os.environ) or (list(map(int, own.split(","))) if own else None)
+    job = Cluster(
+        *ClusterEnv.auto_detect_unset_distributed_params(
+            chosen, None, None, gpus, None, JOIN_SECONDS
+        )
+    )
+    if not job.coordinator or job.processes is None:
+        raise UserError(
+            "there is neither SLURM nor a TPU pod to find the other processes by; give their "
+            "number, this one's place, and the coordinator.",
+            argument="coordinator",
+        )
+    is_one_host = os.environ.get("SLURM_STEP_NUM_NODES") == "1" or job.processes == 1
+    if is_one_host and not chosen and BIND_ADDRESS not in os.environ:
+        return job._replace(coordinator=f"127.0.0.1:{job.coordinator.rpartition(':')[2]}")
+    return job
 
 
 def _is_loopback_in_disguise(host: str) -> bool:

@@ -5,7 +5,10 @@ import os
 import socket
 import subprocess
 from pathlib import Path
+from unittest import mock
 
+import jax
+import optax
 import psutil
 import pytest
 
@@ -72,6 +75,49 @@ def test_two_processes_write_one_data_set_and_stop_together(trained_run, tmp_pat
     assert first["moves"][:5].tolist() != second["moves"][:5].tolist()
 
 
+def failing_optimiser(rate):
+    if jax.process_index() == int(os.environ["FAILING_PROCESS"]):
+        raise jax.errors.JaxRuntimeError("INTERNAL: NCCL operation failed: invalid usage")
+    return optax.sgd(rate)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_error_in_one_process_is_shown_by_all_and_is_no_lost_peer(
+    failing, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FAILING_PROCESS", str(failing))
+    settings = QUICK_RUN | {"learning.optimiser": "tests.runs.test_hosts:failing_optimiser"}
+    with two_processes("train", "tiny", "--run", tmp_path, *as_options(settings)) as processes:
+        statuses, said = endings(processes)
+    assert statuses == [1, 1], said
+    assert all("NCCL operation failed: invalid usage" in text for text in said)
+    assert f"process {failing} has failed" in said[1 - failing]
+
+
+@pytest.mark.slow
+def test_a_refusal_by_the_leader_alone_is_no_lost_peer(tmp_path):
+    run = RunFolder(tmp_path / "run")
+    with run.locked(), two_processes("train", "tiny", "--run", run.path) as processes:
+        statuses, said = endings(processes)
+    assert statuses == [2, 2] and "process 0 has failed" in said[1], said
+
+
+@pytest.mark.parametrize(
+    ("nodes", "address"), [("node[7-8]", "node7:61445"), ("node7", "127.0.0.1:61445")]
+)
+def test_under_slurm_the_coordinator_listens_only_where_its_peers_are(nodes, address, monkeypatch):
+    job = {"JOB_ID": 5, "STEP_NODELIST": nodes, "NTASKS": 2, "PROCID": 0, "LOCALID": 0}
+    for name, value in (job | {"STEP_NUM_NODES": 1 + ("[" in nodes)}).items():
+        monkeypatch.setenv(f"SLURM_{name}", str(value))
+    monkeypatch.delenv(BIND_ADDRESS, raising=False)
+    monkeypatch.setattr(socket, "gethostbyname", lambda name: "10.0.0.7")
+    monkeypatch.setattr(jax.distributed, "initialize", joining := mock.Mock())
+    Cluster().join()
+    assert joining.call_args.args[:3] == (address, 2, 0)
+    assert joining.call_args.kwargs["coordinator_bind_address"] == address
+
+
 @pytest.mark.parametrize(
     ("visible", "tasks", "task", "bound", "gpus"),
     [
@@ -101,6 +147,8 @@ def test_the_coordinator_listens_where_it_is_told(monkeypatch, recwarn):
         assert Cluster("node1:7800", 2, 0).listening_address() == "node1:7800"
     monkeypatch.setenv(BIND_ADDRESS, "10.0.0.5:7800")
     assert Cluster("node1:7800", 2, 0).listening_address() == "10.0.0.5:7800"
+    monkeypatch.setenv(BIND_ADDRESS, "10.0.0.5")
+    assert Cluster("node1:61445", 2, 0).listening_address() == "10.0.0.5:61445"
 
 
 @pytest.mark.skipif(os.name == "nt", reason="runs bash")

@@ -6,8 +6,11 @@ import re
 import signal
 import sys
 import threading
+import time
+import traceback
 from collections.abc import Callable
-from typing import Annotated, Any
+from multiprocessing.synchronize import Event
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -61,18 +64,25 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
         start_jax()
         raise typer.Exit(work())
     spawning = multiprocessing.get_context("spawn")
-    child = spawning.Process(target=_work_with, args=(cluster, work, cores))
+    has_worked = spawning.Event()
+    child = spawning.Process(target=_work_with, args=(cluster, work, cores, has_worked))
     child.start()
     for number in [signal.SIGINT, *ending_signals()]:
         signal.signal(number, lambda *_: child.terminate())
     child.join()
     status = child.exitcode or 0
-    if status in (PEER_LOST, -signal.SIGABRT):
+    if status in (PEER_LOST, -signal.SIGABRT) and has_worked.is_set():
         tell(
             "Error: another process has died or cannot be reached; start them all again with the "
             "same commands, and they go on from the last save."
         )
         status = PEER_LOST
+    elif status in (PEER_LOST, -signal.SIGABRT):
+        tell(
+            "Error: the processes never worked together; check that each has started, and that "
+            "they can reach each other and the coordinator."
+        )
+        status = 1
     elif status < 0:
         tell(
             f"Error: process ended by signal {-status}; the same commands go on from the last save."
@@ -81,34 +91,61 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
 
 
 def leave_if_abandoned(stop: Stop) -> None:
-    """A usual exit would wait for the step that was given up."""
     if stop.abandoned:
-        sys.stdout.flush()
-        remove_unpacked()
-        os._exit(stop.status)
+        _leave(stop.status)
 
 
-def _work_with(cluster: Cluster, work: Callable[[], int], cores: int | None) -> None:
+def _work_with(
+    cluster: Cluster, work: Callable[[], int], cores: int | None, has_worked: Event
+) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     handle_stray_errors()
     import jax
 
-    status: Any = 1
+    from azjax.core import hosts
+    from azjax.runs import alarm
+
+    with reporting_errors():
+        cluster.join()
+    has_failed, is_done = threading.Event(), threading.Event()
+
+    def end_at_an_alarm() -> None:
+        failure = alarm.wait_for_alarm()
+        if is_done.is_set():
+            return
+        if failure and not has_failed.is_set():
+            tell(f"Error: process {failure.process} has failed: {failure.cause}")
+        # The coordinator ends with process 0, and the others must have had its answer by then.
+        time.sleep(1)
+        _leave(failure.status if failure else PEER_LOST)
+
+    threading.Thread(target=end_at_an_alarm, daemon=True).start()
     try:
         with reporting_errors():
-            cluster.join()
             use_cores(cores)
             start_jax()
+            hosts.wait_for_all()
+            has_worked.set()
             status = work()
-        jax.distributed.shutdown()
-    except SystemExit as leaving:
-        status = leaving.code
-    except (jax.errors.JaxRuntimeError, ValueError) as error:
-        if not any(word in str(error) for word in ("Gloo", "NCCL", "UNAVAILABLE", "DEADLINE")):
-            raise
-        status = PEER_LOST
+    except (SystemExit, Exception) as error:
+        has_failed.set()
+        if isinstance(error, SystemExit):  # It has been explained.
+            alarm.sound_alarm(int(error.code or 1), str(error.__context__ or error))
+        else:
+            traceback.print_exc()
+            alarm.sound_alarm(1, f"{type(error).__name__}: {error}")
+        time.sleep(2 * alarm.ANSWER_SECONDS)  # until `end_at_an_alarm` ends the process
+        _leave(PEER_LOST)
+    is_done.set()
+    jax.distributed.shutdown()
+    _leave(status)
+
+
+def _leave(status: int) -> NoReturn:
+    """A usual exit would wait for the other processes, or for a step that was given up."""
     sys.stdout.flush()
-    os._exit(status)  # A usual exit would wait for the other processes.
+    remove_unpacked()
+    os._exit(status)
 
 
 def _end_with_parent() -> None:
