@@ -12,7 +12,7 @@ import numpy as np
 
 from azjax.analysis.position import Position
 from azjax.config.settings import GameConfig
-from azjax.core.compiling import compiled
+from azjax.core.compiling import compiled, default_device
 from azjax.drawing.board import Mark
 from azjax.drawing.svg import Picture, caption, tiled
 from azjax.errors import UserError
@@ -124,7 +124,7 @@ def solve(
 
 def network_guide(network: Network, weights: Weights) -> Guide:
     """A Gomoku network's policy and value as advice. It is compiled by the time this returns."""
-    program, on_device = _advising_program(network), jax.device_put(weights)
+    program, on_device = _advising_program(network), jax.device_put(weights, default_device())
 
     def guide(board: np.ndarray, player: int) -> tuple[np.ndarray, float]:
         advice = np.asarray(program(on_device, board, np.int8(player)))

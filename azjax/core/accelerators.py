@@ -1,5 +1,6 @@
 """What differs from one accelerator to the next. JAX is imported only where it is needed."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -26,6 +27,17 @@ def fastest_precision(device: Any) -> str:
         return "float32"
     nvidia = re.fullmatch(r"(\d+)\.\d+", str(getattr(device, "compute_capability", "")))
     return "float32" if nvidia and int(nvidia[1]) < FIRST_WITH_BFLOAT16 else "bfloat16"
+
+
+def products_in(dtype: Any) -> contextlib.AbstractContextManager[Any]:
+    """Within it, float32 means float32. Left alone, an NVIDIA GPU rounds the factors of a product
+    or a convolution to TF32, and a TPU to bfloat16. Gradients keep the precision of their product.
+    """
+    import jax
+
+    if dtype == "float32":
+        return jax.default_matmul_precision("highest")
+    return contextlib.nullcontext()
 
 
 def idle_gpu_advice() -> str | None:

@@ -1,12 +1,36 @@
-"""Mending the folder of compiled programs."""
+"""Mending the folder of compiled programs, and keeping it small."""
 
+import contextlib
 import glob
+import itertools
 import re
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 UNREADABLE = r"Error reading persistent compilation cache entry for '(.+?)'"
+MOST_BYTES = 2**30
+
+
+def trim_cache(cache: Path) -> None:
+    """JAX's own limit would lock the folder for every read, and list it at every write."""
+    remove_least_used(cache.glob("*-cache"), MOST_BYTES)
+
+
+def remove_least_used(files: Iterable[Path], most_bytes: int, fewest_files: int = 0) -> None:
+    """Other processes may be using the files, and must be ready to find one missing."""
+    found = []
+    for file in files:
+        with contextlib.suppress(OSError):
+            status = file.stat()
+            found.append((max(status.st_atime, status.st_mtime), status.st_size, file))
+    found.sort(reverse=True)
+    totals = itertools.accumulate(size for _, size, _ in found)
+    for (_, _, file), total in list(zip(found, totals, strict=True))[fewest_files:]:
+        if total > most_bytes:
+            with contextlib.suppress(OSError):
+                file.unlink()
 
 
 def drop_entries_when_unreadable(cache: Path) -> None:

@@ -11,11 +11,19 @@ import jax
 import platformdirs
 from jax.custom_batching import sequential_vmap
 
-from azjax.core.compile_cache import drop_entries_when_unreadable
+from azjax.core.compile_cache import drop_entries_when_unreadable, trim_cache
+
+
+def default_device() -> Any:
+    """Where a program runs unless its arguments lie elsewhere; `jax.default_device` changes it."""
+    chosen = jax.config.values["jax_default_device"]
+    if chosen is None or isinstance(chosen, str):
+        return jax.local_devices(backend=chosen)[0]
+    return chosen
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return default_device().platform == "cpu"
 
 
 Tuning = Literal["usual", "one thread", "one position", "run once"]
@@ -47,20 +55,28 @@ CPU_OPTIONS: dict[Tuning, dict[str, Any]] = {
 
 
 @functools.cache
-def _compiler_options(tuning: Tuning) -> dict[str, Any]:
-    options = CPU_OPTIONS[tuning] if on_cpu() else {}
+def _cpu_options(tuning: Tuning) -> dict[str, Any]:
+    """They are experimental, so each JAX gets those that it has."""
+    options = CPU_OPTIONS[tuning]
+    if _are_known(options):
+        return options
+    return {name: value for name, value in options.items() if _are_known({name: value})}
+
+
+def _are_known(options: dict[str, Any]) -> bool:
     try:
         jax.jit(lambda: 0, compiler_options=options).lower().compile()
-    except jax.errors.JaxRuntimeError:  # The options are experimental: a later JAX may drop one.
-        return {}
-    return options
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
 
 
 def compiled(
     function: Callable[..., Any], *, tuning: Tuning = "usual", **jit_arguments: Any
 ) -> Callable[..., Any]:
     """`jax.jit` with the fastest compiler options known. For outermost functions only."""
-    return jax.jit(function, compiler_options=_compiler_options(tuning), **jit_arguments)
+    options = _cpu_options(tuning) if on_cpu() else {}
+    return jax.jit(function, compiler_options=options, **jit_arguments)
 
 
 def row_by_row(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -109,4 +125,6 @@ def use_compilation_cache() -> None:
         return
     jax.config.update("jax_compilation_cache_dir", cache_folder())
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+    if not is_chosen:  # A folder that the user chose may hold other programs' entries.
+        trim_cache(Path(cache_folder()))
     drop_entries_when_unreadable(Path(jax.config.values["jax_compilation_cache_dir"]))

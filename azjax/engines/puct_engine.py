@@ -1,6 +1,7 @@
 """Our own engine: PUCT and its weights."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import math
@@ -58,6 +59,13 @@ class PuctEngine(Engine):
         )
         alone = task.budget.seconds is not None or _keeps_trees(task)
         size = 1 if alone else batch_size(task.seats, task.budget.simulations or 0)
+        with self.spread.in_force() if size == 1 else contextlib.nullcontext():
+            return self._in_batches(task, size, alone)
+
+    def close(self) -> None:
+        self._trees.clear()
+
+    def _in_batches(self, task: Task, size: int, alone: bool) -> list[Thought]:
         search = functools.partial(self._search, size, self._nodes_for(task, size))
         if task.wanted != "move" or alone or not task.budget.simulations:
             return in_batches(task, size, search)
@@ -66,9 +74,6 @@ class PuctEngine(Engine):
         open_turns = [turn for turn, look in zip(task.turns, looks, strict=True) if not look.forced]
         searched = iter(in_batches(dataclasses.replace(task, turns=open_turns), size, search))
         return [look if look.forced else next(searched) for look in looks]
-
-    def close(self) -> None:
-        self._trees.clear()
 
     def _search(
         self, size: int, nodes: int, task: Task, states: Any, seed: np.uint32

@@ -44,6 +44,7 @@ def scale_by_soap() -> optax.GradientTransformation:
     def init(params: Any) -> SoapState:
         return SoapState(jnp.int32(0), list(map(_no_moments, jax.tree.leaves(params))))
 
+    @jax.default_matmul_precision("highest")  # or an accelerator would round the axes
     def update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, SoapState]:
         leaves, structure = jax.tree.flatten(gradients)
         steps = state.steps + 1

@@ -31,6 +31,7 @@ from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.models.fitting import caution_for, fitted_to, search_settings, unaliased
 from azjax.models.stablehlo import write_stablehlo
+from azjax.nets.flops import forward_flops
 from azjax.nets.network import Network, Weights
 from azjax.search.bridge import MctxBridge
 from azjax.search.building import build_search
@@ -99,13 +100,16 @@ class Model:
             kept_trees: this many seats keep their trees from move to move.
             settings: as for `search`. With `solver=0` the game's prover is left out too.
         """
-        search, spread = self.search(**settings), Spread.usual(cores)
+        search, spread = self.search(**settings), self._spread(cores)
         engine = search_engine(
             search, self.weights, nodes=tree_nodes, kept_trees=kept_trees, spread=spread
         )
         if search_settings(self.spec, settings).solver and isinstance(self.game, HasProver):
             return WithProver(self.game, engine)
         return engine
+
+    def _spread(self, cores: int | None = None) -> Spread:
+        return Spread.usual(cores, lambda: sum(map(forward_flops, self.networks.values())))
 
     def position(self, source: Source = "") -> Position:
         """Moves as a position of the model's own game. A record or a position brings its own."""
@@ -152,8 +156,9 @@ class Model:
         """A proof that the mover wins or loses, if one is found in time. `stop` ends it early."""
         model, (found,) = self._facing([position])
         require_solvable(found.record.game)
-        guide = network_guide(model.network, self._weights_by_name[MAIN])
-        return solve(found, guide, nodes=nodes, seconds=seconds, stop=stop)
+        with model._spread(cores=1).in_force():
+            guide = network_guide(model.network, self._weights_by_name[MAIN])
+            return solve(found, guide, nodes=nodes, seconds=seconds, stop=stop)
 
     def predict(self, position: Source) -> tuple[Position, np.ndarray, float]:
         """The position, and the bare network's `[A]` policy and value for the mover there.

@@ -12,7 +12,8 @@ from jax import Array
 
 from azjax.config.plugins import import_plugin
 from azjax.config.settings import NetworkConfig
-from azjax.core.accelerators import fastest_precision
+from azjax.core.accelerators import fastest_precision, products_in
+from azjax.core.compiling import default_device
 from azjax.core.game import Game, HasPatterns, input_planes
 from azjax.core.shapes import require_shape
 from azjax.errors import UserError
@@ -53,7 +54,7 @@ class Network:
     def dtype(self) -> Any:
         """What it computes in."""
         chosen = self.config.precision
-        return jnp.dtype(fastest_precision(jax.local_devices()[0]) if chosen == "auto" else chosen)
+        return jnp.dtype(fastest_precision(default_device()) if chosen == "auto" else chosen)
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -63,7 +64,7 @@ class Network:
     @property
     def shapes(self) -> Weights:
         """The weights' shapes and types, with no values."""
-        return _weights_of(_abstract_module(self))
+        return _weights_of(_abstract_module(self, self.dtype))
 
     def input_shapes(self, batch: int) -> Any:
         """The shapes and types of `inputs`, with no values."""
@@ -97,7 +98,8 @@ class Network:
         if self.config.architecture == "sparse" and not isinstance(inputs, SparseInputs):
             inputs = jax.vmap(functools.partial(inputs_from_planes, self.game, self.config))(inputs)
         batch = len(jax.tree.leaves(inputs)[0])
-        output, part = module(inputs), f"the network {type(module).__name__}"
+        with products_in(self.dtype):
+            output, part = module(inputs), f"the network {type(module).__name__}"
         if not isinstance(output, tuple) or len(output) not in (2, 3):
             raise UserError(f"{part} must return (logits, value) or (logits, value, extras).")
         require_shape(part, "logits", output[0], (batch, self.game.num_actions))
@@ -125,7 +127,7 @@ class Network:
         return trunk(config, shape[2], heads, layers)
 
     def _bind(self, weights: Weights) -> Any:
-        graph = nnx.graphdef(_abstract_module(self))
+        graph = nnx.graphdef(_abstract_module(self, self.dtype))
         return nnx.merge(graph, weights.params, weights.stats, copy=True)
 
 
@@ -151,7 +153,8 @@ def _build_own(build: Any, config: NetworkConfig, *arguments: Any) -> nnx.Module
 
 
 @functools.cache
-def _abstract_module(network: Network) -> Any:
+def _abstract_module(network: Network, dtype: Any) -> Any:
+    """`dtype` is only for the cache: one network may compute in another on each device."""
     return nnx.eval_shape(lambda: network._build(jax.random.key(0)))
 
 

@@ -5,6 +5,7 @@ import contextlib
 import math
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -111,7 +112,24 @@ def capacity(devices: Devices) -> float:
         return stats.get("bytes_limit", math.inf)
     if not hasattr(os, "sysconf"):  # Windows
         return math.inf
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / len(own)
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min(physical, container_limit()) / len(own)
+
+
+def container_limit(root: Path = Path("/")) -> float:
+    """The lowest limit on memory of this process's control groups and their parents, in bytes.
+
+    That is how Docker, Kubernetes and SLURM set theirs. Versions 1 and 2 keep it in other files.
+    """
+    memberships, limits = root / "proc/self/cgroup", [math.inf]
+    lines = memberships.read_text().splitlines() if memberships.exists() else []
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        for folder in (Path(group), *Path(group).parents):
+            file = root / "sys/fs/cgroup" / controllers / folder.relative_to("/") / name
+            with contextlib.suppress(OSError, ValueError):  # It is missing, or says "max".
+                limits.append(int(file.read_text()))
+    return min(limits)
 
 
 def format_bytes(size: float) -> str:

@@ -12,6 +12,7 @@ import jax
 import pytest
 
 import azjax
+from azjax.core import compile_cache
 from azjax.core.compile_cache import drop_entries_when_unreadable
 from azjax.core.compiling import use_compilation_cache
 from azjax.storage.run import RunFolder
@@ -81,3 +82,13 @@ def test_an_unreadable_entry_that_another_process_has_dropped_gets_no_warning(tm
     warnings.warn("Error reading persistent compilation cache entry for 'jit_f': cut", stacklevel=1)
     warnings.warn("something else", stacklevel=1)
     assert [str(warning.message) for warning in recwarn] == ["something else"]
+
+
+def test_the_cache_keeps_only_the_programs_last_used_that_fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(compile_cache, "MOST_BYTES", 250)
+    uses = {"a-cache": (9, 1), "b-cache": (2, 2), "c-cache": (3, 3), "notes.txt": (0, 0)}
+    for name, read_and_written in uses.items():
+        (tmp_path / name).write_bytes(bytes(100))
+        os.utime(tmp_path / name, read_and_written)
+    compile_cache.trim_cache(tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a-cache", "c-cache", "notes.txt"]

@@ -129,6 +129,31 @@ def test_running_out_of_memory_names_the_settings():
         jax.numpy.zeros(2**46, "int8").block_until_ready()
 
 
+@pytest.mark.parametrize(
+    ("membership", "files", "limit"),
+    [
+        ("0::/", {"memory.max": "2000\n"}, 2000),
+        ("0::/", {"memory.max": "max\n"}, float("inf")),
+        ("0::/job/step", {"job/step/memory.max": "max\n", "job/memory.max": "700\n"}, 700),
+        ("5:cpu:/a\n4:memory:/docker/1", {"memory/memory.limit_in_bytes": "900\n"}, 900),
+    ],
+    ids=["docker", "no limit", "slurm", "version 1"],
+)
+def test_a_containers_limit_is_found(membership, files, limit, tmp_path):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert memory.container_limit(tmp_path) == limit
+
+
+@pytest.mark.skipif(os.name == "nt" or jax.default_backend() != "cpu", reason="the host's memory")
+def test_a_run_is_held_to_its_containers_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "container_limit", lambda: 10**6)
+    with pytest.raises(UserError, match="too little memory"):
+        azjax.train("tiny", tmp_path / "run")
+
+
 def test_a_program_is_refused_by_what_xla_plans_for_it():
     def filling(size):
         return {"search": Call(jax.jit(lambda x: jax.numpy.full(size, x)), (np.int8(1),))}
