@@ -75,6 +75,7 @@ def train(
     trust: bool = False,
     cores: int | None = None,
     search: Any = None,
+    out: str | Path | None = None,
 ) -> Model:
     """Trains, or resumes, and returns the latest model.
 
@@ -88,19 +89,20 @@ def train(
         minutes: stop after this long in this call.
         iterations: stop when the whole run has done this many.
         init: start from this model's weights.
-        fork: start from this checkpoint, `RUN@ITERATION`.
+        fork: start from this checkpoint, `RUN@ITERATION`; or go on from a piece's zip.
         data: learn from this data set, or these game records, instead of by self-play.
         game, network, loss, optimiser, targets, search: your own, as docs/extending.md describes.
         callback: gets each iteration's metrics and model, and may return True to stop the run.
         trust: import the code that a run's own settings name, when `config` is left out.
         cores: use at most this many CPU cores. By default each gets games of its own, unless JAX
             has been used before with fewer devices; see docs/scaling.md.
+        out: on stopping, leave a piece: the model in this zip, and the metrics beside it.
     """
     if isinstance(search, str):
         overrides, search = {"search.algorithm": search, **(overrides or {})}, None
     plugins = Plugins(game, network, loss, optimiser, targets, search)
     request = make_request(
-        config, run, overrides, minutes, iterations, init, fork, data, trust, plugins, cores
+        config, run, overrides, minutes, iterations, init, fork, data, trust, plugins, cores, out
     )
     use_cores(cores)
     stop = Stop(request.iterations, request.minutes)

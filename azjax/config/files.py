@@ -55,6 +55,8 @@ def load_config(
     if isinstance(source, Config):
         return override(source, overrides or {})
     table = read_toml(config_path(source))
+    if not flatten(table):
+        raise UserError(f"{source} holds no settings; copy a preset into it, or name a preset.")
     return validate(Config, _with_overrides(table, overrides or {}), f"{source}: ")
 
 

@@ -44,8 +44,8 @@ class AlphaZero(Algorithm):
 
     def learn(self, state: TrainState) -> Steps[TrainState]:
         """Gradient descent on batches from the replay."""
-        steps, moves = self._optimiser_steps(state.replay), self.config.selfplay.moves
-        return self.optimise(state, steps, lambda step: state.replay, moves=moves)
+        steps, data = self._optimiser_steps(state), self.data(state)
+        return self.optimise(state, steps, lambda step: data, moves=self.config.selfplay.moves)
 
     def promote(self, state: TrainState) -> Steps[TrainState]:
         """The latest weights play next; or, behind a gate, the last to have passed it."""
@@ -82,11 +82,18 @@ class AlphaZero(Algorithm):
             state.champion, state.key, counters.iteration_and_step, state.games, temperature
         )
 
-    def draw(self, data: Replay, key: Array) -> Batch:
-        return self.buffer.sample(data, key, self.batch_share)
+    def data(self, state: TrainState) -> tuple[Replay, Array]:
+        """What `draw` gets: the replay, and `[slots]` positions played before it began."""
+        lost = np.full(self.config.selfplay.slots, self._lost_positions(state), np.int32)
+        return state.replay, self.devices.put(lost, SPLIT)
+
+    def draw(self, data: tuple[Replay, Array], key: Array) -> Batch:
+        replay, lost = data
+        return self.buffer.sample(replay, key, self.batch_share, lost)
 
     def summarise(self, state: TrainState) -> tuple[TrainState, Metrics]:
         selfplay, tally = self.config.selfplay, hosts.whole(state.games.tally)
+        replay_size = int(self._replay_sizes(state).sum())
         games, moves, wins, draws = (int(count.sum()) for count in tally)
         state, metrics = self.count(
             state,
@@ -106,7 +113,7 @@ class AlphaZero(Algorithm):
             "game_length": mean(moves, games),
             "black_win_rate": mean(wins, games),
             "draw_rate": mean(draws, games),
-            "replay_size": int(self._replay_sizes(state.replay).sum()),
+            "replay_size": replay_size,
         }
 
     def first_games(self, weights: Weights, key: Array) -> tuple[Games, Replay]:
@@ -118,23 +125,35 @@ class AlphaZero(Algorithm):
         arguments = state.champion, state.key, state.counters.iteration_and_step, state.games, 1.0
         return {"search": Call(self.play_program, arguments)} | super().calls()
 
-    def data_shapes(self) -> Replay:
-        return self.shapes.replay
+    def data_shapes(self) -> tuple[Replay, Array]:
+        return self.shapes.replay, self.shapes.replay.written
 
-    def _optimiser_steps(self, replay: Replay) -> int:
-        """For an iteration whose self-play ends with this replay."""
-        config, sizes = self.config, self._replay_sizes(replay)
+    def _optimiser_steps(self, state: TrainState) -> int:
+        """For an iteration whose self-play ends with this state."""
+        config, sizes = self.config, self._replay_sizes(state)
         # Each device draws its part of a batch from its own slots.
         if sizes.sum() < config.replay.min_positions or not sizes.all():
             return 0
+        # While a lost replay fills again, a position is drawn no more often than in an unbroken
+        # run. Otherwise a trained network would overfit the first few games.
+        filled = sizes.sum() / self._replay_sizes(state, as_if_unbroken=True).sum()
         played = config.selfplay.slots * config.selfplay.moves
-        samples = config.learning.reuse * played + config.learning.epochs * sizes.sum()
+        samples = config.learning.reuse * played * filled + config.learning.epochs * sizes.sum()
         return math.ceil(samples / config.learning.batch_size)
 
-    def _replay_sizes(self, replay: Replay) -> np.ndarray:
-        """`[devices]`: the positions that each can sample."""
-        sizes = self.buffer.sizes(replay._replace(finished=hosts.whole(replay.finished)))
+    def _replay_sizes(self, state: TrainState, *, as_if_unbroken: bool = False) -> np.ndarray:
+        """`[devices]`: the positions that each can sample, once the iteration's moves are made."""
+        finished, lost = hosts.whole(state.replay.finished), self._lost_positions(state)
+        if as_if_unbroken:
+            finished, lost = finished + lost, 0
+        sizes = self.buffer.sizes(state.replay._replace(finished=finished), lost)
         return np.reshape(sizes, (self.devices.count, -1)).sum(axis=1)
+
+    def _lost_positions(self, state: TrainState) -> int:
+        """Of each slot: those of the run's earlier pieces, whose replays were left behind."""
+        selfplay, counters = self.config.selfplay, state.counters
+        played = counters.positions // selfplay.slots + min(counters.step, selfplay.moves)
+        return max(played - int(hosts.local(state.replay.written)[0]), 0)
 
     def _play_one_move(
         self,

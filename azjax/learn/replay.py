@@ -99,16 +99,21 @@ class ReplayBuffer:
         finished = jnp.where(samples.ended, written, replay.finished)
         return replay._replace(written=written, finished=finished)
 
-    def sizes(self, replay: Replay) -> Array:
-        """`[slots]`: the positions that can be sampled."""
-        growing = SMALLEST_WINDOW + (self.newest_share * replay.finished).astype("int32")
+    def sizes(self, replay: Replay, lost: Array | int = 0) -> Array:
+        """`[slots]`: the positions that can be sampled.
+
+        `lost` are the positions that each slot played before this replay began. They count towards
+        the window's growth.
+        """
+        so_far = replay.finished + lost
+        growing = SMALLEST_WINDOW + (self.newest_share * so_far).astype("int32")
         return replay.finished.clip(max=growing.clip(max=self.window))
 
-    def sample(self, replay: Replay, key: Array, batch_size: int) -> Batch:
+    def sample(self, replay: Replay, key: Array, batch_size: int, lost: Array | int = 0) -> Batch:
         """Positions drawn uniformly, with replacement. At least one game must have ended."""
         draw_key, symmetry_key = jax.random.split(key)
         # Number the positions slot by slot, oldest first, and draw numbers.
-        ends = jnp.cumsum(self.sizes(replay))
+        ends = jnp.cumsum(self.sizes(replay, lost))
         draws = jax.random.randint(draw_key, (batch_size,), 0, ends[-1])
         slot = jnp.searchsorted(ends, draws, side="right")
         age = ends[slot] - draws  # 1 for the slot's newest finished position

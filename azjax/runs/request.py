@@ -27,6 +27,7 @@ from azjax.storage.catalogue import (
 )
 from azjax.storage.dataset import DataFolder
 from azjax.storage.folders import local_path
+from azjax.storage.piece import Piece, piece_path
 from azjax.storage.run import RunFolder
 
 DEFAULT_PRESET = "laptop"
@@ -47,6 +48,8 @@ class Request:
     fork: Path | None = None  # a checkpoint folder
     plugins: Plugins = NO_PLUGINS
     cores: int | None = None
+    piece: Piece | None = None  # that the run goes on from; `init` is then its model
+    out: Path | None = None  # where to leave a piece
 
 
 def make_request(
@@ -61,6 +64,7 @@ def make_request(
     trust: bool = False,
     plugins: Plugins = NO_PLUGINS,
     cores: int | None = None,
+    out: str | Path | None = None,
 ) -> Request:
     """The arguments are those of `azjax.train`."""
     check_minutes(minutes)
@@ -73,6 +77,8 @@ def make_request(
             "a run starts from a model or from a checkpoint, not both; leave out the model.",
             argument="init",
         )
+    if run is None and fork and out:
+        run = Path("runs", Path(out).stem)
     if run is None and (fork or isinstance(config, Config)):
         raise UserError("this run has no folder by default; name one.", argument="run")
 
@@ -96,15 +102,24 @@ def make_request(
         config = folder.config()
         require_trust(folder.path, config.code, plugins, trust)
     source, iteration = split_iteration(fork or "")
+    piece = None
     if fork and not folder.has_started and not RunFolder(source).has_started:
-        raise UserError(
-            f"{source} is not a run; name a checkpoint as RUN@ITERATION.", argument="fork"
-        )
+        if iteration is not None or not source.is_file():
+            raise UserError(
+                f"{fork} is neither a run nor a piece of one; name a checkpoint as RUN@ITERATION, "
+                "or a piece's zip.",
+                argument="fork",
+            )
+        piece = Piece.open(source)
+    out_path = piece_path(out, folder) if out else None
     chosen = dict(overrides or {})
     overrides = plugins.settings() | chosen
     if plugins.targets:
         chosen["learning.targets"] = overrides["learning.targets"]
-    if config is None and (fork or folder.has_started):
+    if config is None and piece:
+        config = piece.config
+        require_trust(source, config.code, plugins, trust)
+    elif config is None and (fork or folder.has_started):
         stored = folder if folder.has_started else RunFolder(source)
         config = stored.config()
         require_trust(stored.path, config.code, plugins, trust)
@@ -125,14 +140,19 @@ def make_request(
         if settings.data.path:
             _require_data(Path(settings.data.path), settings.game)
         length = settings.iterations if iterations is None else iterations
-        request = Request(settings, folder, length, minutes, origin, plugins=plugins, cores=cores)
+        request = Request(
+            settings, folder, length, minutes, origin, plugins=plugins, cores=cores, out=out_path
+        )
         if folder.has_started:
-            require_same_settings(folder.config(), settings, folder.path)
+            _require_same_settings(folder.config(), settings, folder.path)
+        elif piece:
+            _require_same_source(piece, settings, source)
+            return dataclasses.replace(request, init=_weights_for(settings, source), piece=piece)
         elif init:
             return dataclasses.replace(request, init=_weights_for(settings, init))
         elif fork:
             kept = dict(reversed(RunFolder(source).checkpoints()))
-            _require_same_shapes(RunFolder(source).config(), settings, source)
+            require_same_shapes(RunFolder(source).config(), settings, source)
             checkpoint = pick_iteration(kept, iteration, source, "checkpoint")
             return dataclasses.replace(request, fork=checkpoint)
         return request
@@ -173,14 +193,33 @@ def _first_that_fits(
     raise min(refusals, key=lambda refusal: len(str(refusal)))
 
 
-def require_same_settings(old: Config, new: Config, run: Path) -> None:
-    changed = {k: v for k, v in _changes(old, new).items() if not k.startswith(FREE_TO_CHANGE)}
-    if changed:
+def _require_same_settings(old: Config, new: Config, run: Path) -> None:
+    if changed := _fixed_changes(old, new):
         raise UserError(
             f"{run} was trained with other settings ({_describe(changed)}); "
             "resume it by naming its folder and no settings, or name a new folder.",
             argument="run",
         )
+
+
+def require_unedited(trained: Config, written: Config, run: Path) -> None:
+    """A run's `config.toml` must still say what its checkpoint was trained with."""
+    if changed := _fixed_changes(trained, written):
+        raise UserError(
+            f"{run / 'config.toml'} has been edited ({_describe(changed)}), and a run keeps its "
+            "settings; undo the edit, or fork the run into a new folder, which takes the edit.",
+            argument="fork",
+        )
+
+
+def _require_same_source(piece: Piece, settings: Config, path: Path) -> None:
+    """A model does not keep the path of its data, so the run would turn into self-play."""
+    if "stored games" in piece.card["trained_by"] and not settings.data.path:
+        raise UserError(f"{path} learnt from stored games; name them again.", argument="data")
+
+
+def _fixed_changes(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
+    return {k: v for k, v in _changes(old, new).items() if not k.startswith(FREE_TO_CHANGE)}
 
 
 def _changes(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
@@ -210,7 +249,7 @@ def _require_data(data: Path, game: GameConfig) -> None:
         raise UserError(f"{data} is of another game ({_describe(changed)}); set [game] to match.")
 
 
-def _require_same_shapes(old: Config, new: Config, source: Path) -> None:
+def require_same_shapes(old: Config, new: Config, source: Path) -> None:
     fixed: tuple[str, ...] = ("game.", "network.", "selfplay.slots", "selfplay.moves")
     fixed += ("replay.capacity", "search.reuse_tree", "learning.loss", "learning.optimiser")
     fixed += ("learning.targets", "selfplay.false_resignations", "data.")

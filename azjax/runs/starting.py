@@ -1,8 +1,10 @@
-"""A run's first state: a new one, a model's weights, another run's checkpoint, or its own."""
+"""A run's first state: a new one, a model's weights, a checkpoint, or a piece."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,27 +14,30 @@ from azjax.core.compiling import compiled
 from azjax.core.devices import COPIED
 from azjax.errors import UserError
 from azjax.learn.algorithm import Algorithm
+from azjax.learn.state import TrainState
 from azjax.nets.growing import grown
 from azjax.nets.network import Weights
 from azjax.runs.checkpoint import Checkpoint
 from azjax.runs.recording import Recorder
-from azjax.runs.request import Request, require_same_settings
+from azjax.runs.request import Request, require_same_shapes, require_unedited
 from azjax.runs.runner import Start
 from azjax.storage.catalogue import read_spec
 from azjax.storage.folders import DamagedError, remove
 from azjax.storage.model import load_weights
+from azjax.storage.piece import Piece
 from azjax.storage.run import RunFolder
 
 
 def begin(request: Request, algorithm: Algorithm, recorder: Recorder) -> Start:
     """Makes the run's folder, and saves its first checkpoint."""
-    run, leads = request.run, hosts.is_leader()
+    run, piece, leads = request.run, request.piece, hosts.is_leader()
     source = RunFolder(request.fork.parent.parent) if request.fork else None
     if leads:
-        parent = read_spec(request.init).card if request.init else None
-        run.create(request.config, request.origin, source.parent() if source else parent)
+        run.create(request.config, request.origin, _parent(request, source))
     if request.fork:
-        start = _load(Checkpoint.open(request.fork), algorithm)
+        checkpoint = Checkpoint.open(request.fork)
+        require_same_shapes(checkpoint.config, request.config, request.fork.parent.parent)
+        start = _load(checkpoint, algorithm)
         # A fork goes on exactly as its source did, unless it is given another seed.
         run_key, _, _ = np.asarray(algorithm.keys())
         state = start.state._replace(key=algorithm.devices.put(run_key, COPIED))
@@ -40,15 +45,24 @@ def begin(request: Request, algorithm: Algorithm, recorder: Recorder) -> Start:
     else:
         weights = _weights_from(request.init, algorithm) if request.init else None
         start = Start(algorithm.init(weights), 0, 0.0)
+    if piece:
+        start = _after(piece, start.state, algorithm)
+
+    def take_snapshot() -> None:
+        recorder.model(start.state, start.seconds).save(run.snapshot_path(start.iterations))
+
     if leads:
         remove(run.snapshot_path(0))
-        if not source:
-            recorder.model(start.state, 0.0).save(run.snapshot_path(0))
+        if not source and not start.iterations:
+            take_snapshot()
+    # Anything from a later iteration marks the run as started, so the checkpoint comes first.
     recorder.save(start.state, start.seconds)
     if leads:
-        run.write_metrics([])
+        run.write_metrics(piece.metrics if piece else [])
         if source:
             run.inherit(source, start.iterations)
+        elif start.iterations:
+            take_snapshot()
     return start
 
 
@@ -62,12 +76,8 @@ def resume(request: Request, algorithm: Algorithm, note: Callable[[str], None]) 
         except DamagedError:
             damaged.append(path)
     else:
-        raise UserError(
-            f"every checkpoint of {run.path} is damaged or missing; start a new run from one "
-            f"of its snapshots, {run.path}@ITERATION.",
-            argument="init",
-        )
-    require_same_settings(checkpoint.config, request.config, run.path)
+        raise _without_a_checkpoint(run)
+    require_unedited(checkpoint.config, request.config, run.path)
     start = _load(checkpoint, algorithm)
     hosts.wait_for_all()
     if hosts.is_leader():
@@ -75,6 +85,44 @@ def resume(request: Request, algorithm: Algorithm, note: Callable[[str], None]) 
         for text in run.rewind(start.iterations, damaged):
             note(text)
     return start
+
+
+def _without_a_checkpoint(run: RunFolder) -> UserError:
+    """The advice names the newest whole model, which may lie inside a damaged checkpoint."""
+    in_checkpoints = [(iteration, path / "model") for iteration, path in run.checkpoints()]
+    cause = f"every checkpoint of {run.path} is damaged or missing"
+    for iteration, model in sorted(run.snapshots() + in_checkpoints, reverse=True):
+        with contextlib.suppress(UserError):
+            if iteration and read_spec(model):
+                return UserError(
+                    f"{cause}; start a new run, in a new folder, from its newest whole model, "
+                    f"{model}.",
+                    argument="init",
+                )
+    return UserError(f"{cause}, and it has no trained model; name a new folder.", argument="run")
+
+
+def _parent(request: Request, source: RunFolder | None) -> dict[str, Any] | None:
+    """The card of the model that gave the whole run its first weights."""
+    if request.piece:
+        return request.piece.card.get("parent")
+    if source:
+        return source.parent()
+    return read_spec(request.init).card if request.init else None
+
+
+def _after(piece: Piece, state: TrainState, algorithm: Algorithm) -> Start:
+    """A first state, counted on from where the piece ended.
+
+    The optimiser begins again, with its warm-up. The average of the weights keeps its long memory.
+    """
+    card, steps = piece.card, piece.metrics[-1]["steps"] if piece.metrics else 0
+    counters = state.counters._replace(
+        iteration=card["iterations"], positions=card["positions"], games=card["games"]
+    )
+    learner = state.learner._replace(steps=algorithm.devices.put(np.int32(steps), COPIED))
+    state = state._replace(counters=counters, learner=learner)
+    return Start(state, counters.iteration, card["seconds"])
 
 
 def _load(checkpoint: Checkpoint, algorithm: Algorithm) -> Start:

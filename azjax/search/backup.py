@@ -157,5 +157,6 @@ def _follow(links: Array, nodes: Array) -> Array:
 def _scan_upwards(step: Callable[..., tuple], start: T, along_path: tuple) -> tuple[T, tuple]:
     """`jax.lax.scan` over the second axis of `[B, L]` arrays, with no loop in the program."""
     turn = functools.partial(jax.tree.map, jnp.transpose)
+    results: tuple
     end, results = jax.lax.scan(step, start, turn(along_path), unroll=True)
     return end, turn(results)

@@ -127,7 +127,7 @@ def main():
         "self-play on 20x20": self_play_job(large, played_in(large, weights)),
         **part_jobs(alphazero, weights, plain),
         "learning, a sample": Job(
-            lambda: alphazero.update(state, state.replay, alphazero.steps_a_call), samples
+            lambda: alphazero.update(state, alphazero.data(state), alphazero.steps_a_call), samples
         ),
         "matmul": matmul_job(),
     }

@@ -291,3 +291,35 @@ def test_a_file_system_that_cannot_rename_folders_is_refused_at_the_start(tmp_pa
     result = azjax_command("train", "tiny", "--run", tmp_path)
     assert result.returncode == 2 and "hierarchical namespace (--run)" in result.stderr
     assert {path.name for path in tmp_path.iterdir()} <= {"azjax.lock"}
+
+
+@pytest.mark.slow
+def test_with_every_state_damaged_the_advice_leads_to_the_newest_whole_model(run_copy):
+    run = RunFolder(run_copy)
+    for _, checkpoint in run.checkpoints():
+        flip_a_bit(checkpoint / "state")
+    for _, snapshot in run.snapshots()[1:]:
+        shutil.rmtree(snapshot)
+    flip_a_bit(run.checkpoint_path(6, 0) / "model")
+    said = azjax_command("train", "--run", run_copy).stderr
+    advised = run.checkpoint_path(5, 0) / "model"
+    assert f"newest whole model, {advised}" in said and "--init" in said
+    assert azjax.load(advised).card["iterations"] == 5
+
+
+@pytest.mark.slow
+def test_an_edited_config_is_named_as_the_cause_and_a_fork_takes_the_edit(run_copy, tmp_path):
+    config = run_copy / "config.toml"
+    config.write_text(config.read_text().replace("rate = 0.006", "rate = 0.001"))
+    said = azjax_command("train", "--run", run_copy).stderr
+    assert "config.toml has been edited (learning.rate: 0.006 there, 0.001 here)" in said
+    azjax.train(run=tmp_path / "fork", fork=run_copy)
+    assert RunFolder(tmp_path / "fork").config().learning.rate == 0.001
+
+
+@pytest.mark.parametrize("text", ["", "# all commented out\n", "[game]\n"])
+def test_a_config_with_no_settings_is_refused(text, tmp_path):
+    (tmp_path / "mine.toml").write_text(text)
+    result = azjax_command("train", "mine.toml", cwd=tmp_path)
+    assert result.returncode == 2 and "holds no settings" in result.stderr
+    assert not (tmp_path / "runs").exists()

@@ -28,6 +28,7 @@ from azjax.interfaces.cli.terminal import (
 )
 from azjax.runs.request import Request, make_request
 from azjax.runs.runner import Stop, Watcher
+from azjax.storage.piece import metrics_path
 from azjax.wording import counted
 
 
@@ -48,7 +49,14 @@ def train(
         str | None, typer.Option(metavar="MODEL", help="Start from a model's weights.")
     ] = None,
     fork: Annotated[
-        str | None, typer.Option("--from", metavar="RUN@N", help="Fork a run's checkpoint.")
+        str | None,
+        typer.Option(
+            "--from", metavar="RUN@N|ZIP", help="Fork a run's checkpoint, or go on from a piece."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="ZIP", help="Leave a piece: the model, and the metrics beside it."),
     ] = None,
     data: DataOption = None,
     trust: TrustOption = False,
@@ -62,7 +70,7 @@ def train(
     overrides = parse_assignments(assignments or []) | ({} if seed is None else {"seed": seed})
     cluster = choose_cluster(distributed, coordinator, num_processes, process_id)
     request = make_request(
-        config, run, overrides, minutes, iterations, init, fork, data, trust, cores=cores
+        config, run, overrides, minutes, iterations, init, fork, data, trust, cores=cores, out=out
     )
     stop = Stop(request.iterations, request.minutes)
     with contextlib.ExitStack() as stack:
@@ -87,6 +95,9 @@ def _train(request: Request, stop: Stop) -> int:
         print(f"Saved after iteration {display.done}. The same command resumes.")
     else:
         print(f"Finished {counted(display.done, 'iteration')}. A larger --iterations trains on.")
+    if request.out:
+        print(f"Wrote {request.out} and {metrics_path(request.out)}.")
+        print(f"Go on from them: azjax train --from {shlex.quote(str(request.out))} --out NEXT.zip")
     folder = request.run.path.as_posix()
     # A bare name could be taken for a shipped model's.
     name = shlex.quote(folder if "/" in folder else f"./{folder}")

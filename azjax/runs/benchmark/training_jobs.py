@@ -76,7 +76,8 @@ class Training:
         flops = self.training_flops * alphazero.config.learning.batch_size * steps
 
         def learn() -> list[Any]:
-            return [alphazero.update(self.state, self.state.replay, steps) for _ in range(3)]
+            data = alphazero.data(self.state)
+            return [alphazero.update(self.state, data, steps) for _ in range(3)]
 
         return Job(learn, 3 * flops / 1e9)
 
@@ -103,7 +104,7 @@ def matmul_job(dtype: Any = jnp.float32) -> Job:
     side = 2048 if on_cpu() else 8192
     matrix = jax.random.normal(jax.random.key(0), (side, side), dtype)
     # Plain `jit`: XLA's default kernels are the fastest for a large product, and use every core.
-    product = jax.jit(jnp.matmul)
+    product = jax.jit(functools.partial(jnp.matmul, precision="highest"))
     return Job(lambda: [product(matrix, matrix) for _ in range(3)], 3 * 2 * side**3 / 1e9)
 
 

@@ -1,0 +1,84 @@
+"""A run in pieces, each of which has only the two files that the one before has left."""
+
+import json
+import shutil
+
+import pytest
+
+import azjax
+from azjax import UserError
+from azjax.learn import algorithm
+from azjax.storage.run import RunFolder
+from tests.helpers import QUICK_RUN, as_options, azjax_command, metrics_of
+
+pytestmark = pytest.mark.slow
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """The folder of a piece of four iterations, of which the third was rated."""
+    folder = tmp_path_factory.mktemp("first")
+    options = *as_options(QUICK_RUN), "--iterations", 4, "--out", "one.zip"
+    result = azjax_command("train", "tiny", *options, cwd=folder)
+    assert "azjax train --from one.zip --out NEXT.zip" in result.stdout, result.stderr
+    return folder
+
+
+@pytest.fixture
+def new_machine(first, tmp_path, monkeypatch):
+    for name in ("one.zip", "one.metrics.jsonl"):
+        shutil.copy(first / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_the_next_piece_goes_on_as_one_run(first, new_machine, trained_run, monkeypatch):
+    factors, usual = set(), algorithm.rate_factor
+    monkeypatch.setattr(
+        algorithm, "rate_factor", lambda schedule, done: factors.add(done) or usual(schedule, done)
+    )
+    assert azjax_command("train", "--from", "one.zip", "--out", "two.zip").returncode == 0
+
+    before, lines = (
+        lines_of(first / "one.metrics.jsonl"),
+        lines_of(new_machine / "two.metrics.jsonl"),
+    )
+    assert lines[:4] == before and lines == RunFolder(new_machine / "runs/two").metrics()
+    assert [(m["iteration"], m["positions"]) for m in lines] == [(n, 48 * n) for n in range(1, 7)]
+    assert factors and min(factors) >= 4, "the schedule goes on"
+    assert lines[4]["seconds"] > lines[3]["seconds"] and lines[4]["games"] >= lines[3]["games"]
+    assert lines[5]["steps"] > lines[3]["steps"] > 0
+    assert [m["iteration"] for m in lines if "elo" in m] == [3, 4, 6]
+    assert [match["opponent"] for match in lines[5]["matches"]] == [4]
+    assert azjax.load("two.zip").card["iterations"] == 6
+
+    # An unbroken run takes 6 steps of 32 for these 48 positions. This one has less to draw from.
+    unbroken = metrics_of(trained_run)
+    assert unbroken[5]["steps"] - unbroken[4]["steps"] == 6
+    share = lines[5]["replay_size"] / 200
+    assert lines[5]["steps"] - lines[4]["steps"] == pytest.approx(6 * share, abs=1) and share < 0.5
+
+
+def test_a_run_replaces_its_own_piece_and_no_other_file(first, new_machine):
+    azjax.train(fork="one.zip", out="two.zip", iterations=4)
+    azjax.train(fork="one.zip", out="two.zip", iterations=5)
+    assert azjax.load("two.zip").card["iterations"] == 5
+    with pytest.raises(UserError, match=r"two\.metrics\.jsonl already exists"):
+        azjax.train("tiny", "other", overrides=QUICK_RUN, out="two.zip")
+    with pytest.raises(UserError, match=r"end its name in \.zip"):
+        azjax.train("tiny", "other", out="two")
+    assert not (new_machine / "other").exists()
+
+
+def test_a_piece_needs_the_metrics_that_were_written_with_it(new_machine):
+    metrics = new_machine / "one.metrics.jsonl"
+    metrics.write_text("".join(metrics.read_text().splitlines(keepends=True)[:-1]))
+    with pytest.raises(UserError, match=r"from iteration 4 of its run, and .* does not end there"):
+        azjax.train(fork="one.zip", out="two.zip")
+    metrics.unlink()
+    with pytest.raises(UserError, match=r"only with its metrics in one\.metrics\.jsonl"):
+        azjax.train(fork="one.zip", out="two.zip")
