@@ -17,23 +17,32 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--optimised", action="store_true", help="compile as for a user, more slowly")
+
+
 def pytest_configure(config):
     """One compilation cache for all workers and child processes, apart from the user's own."""
     gc.set_threshold(50_000, 20, 100)  # Tracing makes many objects that live on.
     if not hasattr(config, "workerinput"):
         cache = os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="azjax-tests-")
-        # It has no size limit: with one, JAX would lock it and visit every entry at each write.
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
         # Or the devices would depend on whether a test has used JAX before it trains.
         os.environ["JAX_NUM_CPU_DEVICES"] = "1"
-        # Most of the tests' time is compilation, and each of these saves over a third of it.
-        # test_compiling.py makes one pass without them.
-        os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
-        if importlib.metadata.version("jaxlib").startswith("0.10."):  # An unknown flag is fatal.
-            os.environ["XLA_FLAGS"] = (
-                f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
-            )
+        if not config.getoption("optimised"):
+            compile_quickly()
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+
+
+def compile_quickly():
+    """Most of the tests' time is compilation, and each of these saves over a third of it.
+
+    test_compiling.py makes one pass without them.
+    """
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+    if importlib.metadata.version("jaxlib").startswith("0.10."):  # An unknown flag is fatal.
+        flags = os.environ.get("XLA_FLAGS", "")
+        os.environ["XLA_FLAGS"] = f"{flags} --xla_cpu_use_fusion_emitters=false"
 
 
 @pytest.fixture(scope="session")

@@ -59,6 +59,7 @@ FULL = Sizes(
         "games/gomoku/test_solver.py",
         "search/test_against_mctx.py",
         "search/test_proofs.py",
+        "search/test_accelerator_forms.py",
         "learn/test_replay.py",
     ],
     test_workers=4,
@@ -89,6 +90,7 @@ SMALL = Sizes(
 def tests(sizes, folder, seconds):
     report, workers = folder / "tests.xml", sizes.test_workers
     command = [sys.executable, "-m", "pytest", "-q", f"-n{workers}", f"--junitxml={report}"]
+    command.append("--optimised")
     finished = subprocess.run([*command, *(f"tests/{test}" for test in sizes.tests)], cwd=ROOT)
     counts = ElementTree.parse(report).find("testsuite").attrib
     yield {name: int(counts[name]) for name in ("tests", "failures", "errors", "skipped")}
@@ -116,8 +118,7 @@ def agreement(sizes, folder, seconds):
             logits, value, _ = typed.apply(weights, typed.inputs(states))
             return jax.nn.softmax(logits, where=jax.vmap(game.legal_actions)(states)), value
 
-        with jax.default_matmul_precision("highest" if precision == "float32" else None):
-            return on(place, predict, model.weights, states)
+        return on(place, predict, model.weights, states)
 
     keys = jax.random.split(jax.random.key(0), sizes.positions)
     states = on(cpu, jax.vmap(lambda key: random_opening(game, key, 4, 30)[0]), keys)
@@ -237,6 +238,12 @@ def slots(sizes, folder, seconds):
         yield {count: {"simulations_per_s": rate, "working_memory": memory.working_bytes(program)}}
 
 
+def slots_in_graphs(sizes, folder, seconds):
+    """The preset's own size again. on_device.py has XLA put the loops into CUDA graphs."""
+    own_size = min(azjax.load_config(sizes.preset).selfplay.slots, max(sizes.slots))
+    return slots(sizes._replace(slots=[own_size]), folder, seconds)
+
+
 def bench(sizes, folder, seconds):
     options = ["--preset", sizes.preset, "--games", str(sizes.bench_games), "--repeats", "1"]
     yield json.loads(subprocess.check_output([*AZJAX, "bench", *options, "--json"]))
@@ -248,7 +255,8 @@ def train_command(preset, run, settings):
 
 
 def main():
-    checks = {f.__name__: f for f in (tests, agreement, kill_and_resume, training, slots, bench)}
+    every = tests, agreement, kill_and_resume, training, slots, slots_in_graphs, bench
+    checks = {check.__name__: check for check in every}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("check", choices=checks)
     parser.add_argument("folder", type=Path, help="an empty one, which gets figures.json")

@@ -21,10 +21,11 @@ HERE = Path(__file__).parent
 # The checks of one stage run side by side. Those that are timed have a stage to themselves.
 # `bench` compiles a dozen searches, so a first run fills the cache beside the other checks.
 STAGES = [
-    (0.40, ["tests", "agreement", "kill_and_resume", "bench"]),
+    (0.35, ["tests", "agreement", "kill_and_resume", "bench"]),
     (0.15, ["slots"]),
+    (0.10, ["slots_in_graphs"]),
     (0.25, ["training"]),  # whose self-play `slots` has compiled
-    (0.20, ["bench"]),
+    (0.15, ["bench"]),
 ]
 # For a device that serves one process at a time.
 STAGES_ALONE = [
@@ -32,10 +33,12 @@ STAGES_ALONE = [
     (0.10, ["agreement"]),
     (0.15, ["kill_and_resume"]),
     (0.10, ["slots"]),
+    (0.05, ["slots_in_graphs"]),
     (0.15, ["training"]),
-    (0.25, ["bench"]),
+    (0.20, ["bench"]),
 ]
 SPARE_SECONDS = 5
+XLA_FLAGS = {"slots_in_graphs": "--xla_gpu_enable_command_buffer=+WHILE"}
 
 
 def start(check, folder, seconds, flags):
@@ -43,6 +46,8 @@ def start(check, folder, seconds, flags):
         "JAX_COMPILATION_CACHE_DIR": str(folder.parent / "compiled"),
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     }
+    if check in XLA_FLAGS:
+        environment["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {XLA_FLAGS[check]}"
     command = [sys.executable, HERE / "checks.py", check, folder, str(seconds)]
     folder.mkdir()
     with (folder / "log").open("w") as log:
