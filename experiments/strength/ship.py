@@ -1,8 +1,9 @@
 """Makes a model the shipped one for its rule, with the scores that measure.py found on its card.
 
-    python experiments/strength/ship.py MODEL
+    python experiments/strength/ship.py MODEL --runs RUN ...
 
 The model, and each one that it started from, must come from a preset as it stands, with any seed.
+`--runs` are the runs that made them, newest first, as far back as a shipped model.
 Run it again on the shipped model after more matches: only the card then changes.
 """
 
@@ -12,6 +13,7 @@ import re
 import shutil
 import sys
 
+import numpy as np
 from measure import RESULTS, lineage, training_of
 
 import azjax
@@ -30,10 +32,14 @@ def preset_of(card):
     sys.exit("The model, or one that it started from, has the settings of no preset.")
 
 
-def cpu_hours(card):
-    """This takes the run to have had its cores to itself."""
-    count, kind = card["device"].split(" x ")
-    return round(int(count) * card["seconds"] / 3600, 2) if kind == "cpu" else 0
+def cpu_hours(card, metrics):
+    """By iteration, since a run may resume on other cores. It is taken to have had them alone."""
+    lines = metrics[: card["iterations"]]
+    if len(lines) < card["iterations"] or (lines and lines[-1]["positions"] > card["positions"]):
+        sys.exit("A run in --runs did not make the model in its place; name them newest first.")
+    seconds = np.diff([0, *(line["seconds"] for line in lines)])
+    hours = seconds @ [line["devices"] for line in lines] / 3600
+    return round(float(hours), 2) if card["device"].split()[2] == "cpu" else 0
 
 
 def strength(model):
@@ -51,12 +57,18 @@ def strength(model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model")
-    model = parser.parse_args().model
+    parser.add_argument("--runs", nargs="+", default=[])
+    arguments = parser.parse_args()
+    model = arguments.model
     source = find_model(model)
     spec = read_spec(source).model_dump(mode="json")
     for card in lineage(spec["card"]):
         card["preset"] = preset_of(card)
-        card["cpu_hours"] = cpu_hours(card)
+    uncounted = [card for card in lineage(spec["card"]) if "cpu_hours" not in card]
+    if len(arguments.runs) != len(uncounted):
+        sys.exit(f"--runs must name {len(uncounted)}: one for each stage that was never shipped.")
+    for card, run in zip(uncounted, arguments.runs, strict=True):
+        card["cpu_hours"] = cpu_hours(card, azjax.Run(run).metrics)
     in_all = sum(card["cpu_hours"] for card in lineage(spec["card"]))
     spec["card"]["cpu_hours_in_all"] = round(in_all, 1)
 

@@ -1,6 +1,9 @@
 """The shipped model never misses the plain things, and its network knows more than tactics do."""
 
 import dataclasses
+import re
+import runpy
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -9,6 +12,7 @@ import pytest
 import azjax
 
 pytestmark = pytest.mark.slow
+STRENGTH = Path(__file__).parents[2] / "experiments" / "strength"
 
 
 @pytest.mark.parametrize("sims", [0, 1, 50, 800])
@@ -50,3 +54,25 @@ def test_its_network_beats_the_same_tactics_with_no_knowledge(model):
     knowing = model.with_search(simulations=0)
     blank = dataclasses.replace(knowing, weights=jax.tree.map(lambda w: 0 * w, model.weights))
     assert azjax.match(knowing, blank, games=8).summary()["wins"] >= 7
+
+
+def test_a_cards_cpu_hours_count_each_iteration_on_its_own_cores(monkeypatch):
+    monkeypatch.syspath_prepend(STRENGTH)
+    cpu_hours = runpy.run_path(str(STRENGTH / "ship.py"))["cpu_hours"]
+    card = {"iterations": 2, "positions": 20, "seconds": 5400, "device": "2 x cpu"}
+    metrics = [
+        {"seconds": seconds, "devices": devices, "positions": positions}
+        for seconds, devices, positions in [(3600, 1, 10), (5400, 2, 20), (9000, 2, 30)]
+    ]
+    assert cpu_hours(card, metrics) == 2
+
+
+@pytest.mark.parametrize("name", ["gomoku15", "standard15", "renju15"])
+def test_a_card_has_the_cpu_hours_that_are_published(name):
+    card = azjax.load(name).card
+    table = (STRENGTH / "README.md").read_text("utf-8").partition("| CPU hours |")[2]
+    published = float(re.search(rf"\n\| \W*{name}.* \**([\d.]+)\** \|\n", table)[1])
+    own = card["cpu_hours_in_all" if name == "gomoku15" else "cpu_hours"]
+    assert round(own, 1) == published
+    if name != "gomoku15":
+        assert card["cpu_hours_in_all"] == round(own + 18.1, 1)
