@@ -1,5 +1,6 @@
 """Scores, Elo and their intervals."""
 
+import functools
 import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -27,7 +28,11 @@ class Score(NamedTuple):
         # The variance as a share of the most it could be. Two imagined pairs, one won and one
         # lost, keep a few equal results from looking certain.
         spread = (distinct * scores.var() + 0.5) / ((distinct - 1) * mean * (1 - mean) + 0.5)
-        return cls(len(games), float(mean), round(float(distinct / min(spread, 1.0)), 2))
+        # A clean sweep counts as one game a pair. If each point dropped from it added more than a
+        # quarter to that, a worse score would prove a larger lead.
+        dropped = 2 * distinct * min(mean, 1 - mean)
+        spread = min(max(spread, 0.8**dropped), 1.0)
+        return cls(len(games), float(mean), round(float(distinct / spread), 2))
 
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for the score."""
@@ -40,11 +45,11 @@ class Score(NamedTuple):
     def elo(self) -> tuple[float, float | None, float | None]:
         """The difference in Elo, and its interval.
 
-        After a clean sweep one end is open, None, and the difference allows for one imagined draw.
+        After a clean sweep one end is open, None. The difference is then that of a score a quarter
+        of a point short, which is halfway to the next best result.
         """
-        (low, high), estimate = self.interval(), self.score
-        if self.score in (0, 1):
-            estimate = (self.score * self.effective_games + 0.5) / (self.effective_games + 1)
+        (low, high), margin = self.interval(), 0.25 / self.games
+        estimate = min(max(self.score, margin), 1 - margin)
         return to_elo(estimate), to_elo(low) if low else None, to_elo(high) if high < 1 else None
 
 
@@ -68,51 +73,115 @@ class Rating(NamedTuple):
     high: float
 
 
-class Strengths(NamedTuple):
-    names: list[Hashable]
-    elo: np.ndarray  # [players]
-    covariance: np.ndarray  # [players, players] of the errors that the games leave
-
-
 def fit_ratings(pairings: Sequence[Pairing], anchor: Hashable) -> dict[Hashable, Rating]:
     """Ratings with 95% intervals, the anchor's fixed at 0."""
-    names, elos, covariance = fit_strengths(pairings, anchor)
-    return {
-        name: Rating(*(float(elo + side * Z95 * error) for side in (0, -1, 1)))
-        for name, elo, error in zip(names, elos, np.sqrt(np.diag(covariance)), strict=True)
-    }
+    fit = BradleyTerry(pairings, anchor)
+    return {name: fit.rating(fit.average([name])) for name in fit.index}
 
 
-def fit_strengths(
-    pairings: Sequence[Pairing], anchor: Hashable, *, imagined_draws: float = 1.0
-) -> Strengths:
-    """The Bradley-Terry maximum likelihood, with the anchor first and fixed at 0.
+class BradleyTerry:
+    """The ratings of maximum likelihood, with the anchor's fixed at 0.
 
-    Each pairing gets `imagined_draws`, which keeps a clean sweep finite.
+    Args:
+        pairings: they must link every player to the anchor.
+        imagined_draws: each pairing gets these, which keeps a clean sweep finite.
+
+    Attributes:
+        index: each player's place in the arrays. The anchor's is 0.
+        elo: `[players]`
+        covariance: `[players, players]` of the errors that the games leave.
     """
-    names = list(dict.fromkeys([anchor, *(name for pairing in pairings for name in pairing[:2])]))
-    index = {name: number for number, name in enumerate(names)}
-    players, opponents = np.array([[index[p.player], index[p.opponent]] for p in pairings]).T
-    games, scores, effective = np.array([pairing.result for pairing in pairings]).T
-    points, weights = scores * games + imagined_draws / 2, games + imagined_draws
-    identity = scipy.sparse.eye_array(len(names), format="csr")
-    sides = (identity[players] - identity[opponents])[:, 1:]  # [pairings, players but the anchor]
 
-    def summed_over_pairings(amounts: np.ndarray) -> np.ndarray:
-        return ((sides.T * amounts) @ sides).toarray()
+    def __init__(
+        self, pairings: Sequence[Pairing], anchor: Hashable, *, imagined_draws: float = 1.0
+    ) -> None:
+        names = dict.fromkeys([anchor, *(name for pairing in pairings for name in pairing[:2])])
+        self.index = {name: number for number, name in enumerate(names)}
+        self._sides = np.array([[self.index[name] for name in p[:2]] for p in pairings]).T
+        games, scores, effective = np.array([pairing.result for pairing in pairings]).T
+        self._games, self._points = games + imagined_draws, scores * games + imagined_draws / 2
+        # Paired and drawn games vary less than the model assumes, and repeated ones more.
+        self._dispersion = games / effective
 
-    logits = np.zeros(len(names) - 1)
-    for _ in range(100):
-        expected = scipy.special.expit(sides @ logits)
-        variance = expected * (1 - expected)
-        curvature = summed_over_pairings(weights * variance)
-        inverse_curvature = np.linalg.pinv(curvature)
-        step = inverse_curvature @ (sides.T @ (points - weights * expected))
-        logits += step / max(np.abs(step).max(), 1.0)
-        if np.abs(step).max() < 1e-9:
-            break
+        self._logits = self._likeliest(np.zeros(len(names)))
+        _, information = self._surplus_and_information(self._logits)
+        inverse = self._solve(information, np.eye(len(names)))
+        effects = self._leads(inverse)
+        self.elo = ELO_PER_LOGIT * self._logits
+        # The sandwich estimate.
+        self.covariance = ELO_PER_LOGIT**2 * (effects.T * information * self._dispersion) @ effects
 
-    # The sandwich estimate, since paired and drawn games vary less than the model assumes.
-    noise = summed_over_pairings(weights * games * variance / effective)
-    covariance = np.pad(inverse_curvature @ noise @ inverse_curvature, (1, 0))
-    return Strengths(names, ELO_PER_LOGIT * np.pad(logits, (1, 0)), ELO_PER_LOGIT**2 * covariance)
+    def average(self, players: Sequence[Hashable]) -> np.ndarray:
+        """`[players]`: the weights that average these players' ratings."""
+        members = [self.index[name] for name in players]
+        return np.bincount(members, minlength=len(self.index)) / len(members)
+
+    def rating(self, weights: np.ndarray) -> Rating:
+        """A sum of ratings with `[players]` weights, and its 95% interval.
+
+        The interval holds the values that Rao's score test does not reject, so for one pairing it
+        is Wilson's. The estimate's own error would not do: near a clean sweep it grows faster than
+        the estimate.
+        """
+        elo = float(weights @ self.elo)
+        radius = Z95 * math.sqrt(weights @ self.covariance @ weights) / ELO_PER_LOGIT
+        if not radius:
+            return Rating(elo, elo, elo)
+        return Rating(elo, self._end(weights, -radius), self._end(weights, radius))
+
+    def _end(self, weights: np.ndarray, guess: float) -> float:
+        """One end of an interval, in Elo. `guess` is roughly its distance, in logits."""
+        estimate, logits = weights @ self._logits, self._logits
+
+        @functools.cache
+        def excess(guesses: float) -> float:
+            nonlocal logits
+            logits = self._likeliest(logits, weights, estimate + guesses * guess)
+            surplus, information = self._surplus_and_information(logits)
+            effects = self._leads(self._solve(information, weights))
+            error = math.sqrt(effects**2 @ (information * self._dispersion))
+            return abs(effects @ surplus) / error - Z95
+
+        beyond = 0.5
+        while excess(beyond) < 0:
+            beyond += 0.25
+        end = scipy.optimize.brentq(excess, beyond - 0.25 if beyond > 0.5 else 0, beyond, xtol=1e-6)
+        return float(ELO_PER_LOGIT * (estimate + end * guess))
+
+    def _likeliest(
+        self, logits: np.ndarray, weights: np.ndarray | None = None, total: float = 0.0
+    ) -> np.ndarray:
+        """Newton's method from `logits`. With `weights`, among the ratings of that weighted sum."""
+        (players, opponents), count = self._sides, len(logits)
+        for _ in range(100):
+            surplus, information = self._surplus_and_information(logits)
+            slope = np.bincount(players, surplus, count) - np.bincount(opponents, surplus, count)
+            if weights is None:
+                step = self._solve(information, slope)
+            else:
+                step, along = self._solve(information, np.stack([slope, weights], axis=1)).T
+                step = step + along * (total - weights @ (logits + step)) / (weights @ along)
+            size = np.abs(self._leads(step)).max()
+            logits = logits + step / max(size, 1.0)
+            if size < 1e-5:  # The error that is left is about its square.
+                break
+        return logits
+
+    def _surplus_and_information(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`[pairings]` twice: the points above those expected, and the model's variance of them."""
+        leads = self._leads(logits)
+        expected = self._games * scipy.special.expit(leads)
+        return self._points - expected, expected * scipy.special.expit(-leads)
+
+    def _leads(self, by_player: np.ndarray) -> np.ndarray:
+        """`[players, ...]` to `[pairings, ...]`: the player's, less the opponent's."""
+        return by_player[self._sides[0]] - by_player[self._sides[1]]
+
+    def _solve(self, information: np.ndarray, by_player: np.ndarray) -> np.ndarray:
+        """Divides `[players, ...]` by the likelihood's curvature. The anchor's row is 0."""
+        links = np.zeros((len(self.index),) * 2)
+        np.add.at(links, tuple(self._sides), information)
+        links = links + links.T
+        curvature, solution = np.diag(links.sum(axis=1)) - links, np.zeros(by_player.shape)
+        solution[1:] = np.linalg.solve(curvature[1:, 1:], by_player[1:])
+        return solution

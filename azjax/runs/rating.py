@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from azjax.arena.matches import play_match
 from azjax.arena.openings import varied_openings
-from azjax.arena.ratings import Pairing, Score, fit_ratings
+from azjax.arena.ratings import BradleyTerry, Pairing, Score
 from azjax.config.files import override
 from azjax.engines.search_engine import search_engine
 from azjax.learn.setup import Setup
@@ -28,7 +28,7 @@ def rate(
     The games have a seed of their own, so training's random numbers are untouched.
     """
     config = setup.config
-    history = {line["iteration"]: line["matches"] for line in run.metrics() if "matches" in line}
+    history = _anchored_matches(run)
     opponents = _opponents(setup, run, [0, *history], note)
     if not opponents:
         note("No rated snapshot is left to play, so this run gets no further Elo.")
@@ -54,8 +54,19 @@ def rate(
         for player, matches in history.items()
         for match in matches
     ]
-    elo, low, high = (round(value, 1) for value in fit_ratings(pairings, anchor=0)[iteration])
+    fit = BradleyTerry(pairings, anchor=0)
+    elo, low, high = (round(value, 1) for value in fit.rating(fit.average([iteration])))
     return {"elo": elo, "elo_interval": [low, high], "matches": history[iteration]}
+
+
+def _anchored_matches(run: RunFolder) -> dict[int, list[Metrics]]:
+    """By iteration, the matches that lead back to the first weights. A line may be missing."""
+    history: dict[int, list[Metrics]] = {}
+    for line in run.metrics():
+        played = line.get("matches", ())
+        if linked := [m for m in played if m["opponent"] == 0 or m["opponent"] in history]:
+            history[line["iteration"]] = linked
+    return history
 
 
 def _opponents(

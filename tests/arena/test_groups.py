@@ -4,11 +4,12 @@ import itertools
 
 import numpy as np
 import pytest
+from hypothesis import given
 
 from azjax.arena.groups import GroupRatings
 from azjax.arena.ratings import Pairing, Score
 from azjax.runs.sweeps.pairing import pair_up
-from tests.arena.test_ratings import simulate
+from tests.arena.test_ratings import bettered_round_robins, games_with, simulate
 
 MARKS, GAIN_A_MARK, TRIALS = 2, 120, 250
 
@@ -82,3 +83,25 @@ def test_one_seed_gives_no_interval_and_equal_seeds_give_no_certainty():
     ratings = GroupRatings([Pairing(a, b, even) for a, b in ("ab", "bc", "ca")], zero="abc")
     assert ratings.mean("a").interval is None and ratings.difference("bc", "a").interval is None
     assert ratings.mean("abc").interval[1] > 30 and ratings.player("a").interval[1] > 50
+
+
+@given(bettered_round_robins())
+def test_a_better_score_rates_higher_in_a_sweep(two):
+    worse, better = (GroupRatings(pairings, zero=range(4)) for pairings in two)
+    assert worse.player(1).elo < better.player(1).elo
+    if two[0][0].opponent != 0:  # A result between two seeds says nothing for their variant.
+        (elo, (low, high)), before = (r.difference([0, 1], [2, 3]) for r in (better, worse))
+        assert before.elo < elo and low < elo < high
+
+
+def test_towards_a_clean_sweep_both_ends_of_a_differences_interval_rise():
+    def difference(last_games):
+        across = Score.of(games_with([1] * 16 + last_games))
+        pairings = [Pairing(a, b, across) for a in "xy" for b in "ab"]
+        pairings += [Pairing(*seeds, Score(20, 0.5, 20)) for seeds in ("ab", "xy")]
+        return GroupRatings(pairings, zero="abxy").difference("xy", "ab").interval
+
+    ends = [
+        difference([1, first, 1, second]) for first, second in [(0, 0), (0, 1), (0.5, 1), (1, 1)]
+    ]
+    assert (np.diff(ends, axis=0) > 0).all() and np.min(ends) > 0
