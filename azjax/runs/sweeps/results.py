@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from azjax.drawing.plots import plot_sweep
+from azjax.drawing.text import printable
 from azjax.errors import UserError, suggest
 from azjax.runs.sweeps.folder import RESULTS, SweepFolder
 from azjax.storage import folders
@@ -106,8 +107,9 @@ def _columns(row: Row) -> Row:
         if key.endswith("_interval"):
             name = key.removesuffix("_interval")
             columns[f"{name}_low"], columns[f"{name}_high"] = value or (None, None)
-        elif isinstance(value, str) and value.startswith(("=", "+", "-", "@")):
-            columns[key] = f"'{value}"  # or a spreadsheet would take it for a formula
+        elif isinstance(value, str):
+            looks_like_a_formula = value.startswith(("=", "+", "-", "@"))
+            columns[key] = "'" * looks_like_a_formula + printable(value)
         else:
             columns[key] = value
     return columns

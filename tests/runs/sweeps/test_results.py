@@ -10,7 +10,7 @@ from azjax.arena.ratings import Pairing, Score
 from azjax.config.sweep import SweepConfig
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.pairing import Snapshot, pair_up
-from azjax.runs.sweeps.results import write_results
+from azjax.runs.sweeps.results import as_csv, write_results
 from azjax.runs.sweeps.summary import summarise
 from tests.helpers import azjax_command
 
@@ -44,6 +44,10 @@ def test_a_report_prints_the_table_and_writes_it_as_csv(swept):
     plain, other = csv.DictReader((swept / "table.csv").read_text().splitlines())
     assert (plain["difference"], other["variant"]) == ("", f"'{ODD_NAME}")
     assert (other["elo_low"], other["difference_high"]) == ("25.5", "268.0")
+
+
+def test_a_names_control_characters_are_spelt_out_in_the_csv():
+    assert as_csv([{"variant": "a\x1b[31m\rb"}]) == "variant\na\\x1b[31m\\rb\n"
 
 
 def test_curves_have_bands_against_time_or_positions(swept):
