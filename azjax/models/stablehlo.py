@@ -27,7 +27,7 @@ def write_stablehlo(
     """The program gives logits `[B, A]` and the mover's value `[B]`, for any B.
 
     It `takes` float32 `planes` `[B, H, W, C]`; or int32 `moves` `[B, N]` of any N, padded with -1.
-    An AlphaGo model's value is its value network's.
+    A game with an illegal move gives NaN. An AlphaGo model's value is its value network's.
     """
     if takes not in INPUTS:
         raise UserError(
@@ -37,7 +37,7 @@ def write_stablehlo(
     judge = VALUE if VALUE in networks else MAIN
     used = {name: _portable(networks[name]) for name in (MAIN, judge)}
     game = used[MAIN].game
-    if takes == "planes" and used[MAIN].config.inputs != used[judge].config.inputs:
+    if takes == "planes" and used[MAIN].plane_names != used[judge].plane_names:
         raise UserError("this model's networks read different planes; use moves.", argument="takes")
 
     def predict(inputs: Mapping[str, Any]) -> tuple[Array, Array]:
@@ -48,10 +48,11 @@ def write_stablehlo(
         return predict(dict.fromkeys(used, planes[None]))
 
     def from_moves(moves: Array) -> tuple[Array, Array]:
-        state = _after(game, moves)
+        state, are_legal = _after(game, moves)
         states = jax.tree.map(lambda leaf: leaf[None], state)
         logits, value = predict({name: network.inputs(states) for name, network in used.items()})
-        return jnp.where(game.legal_actions(state), logits, -jnp.inf), value
+        logits = jnp.where(game.legal_actions(state), logits, -jnp.inf)
+        return jnp.where(are_legal, logits, jnp.nan), jnp.where(are_legal, value, jnp.nan)
 
     batch, length = jax.export.symbolic_shape("batch, length")
     planes = jax.ShapeDtypeStruct((batch, *used[MAIN].input_shape), jnp.float32)
@@ -76,11 +77,17 @@ def _portable(network: Network) -> Network:
     return dataclasses.replace(network, config=config)
 
 
-def _after(game: Game, moves: Array) -> Any:
-    def play(state: Any, action: Array) -> tuple[Any, None]:
-        return select(action >= 0, game.step(state, jnp.maximum(action, 0)), state), None
+def _after(game: Game, moves: Array) -> tuple[Any, Array]:
+    """The state after `[N]` padded moves, and whether all of them were legal."""
 
-    return jax.lax.scan(play, game.init(), moves)[0]
+    def play(state: Any, action: Array) -> tuple[Any, Array]:
+        allowed = game.legal_actions(state) & (jnp.arange(game.num_actions) == action)
+        is_legal = allowed.any() & ~game.is_terminal(state)
+        played = game.step(state, jnp.argmax(allowed))
+        return select(is_legal, played, state), is_legal | (action == -1)
+
+    state, are_legal = jax.lax.scan(play, game.init(), moves)
+    return state, are_legal.all()
 
 
 @contextlib.contextmanager

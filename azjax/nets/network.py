@@ -21,7 +21,7 @@ from azjax.nets.heads import Prediction, build_heads
 from azjax.nets.layers import Layers
 from azjax.nets.linenet import LineNet
 from azjax.nets.resnet import ResNet
-from azjax.nets.sparse_inputs import SparseInputs, inputs_from_planes, sparse_inputs
+from azjax.nets.sparse_inputs import SparseInputs, inputs_from_planes, plane_names, sparse_inputs
 from azjax.nets.sparsenet import SparseNet
 
 
@@ -36,9 +36,15 @@ class Network:
     config: NetworkConfig
     given: Any = None  # the user's own module class, if they passed one
 
+    @property
+    def plane_names(self) -> tuple[str, ...]:
+        """The groups that make up `planes`."""
+        is_sparse = self.config.architecture == "sparse"
+        return plane_names(self.game, self.config) if is_sparse else self.config.inputs
+
     def planes(self, states: Any) -> Array:
         """`[B, H, W, C]`: the input planes of a batch of states."""
-        return jax.vmap(functools.partial(input_planes, self.game, self.config.inputs))(states)
+        return jax.vmap(functools.partial(input_planes, self.game, self.plane_names))(states)
 
     def inputs(self, states: Any) -> Any:
         """What the network reads of a batch of states: their planes, or only some points."""
@@ -57,7 +63,7 @@ class Network:
 
     @property
     def input_shape(self) -> tuple[int, ...]:
-        game, inputs = self.game, self.config.inputs
+        game, inputs = self.game, self.plane_names
         return jax.eval_shape(lambda: input_planes(game, inputs, game.init())).shape
 
     @property
@@ -76,7 +82,7 @@ class Network:
         return jax.eval_shape(self.apply, self.shapes, self.input_shapes(2))
 
     def apply(self, weights: Weights, inputs: Any) -> Prediction:
-        """Takes `inputs`; or `planes`, which for a sparse network is the slower way."""
+        """Takes `inputs`; or `planes`, by which a sparse network is slower and has no gradient."""
         module = self._bind(weights)
         module.eval()
         return self._predict(module, inputs)

@@ -99,8 +99,10 @@ def test_stablehlo_computes_what_the_network_does_at_any_batch_size(architecture
     np.testing.assert_allclose(jax.nn.softmax(logits[2], where=policy > 0), policy, atol=1e-5)
     np.testing.assert_allclose(values, [value] * 3, atol=1e-5)
 
-    logits, values = program("moves.stablehlo", "--takes", "moves")(np.int32([[24, 30, 25, -1]]))
+    games = np.int32([[24, 30, 25, -1], [24, 30, 24, -1], [24, 49, -1, -1]])
+    logits, values = program("moves.stablehlo", "--takes", "moves")(games)
+    assert np.isnan(logits[1:]).all()
     np.testing.assert_allclose(jax.nn.softmax(logits[0]), policy, atol=1e-5)
-    np.testing.assert_allclose(values, [value], atol=1e-5)
+    np.testing.assert_allclose(values, [value, np.nan, np.nan], atol=1e-5)
     with pytest.raises(UserError, match="bare network"):
         azjax.load(tmp_path / "moves.stablehlo")

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 
-from azjax import Gomoku
+from azjax import Gomoku, UserError
 from azjax.config.settings import NetworkConfig
 from azjax.core.symmetries import square_symmetries
 from azjax.nets.growing import grown
@@ -214,16 +214,41 @@ def test_a_grown_network_computes_the_same_and_its_new_parts_learn():
     assert slope.params["heads"]["policy"]["kernel"][8:].any()
 
 
-def test_other_planes_and_dense_heads_work_and_planes_give_what_states_do():
-    game = Gomoku(7)
-    network = sparse(game, inputs=("plain", "fouls"), heads="dense")
-    states = jax.tree.map(lambda *a: np.stack(a), game.position("d4 c3"), game.position("d4"))
-    states = states._replace(recent=np.full_like(states.recent, -1))
+@pytest.mark.parametrize(
+    ("rule", "inputs", "heads"),
+    [
+        ("freestyle", ("plain", "fouls", "ages"), "dense"),
+        ("standard", ("threats",), "pooled"),
+        pytest.param("renju", ("threats",), "pooled", marks=pytest.mark.slow),
+    ],
+)
+def test_planes_give_what_states_do_whoever_moves(rule, inputs, heads):
+    game = Gomoku(7, rule)
+    network = sparse(game, inputs=inputs, heads=heads)
+    # Each side moves on each board, as after a pass or a set-up. c5 would be Black's double three.
+    boards = [oracles.board_with("c3 c4 d5 e5", white, 7) for white in ("a1 g1 a7 g7", "a1")]
+    states = oracles.states_of(game, boards * 2, np.array([0, 0, 1, 1]))
+    # A recent move's point is empty once its stone is lifted, and only empty points are kept.
+    states = states._replace(recent=np.tile(np.int16([24, 23, *[-1] * 6]), (4, 1)))
     weights = random_weights(network)
     _, wanted = predict(network, weights, states)
     got = jax.jit(lambda: network.apply(weights, network.planes(states)))()
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), got, wanted)
-    assert wanted.logits.shape == (2, 49) and wanted.logits.std() > 0.01
+    assert wanted.logits.shape == (4, 49) and wanted.logits.std() > 0.01
+
+
+def test_a_gradient_by_the_planes_is_refused_and_so_are_planes_of_another_shape():
+    network = sparse(Gomoku(7))
+    planes = jax.ShapeDtypeStruct((1, *network.input_shape), np.float32)
+
+    def value(weights, planes):
+        return network.apply(weights, planes).value.sum()
+
+    jax.eval_shape(jax.grad(jax.jit(value)), network.shapes, planes)
+    with pytest.raises(UserError, match="no gradient by its planes"):
+        jax.eval_shape(jax.grad(jax.jit(value), argnums=1), network.shapes, planes)
+    with pytest.raises(UserError, match=r"shape \(7, 7, 24\), not \(7, 7, 4\)"):
+        value(random_weights(network), np.zeros((1, 7, 7, 4)))
 
 
 def test_weights_that_never_saw_renju_play_it_as_freestyle_where_the_rules_agree():
