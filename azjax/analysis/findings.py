@@ -21,7 +21,7 @@ SHOWN = 8
 class Candidate(NamedTuple):
     move: str
     visits: int
-    prior: float
+    prior: float  # the bare network's probability for it
     value: float | None  # -1 to 1, for the mover; None if it was never tried
     proven: bool
     line: list[str]  # the expected moves, starting with this one
@@ -94,8 +94,8 @@ class Analysis:
         heat = np.zeros(self.position.game.num_actions)
         for candidate in self.moves:
             heat[self._action(candidate)] = getattr(candidate, of)
-        board = self.position.picture(heat=heat / (heat.sum() or 1))
-        return tiled([[caption(f"{of.title()}, in percent", board.width)], [board]])
+        board = self.position.picture(heat=heat / (heat.sum() or 1) if of == "visits" else heat)
+        return tiled([[caption(f"The candidates' {of}, in percent", board.width)], [board]])
 
     def tree(self) -> Picture:
         """The most visited moves, three deep."""

@@ -27,15 +27,18 @@ class ReviewedMove(NamedTuple):
     loss: float  # how much of the player's chance of winning it gave away
     best: str
     line: list[str]  # the expected moves after `best`, starting with it
-    missed_win: bool  # there was a proven win, and after this move none is found
+    missed_win: bool  # there was a proven win, and after this move a proven draw or loss
+    best_wins: bool = False  # `best` is proven to win
 
     @property
     def is_mistake(self) -> bool:
-        return self.loss >= MISTAKE or self.missed_win
+        return self.loss >= MISTAKE
 
     @property
     def advice(self) -> str:
-        return f"missed a win: {' '.join(self.line)}" if self.missed_win else f"better: {self.best}"
+        if self.missed_win:
+            return f"missed a win: {' '.join(self.line)}"
+        return f"better: {self.best}" + ", a proven win" * self.best_wins
 
 
 def positions_to_search(game: Position) -> list[Position]:
@@ -69,11 +72,12 @@ class Review:
             kept = rates[number] if player == "black" else 1 - rates[number]
             differs = move != best.move
             loss = max((1 + before.value) / 2 - kept, 0.0) * differs
-            missed = differs and before.proven and before.value > 0
-            missed = missed and not (proven[number] and kept == 1)
+            wins = before.proven and before.value > 0
+            # A search that finds no win has not shown that there is none.
+            missed = differs and wins and proven[number] and kept < 1
             moves.append(
                 ReviewedMove(
-                    number, player, move, rates[number], loss, best.move, best.line, missed
+                    number, player, move, rates[number], loss, best.move, best.line, missed, wins
                 )
             )
         return moves

@@ -42,7 +42,6 @@ def test_a_bad_position_is_named(model, moves, message):
 def test_an_analysis_adds_up_and_a_batch_gives_the_same(model):
     analysis = model.analyze("h8 i9 g7", sims=60)
     assert sum(move.visits for move in analysis.moves) == 60
-    assert sum(move.prior for move in analysis.moves) == pytest.approx(1)
     assert analysis.best.visits == max(move.visits for move in analysis.moves)
     assert analysis.value == analysis.best.value
     for move in analysis.moves:
@@ -55,6 +54,17 @@ def test_an_analysis_adds_up_and_a_batch_gives_the_same(model):
     batched = model.analyze_many(["h8", "h8 i9 g7", LONG_WIN], sims=60)
     assert batched[1].value == pytest.approx(analysis.value, abs=0.05)
     assert [found.proven for found in batched] == [False, False, True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moves", ["h8 i9 g7", "h8 a1 i8 a15 j8", LONG_WIN])
+def test_the_prior_is_the_bare_networks_whatever_the_search_keeps(model, moves):
+    assert model.spec.search.softness != 1 and model.spec.search.width
+    position, policy, _ = model.predict(moves)
+    analysis = model.analyze(moves, sims=20)
+    wanted = [policy[position.notation.parse_moves(c.move)[0]] for c in analysis.moves]
+    assert [candidate.prior for candidate in analysis.moves] == pytest.approx(wanted)
+    assert f"{100 * max(wanted):.0f}" in words_in(analysis.heatmap("prior").svg)[31:]
 
 
 @pytest.mark.slow
@@ -90,13 +100,34 @@ def test_a_review_finds_a_planted_blunder(model, culprit, tmp_path):
     assert azjax.read_records(tmp_path / "review.sgf")[0].moves == game.record.moves
 
 
+@pytest.mark.parametrize(
+    ("value", "proven", "advice"),
+    [
+        (1.0, True, None),
+        (0.9, False, None),
+        (-0.4, False, "better: g8, a proven win"),
+        (0.0, True, "missed a win: g8"),
+        (-1.0, True, "missed a win: g8"),
+    ],
+)
+def test_a_win_is_missed_only_when_it_is_proven_gone(value, proven, advice):
+    game = Position("h8")
+    (g8,) = game.notation.parse_moves("g8")
+    before = azjax.Analysis.of(game.up_to(0), azjax.Thought(g8, 1.0, proven=True))
+    after = azjax.Analysis.of(game, azjax.Thought(g8, -value, proven))
+    review = azjax.Review(game, [before, after])
+    assert [move.advice for move in review.mistakes] == ([advice] if advice else [])
+    assert review.moves[0].missed_win == ("missed" in str(advice))
+
+
 @pytest.mark.slow
 def test_the_command_reviews_a_game_of_a_file_and_analyses_a_move_of_it(tmp_path):
-    (tmp_path / "games.txt").write_text(f"h8 i9\n{LONG_WIN} o1 e2\n")
+    (tmp_path / "games.txt").write_text(f"b2 a2\n{LONG_WIN} o1 n15 a8 l15\n")
     command = "analyze", "games.txt", "--number", 2, "--sims", 8
     review = json.loads(azjax_command(*command, "--json", "--svg", "a.svg", cwd=tmp_path).stdout)
-    assert len(review["win_rates"]) == 17
-    assert review["moves"][14]["missed_win"] and review["moves"][14]["move"] == "o1"
+    assert len(review["win_rates"]) == 19
+    # Black can afford to waste one move, but not a second, when White has a four.
+    assert [move["move"] for move in review["moves"] if move["missed_win"]] == ["a8"]
     assert any(
         "missed a win" in words for words in words_in((tmp_path / "a.svg").read_text("utf-8"))
     )
