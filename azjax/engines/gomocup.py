@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from collections.abc import Sequence
 
 from azjax.core.game import Game
@@ -15,7 +16,7 @@ START_SECONDS = 10.0
 POINT = r"(-?\d{1,9})\s*,\s*(-?\d{1,9})"
 POINTS = rf"{POINT}(?:\s+{POINT})*"
 GOMOCUP = Dialect(
-    reply=rf"(?i)OK$|SWAP$|ERROR|UNKNOWN|{POINTS}$",
+    reply=rf"(?i)OK$|SWAP$|ERROR|UNKNOWN|SUGGEST\s|{POINTS}$",
     goodbye="END",
     settle_seconds=0.02,  # Rapfi can drop a command that arrives just after its move.
 )
@@ -68,8 +69,14 @@ class GomocupPlayer(ProgramPlayer):
         return self._ask(turn, [*self._new_game(turn.seat), "SWAP2BOARD", *stones, "DONE"])
 
     def _ask(self, turn: Turn, request: list[str]) -> str:
-        lines = [f"INFO time_left {NO_LIMIT}", *request]
-        return self._processes[turn.seat].ask(lines, self.seconds + GRACE_SECONDS)
+        process, seconds = self._processes[turn.seat], self.seconds + GRACE_SECONDS
+        deadline = time.monotonic() + seconds
+        reply = process.ask([f"INFO time_left {NO_LIMIT}", *request], seconds)
+        # A suggested move is not on the engine's own board until it has been told to play it.
+        if suggestion := re.fullmatch(rf"(?i)SUGGEST\s+{POINT}", reply):
+            left = round(max(deadline - time.monotonic(), GRACE_SECONDS), 1)
+            return process.ask([f"PLAY {suggestion[1]},{suggestion[2]}"], left)
+        return reply
 
     def _new_game(self, seat: int) -> list[str]:
         """Readies the seat's process with an empty board, and returns the lines of its settings."""

@@ -35,6 +35,9 @@ def move():
             say(line)
     point = next((x, y) for y in range(size) for x in range(size) if (x, y) not in taken)
     point = min(taken) if habit == "illegal" and taken else point
+    if habit in ("suggests", "only-suggests"):
+        say("SUGGEST {},{}".format(*point))
+        return
     taken.add(point)
     say({"errs": "ERROR no idea", "off-board": "15,0"}.get(habit, "{},{}".format(*point)))
 
@@ -55,7 +58,7 @@ for line in sys.stdin:
     elif word in ("START", "RESTART"):
         size, taken = int(argument or size), set()
         say("ERROR unsupported size" if habit == "refuses" else "OK")
-    elif word == "TURN" or word[0].isdigit():
+    elif word in ("TURN", "PLAY") or word[0].isdigit():
         taken.add(tuple(map(int, (argument or word).split(",")[:2])))
     if habit == "wants-owners" and word[0].isdigit() and word.count(",") == 1:
         say("ERROR no owner")
@@ -65,5 +68,7 @@ for line in sys.stdin:
         swap2()
     elif word in ("BEGIN", "TURN", "DONE"):
         move()
+    if word == "PLAY":
+        say(f"SUGGEST {argument}" if habit == "only-suggests" else argument)
     if word == "END":
         break

@@ -20,7 +20,7 @@ def engine(habit, log, options="seconds=5"):
     return "engine:{},processes=1,{}".format(" ".join(f'"{word}"' for word in words), options)
 
 
-@pytest.mark.parametrize("habit", ["plain", "chatty"])
+@pytest.mark.parametrize("habit", ["plain", "chatty", "suggests"])
 def test_an_engine_plays_whole_games(habit, log, tmp_path):
     (tmp_path / "openings").write_text("1,-1\n")
     result = azjax.match(engine(habit, log, "nodes=77"), "random", openings=tmp_path / "openings")
@@ -30,6 +30,7 @@ def test_an_engine_plays_whole_games(habit, log, tmp_path):
     assert "INFO rule 0\n" in commands and "INFO max_node 77\n" in commands
     assert "BOARD\n8,6,1\n" in commands and "BOARD\n8,6,2\nDONE\n" in commands
     assert commands.count("PID") == (2 if habit == "chatty" else 1)
+    assert ("\nPLAY 1,0\n" in commands) == (habit == "suggests")
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,7 @@ def test_an_engine_plays_whole_games(habit, log, tmp_path):
         ("illegal", "is already taken"),
         ("off-board", "15,0 is off the board"),
         ("errs", "ERROR no idea"),
+        ("only-suggests", "answered 'SUGGEST"),
         ("refuses", "unsupported size"),
     ],
 )
