@@ -9,7 +9,9 @@ import pytest
 
 import azjax
 from azjax.config.settings import NetworkConfig, PlayConfig
+from azjax.interfaces.gtp import protocol
 from azjax.interfaces.gtp.clock import Clock
+from azjax.interfaces.gtp.session import Session
 from azjax.storage.catalogue import ModelSpec
 from tests.helpers import azjax_command
 
@@ -25,7 +27,7 @@ def go_model(tmp_path_factory):
     spec = ModelSpec(
         game=azjax.GameConfig(name="go_9x9"),
         networks={"main": NetworkConfig(inputs=["plain"], blocks=1, channels=8)},
-        search=PlayConfig(simulations=4, width=8, tactics=False),
+        search=PlayConfig(simulations=4, width=82, tactics=False),
     )
     shapes = jax.eval_shape(azjax.Model(spec, None).network.init, jax.random.key(0))
     weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
@@ -71,8 +73,8 @@ def test_ids_comments_and_mistakes(gtp, engine):
         "4": "?4 unknown command",
         "5 boardsize 19": "?5 unacceptable size: this model plays on 9x9 only",
         "boardsize 9": "=",
-        "komi 6.5": "? unacceptable komi: this model plays with 7.5 only",
-        "komi 7.50": "=",
+        "komi 6.5": "=",
+        "komi -1e99": "=",
         "komi nan": "? syntax error: 'nan' is not a number",
         "play b": "? syntax error: write play COLOUR VERTEX",
         "genmove red": "? syntax error: 'red' is not black or white",
@@ -96,6 +98,12 @@ def test_either_colour_moves_at_any_time_and_undo_takes_back_one_move(gtp, engin
     assert (replies[9].count("X"), replies[9].count("O")) == (2, 1)
     # No pass was put in between, which Black could have answered by ending the game.
     assert engine.tasks[0].turns[0].moves == ()
+
+
+def test_the_score_is_counted_with_the_komi_that_was_given_last(gtp, engine):
+    lines = "komi 6.5", "clear_board", "final_score", "play b E5", "komi 81", "final_score"
+    replies = gtp(*lines, "komi -0.25", "final_score")
+    assert [reply for reply in replies if reply != "="] == ["= W+6.5", "= 0", "= B+81.25"]
 
 
 def test_play_goes_on_after_two_passes(gtp, engine):
@@ -144,6 +152,22 @@ def test_a_real_search_answers_with_and_without_a_clock(gtp):
     assert re.fullmatch(r"= ([A-HJ][1-9]|pass)", replies[3]) and replies[3] != "= E5"
     assert re.fullmatch(r"= ([A-HJ][1-9]|pass)", replies[5])
     assert re.fullmatch(r"= [BW]\+\d+\.5", replies[6])
+
+
+@pytest.mark.slow
+def test_the_search_ends_the_game_only_if_the_komi_wins_it_and_compiles_once(go_model, caplog):
+    session = Session(azjax.load(go_model), azjax.Budget(200), seed=0)
+
+    def answer(komi):
+        """Black has 45 points and White 36."""
+        walls = [f"play {stone}{row}" for stone in ("b E", "w F") for row in range(1, 10)]
+        lines = "clear_board", f"komi {komi}", *walls, "play b pass", "genmove w"
+        return list(protocol.replies(lines, session.commands()))[-1].strip()
+
+    assert answer(7.5) != "= pass"
+    with jax.log_compiles():
+        assert answer(9.5) == "= pass" != answer(8.5)
+    assert "ompil" not in caplog.text
 
 
 def test_gtp_is_refused_for_another_game():

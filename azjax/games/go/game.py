@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,12 +23,21 @@ from azjax.games.go.rollouts import play_out
 from azjax.games.pgx import PgxGame, PgxState, load_pgx
 
 
+class KomiState(NamedTuple):
+    """A `PgxState` that carries its own komi, so that one compiled program serves every komi."""
+
+    inner: Any
+    moves: Array
+    view: Array
+    komi: Array  # [] float32
+
+
 @dataclasses.dataclass(frozen=True)
 class Go(PgxGame):
     """`go_9x9` or `go_19x19`, scored by area with every stone alive.
 
     An action is `row * size + column` with row 0 at the top, and the last one is the pass. A move
-    that would bring back an earlier board is illegal.
+    that would bring back an earlier board is illegal. The komi is `komi`, except `with_komi`.
     """
 
     komi = GO_KOMI
@@ -46,8 +56,22 @@ class Go(PgxGame):
         return GoNotation(self)
 
     def step(self, state: PgxState, action: Array) -> PgxState:
-        played = super().step(state, action)
-        return played._replace(inner=pgx_state.without_repeats(played.inner, self.size))
+        played = super().step(PgxState(state.inner, state.moves, state.view), action)
+        inner = pgx_state.without_repeats(played.inner, self.size)
+        return state._replace(inner=inner, moves=played.moves)
+
+    def returns(self, state: PgxState) -> Array:
+        if not isinstance(state, KomiState):
+            return super().returns(state)  # pgx has counted already, with the usual komi.
+        black_wins = jnp.sign(self.score(state)) * self.is_terminal(state)
+        return jnp.stack([black_wins, -black_wins])
+
+    def with_komi(self, state: PgxState, komi: float) -> Any:
+        """The same position, in a game that is scored with this komi. A whole one allows draws."""
+        return KomiState(state.inner, state.moves, state.view, jnp.float32(komi))
+
+    def komi_of(self, state: PgxState) -> Array | float:
+        return state.komi if isinstance(state, KomiState) else self.komi
 
     def with_stones(self, black: Sequence[int], white: Sequence[int], player: int) -> PgxState:
         """A first state with stones already placed, and `player` to move. Not for compiled code."""
@@ -75,7 +99,7 @@ class Go(PgxGame):
 
     def score(self, state: PgxState) -> Array:
         """Black's area, less White's and the komi."""
-        return self.owners(state).sum() - self.komi
+        return self.owners(state).sum() - self.komi_of(state)
 
     def opening_logits(self, state: PgxState) -> Array:
         """Any point on the third line or above."""
@@ -101,7 +125,7 @@ class Go(PgxGame):
         ends_now = self.is_terminal(state) | (passes == 1) & (self.score(state) * sign > 0)
         moves_left = jnp.where(ends_now, 0, self.max_steps - jnp.int32(state.moves))
         movers_lead = play_out(self._light_board(state), passes, moves_left, choose)
-        black_wins = jnp.sign(movers_lead * sign - self.komi)
+        black_wins = jnp.sign(movers_lead * sign - self.komi_of(state))
         returns = jnp.stack([black_wins, -black_wins])
         return jnp.where(self.is_terminal(state), self.returns(state), returns)
 

@@ -48,7 +48,7 @@ class GoNotation(Notation):
         owners = self._sight(state).owners
         return (
             f"Counting every stone as alive, Black has {(owners > 0).sum()} points, and White "
-            f"{(owners < 0).sum()} and a komi of {self.game.komi}."
+            f"{(owners < 0).sum()} and a komi of {self.game.komi_of(state):g}."
         )
 
     def why_illegal(self, state: Any, action: int) -> str:

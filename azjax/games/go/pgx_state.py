@@ -61,10 +61,15 @@ def set_up(env: Any, start: Any, chains: np.ndarray, player: int) -> Any:
         board_history=np.broadcast_to(stones, game.board_history.shape),
         hash_history=hashes,
     )
-    legal = jax.jit(env._game.legal_action_mask)(game)
+    legal = _legal_actions(env, game)
     return start.replace(
         _x=game, current_player=start._player_order[player], legal_action_mask=legal
     )
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _legal_actions(env: Any, game: Any) -> Array:
+    return env._game.legal_action_mask(game)
 
 
 def _hash_of(sets: Array, keys: Array) -> Array:

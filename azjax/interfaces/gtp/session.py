@@ -5,7 +5,8 @@ import time
 
 import numpy as np
 
-from azjax.engines.engine import Budget, Task
+from azjax.analysis.position import Position
+from azjax.engines.engine import Budget, Task, Thought
 from azjax.errors import UserError
 from azjax.interfaces.gtp.clock import Clock
 from azjax.interfaces.gtp.free_play import FreePlay
@@ -22,6 +23,7 @@ class Session:
     def __init__(self, model: Model, budget: Budget, seed: int) -> None:
         self._model, self._game, self._engine = model, model.game, model.engine()
         self._budget, self._rng = budget, np.random.default_rng(seed)
+        self._komi = self._game.komi
         self._history: list[FreePlay] = []  # after each move
         self._full_clock: Clock | None = None
         self._clocks: dict[int, Clock] = {}  # of the players who have used time
@@ -32,7 +34,7 @@ class Session:
             "version": lambda: VERSION,
             "boardsize": self._boardsize,
             "clear_board": self._clear_board,
-            "komi": self._komi,
+            "komi": self._set_komi,
             "play": self._play,
             "genmove": self._genmove,
             "undo": self._undo,
@@ -56,12 +58,18 @@ class Session:
         self._history, self._clocks = [], {}
         # A trial move compiles the rules and the search now, before any clock runs.
         trial = self._now.facing(PLAYERS["white"]).play(self._game.pass_action)
-        self._engine.think(Task([trial.position.turn()], Budget(1), rng=self._rng))
+        self._think(trial.position, Budget(1))
         self._engine.close()
 
-    def _komi(self, komi: str) -> None:
-        if _number(komi) != self._game.komi:
-            raise UserError(f"unacceptable komi: this model plays with {self._game.komi} only")
+    def _set_komi(self, komi: str) -> None:
+        self._komi = _number(komi)
+
+    def _think(self, position: Position, budget: Budget) -> Thought:
+        # Any komi beyond the board's points decides every game alike, and may not fit a float32.
+        limit = self._game.num_actions
+        state = self._game.with_komi(position.state, min(max(self._komi, -limit), limit))
+        turn = position.turn()._replace(state=state)
+        return self._engine.think(Task([turn], budget, rng=self._rng))[0]
 
     def _play(self, colour: str, vertex: str) -> None:
         player = _player(colour)
@@ -81,7 +89,7 @@ class Session:
             allowed = clock.seconds(empty_points=int((position.board == 0).sum()))
             allowed = max(0.0, allowed - (time.monotonic() - began))
             budget = budget._replace(seconds=min(allowed, budget.seconds or math.inf))
-        (thought,) = self._engine.think(Task([position.turn()], budget, rng=self._rng))
+        thought = self._think(position, budget)
         others = (option.line[0] for option in thought.options)
         action = now.first_legal([thought.action, *others])
         self._history.append(now.play(action))
@@ -110,7 +118,7 @@ class Session:
             self._clocks[player] = clock._replace(left=left, stones=to_play)
 
     def _final_score(self) -> str:
-        lead = self._now.position.score
+        lead = self._now.position.score + self._game.komi - self._komi
         return f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"
 
 

@@ -60,6 +60,14 @@ def test_white_moves_first_after_handicap_stones_and_setup_chains_can_be_capture
     assert GAME.returns(step(step(state, PASS), PASS)).tolist() == [-1, 1]
 
 
+@pytest.mark.parametrize(("komi", "black_wins"), [(0.5, 1), (1, 0), (1.5, -1), (-3, 1)])
+def test_a_state_is_scored_with_its_own_komi(komi, black_wins):
+    start = GAME.with_komi(GAME.with_stones(points("a1 b1 g7"), points("a2 b2"), 0), komi)
+    passed = step(start, PASS)
+    assert GAME.score(passed) == 3 - 2 - komi and GAME.returns(passed).tolist() == [0, 0]
+    assert GAME.returns(step(passed, PASS)).tolist() == [black_wins, -black_wins]
+
+
 @pytest.mark.parametrize(
     ("black", "white", "words"),
     [([0], [0], "on top"), ([81], [], "off the board"), ([0], [1, 9], "no liberty")],

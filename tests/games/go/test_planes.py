@@ -125,6 +125,11 @@ def test_a_rollout_may_play_just_the_sensible_moves_and_ends_as_pgx_does():
     seen.clear()
     assert roll_out(step(GAME.init(), PASS), 0).tolist() == [-1, 1] and not seen
 
+    lead = float(GAME.score(positions[-1][0])) + 7.5
+    for more, black_wins in ((-0.5, 1), (0, 0), (0.5, -1)):
+        start = GAME.with_komi(positions[61][0], lead + more)
+        assert roll_out(start, 61).tolist() == [black_wins, -black_wins]
+
 
 def test_rich_planes_are_the_plain_ones_in_a_game_that_has_no_others():
     game = PgxGame("tic_tac_toe")
