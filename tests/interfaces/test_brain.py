@@ -12,8 +12,11 @@ import azjax
 from azjax.interfaces.gomocup.clock import Limits
 from azjax.interfaces.gomocup.protocol import Brain
 from azjax.interfaces.gomocup.shape import tree_capacity
+from azjax.interfaces.gomocup.soosorv import Soosorv
+from azjax.interfaces.gomocup.stones import Stones
 from azjax.storage.catalogue import find_model, read_spec
 from azjax.storage.exporting import copy_model
+from azjax.storage.folders import draft_of
 from tests.helpers import flip_a_bit
 
 BRAIN = [sys.executable, "-c", "from azjax.interfaces.gomocup.main import main; main()"]
@@ -58,6 +61,8 @@ def test_protocol_without_waiting_for_the_network():
         ("RESTART", "OK"),
         ("INFO rule 8", None),
         ("BEGIN", "ERROR rule 8.*"),
+        ("INFO rule 2", None),
+        ("BEGIN", "ERROR rule 2, a continuous game, is not supported.*"),
         ("INFO rule 4", None),
         ("BOARD\nDONE", "10,10"),
         ("SWAP2BOARD\nDONE", f"{MOVE} {MOVE} {MOVE}"),
@@ -74,6 +79,134 @@ def test_protocol_without_waiting_for_the_network():
     assert len(replies) == len(expected)
     for reply, pattern in zip(replies, expected, strict=True):
         assert re.fullmatch(pattern, reply)
+
+
+def cold(*commands):
+    """Every line, but for the notice, of a brain whose network is never ready."""
+    lines, model = [], mock.Mock(**{"thinker.return_value": None, "caution_for.return_value": None})
+    Brain(model, lines.append).serve(commands)
+    return [line for line in lines if "warming up" not in line]
+
+
+@pytest.mark.parametrize("owner", [1, 2])
+@pytest.mark.parametrize(
+    ("rule", "length", "colour", "is_over"),
+    [
+        (0, 5, "black", True),
+        (0, 6, "white", True),
+        (1, 5, "white", True),
+        (1, 6, "white", False),
+        (4, 5, "black", True),
+        (4, 6, "white", True),
+        (4, 6, "black", False),
+        (0, 4, "black", False),
+    ],
+)
+def test_a_board_that_holds_a_five_gets_an_error(rule, length, colour, is_over, owner):
+    is_ours = owner == 1
+    others = length + {"black": 0 if is_ours else -1, "white": 1 if is_ours else 0}[colour]
+    line = [f"{3 + n},{9 - n},{owner}" for n in range(length)]
+    apart = [f"{2 * n},14,{3 - owner}" for n in range(others)]
+    _, reply = cold("START 15", f"INFO rule {rule}", "BOARD", *line, *apart, "DONE")
+    winner = "the brain" if is_ours else "the opponent"
+    assert re.fullmatch(f"ERROR the game is over: {winner} has five.*" if is_over else MOVE, reply)
+
+
+def test_a_turn_that_makes_five_gets_an_error():
+    four = [f"{n},0,2" for n in range(1, 5)]
+    _, block, reply = cold(
+        "START 15", "BOARD", *four, "9,9,1", "9,11,1", "7,12,1", "DONE", "TURN 0,0"
+    )
+    assert block == "5,0" and reply.startswith("ERROR the game is over")
+
+
+@pytest.mark.parametrize(
+    "request_",
+    ["board 1,1,1 1,1,2 done", "yxswap2step2", "yxswap2step3", "yxsoosorvstep4 1,1 done"],
+)
+def test_an_error_ends_the_game_that_yixin_board_would_wait_in(request_):
+    *_, error, end = cold("yxshowinfo", "START 15 15", *request_.split())
+    assert error.startswith("ERROR") and end == "-1,-1"
+
+
+def test_a_cold_brain_answers_every_step_of_yixin_boards_openings():
+    three, point = ["7,7", "6,7", "5,7"], r"\d+ \d+"
+    four, board = [*three, "8,7"], ["yxboard", "7,7,2", "6,7,1", "5,7,2"]
+    steps = {
+        ("yxswap2step1",): [f"SWAP2 MOVE{n} {point}" for n in (1, 2, 3)],
+        (*board, "done", "yxswap2step2"): ["SWAP2 SWAP1 YES"],
+        (*board, "1,1,1", "2,2,2", "done", "yxswap2step3"): ["SWAP2 SWAP2 YES"],
+        ("yxsoosorvstep1",): ["SOOSORV MOVE1 7 7", ".*MOVE2 [6-8] [6-8]", ".*MOVE3 [5-9] [5-9]"],
+        ("yxsoosorvstep2", *three, "done"): ["SOOSORV SWAP1 NO"],
+        ("yxsoosorvstep3", *three, "done"): [f"SOOSORV MOVE4 {point} [1-8]"],
+        ("yxsoosorvstep4 2", *four, "done"): ["SOOSORV SWAP2 NO"],
+        ("yxsoosorvstep5 2", *four, "done"): [
+            f"SOOSORV MOVE5 {words}" for words in ("REFRESH", point, point, "DONE")
+        ],
+        ("yxsoosorvstep6", *four, "1,2", "done"): ["SOOSORV MOVE5C 1 2"],
+    }
+    for commands, wanted in steps.items():
+        _, *lines = cold("START 15 15", "INFO rule 2", *commands)
+        assert re.fullmatch("\n".join(f"MESSAGE {words}" for words in wanted), "\n".join(lines))
+
+
+def test_soosorv_offers_no_mirror_images_and_counts_on_the_worst_offer():
+    def at(x, y):
+        return 15 * y + x
+
+    # The four stones lie along y = 7, so 6,6 mirrors 6,8, and 7,6 mirrors 7,8.
+    four = [at(7, 7), at(6, 7), at(5, 7), at(8, 7)]
+    for_white = {at(6, 6): -0.6, at(6, 8): -0.6, at(7, 6): -0.1, at(7, 8): -0.1, at(9, 7): 0.3}
+    shares = []
+
+    def search(moves, share):
+        shares.append(share)
+        if len(moves) == 3:
+            return azjax.Thought(four[3], -0.2)
+        options = [azjax.Option([fifth]) for fifth in for_white]
+        return azjax.Thought(0, for_white.get(moves[-1], 0.9), options=options)
+
+    def answer(step, moves, offers=0):
+        shares.clear()
+        lines = Soosorv(Stones(15, {}), search).answer(step, moves, offers)
+        assert sum(shares) == pytest.approx(1)
+        return lines
+
+    assert answer(2, four[:3]) == ["SWAP1 YES"]
+    assert answer(3, four[:3]) == ["MOVE4 8 7 2"]
+    assert (answer(4, four, 2), answer(4, four, 3)) == (["SWAP2 NO"], ["SWAP2 YES"])
+    assert answer(5, four, 3)[1:-1] == ["MOVE5 6 6", "MOVE5 7 6", "MOVE5 9 7"]
+    assert len(set(answer(5, four, 8)[1:-1])) == 8
+    assert answer(6, [*four, at(6, 6), at(9, 7), at(7, 6)]) == ["MOVE5C 9 7"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("chosen", "used"), [(None, "cpu"), ("cuda", "cuda")])
+@pytest.mark.parametrize(("flags", "work"), [([], "_serve"), (["--warm"], "_warm")])
+def test_jax_is_kept_to_the_cpu_unless_the_user_has_chosen(flags, work, chosen, used):
+    script = (
+        "from azjax.interfaces.gomocup import main;"
+        f"main.{work} = lambda _: print(__import__('jax').config.jax_platforms); main.main()"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "JAX_PLATFORMS"}
+    environment |= {"JAX_PLATFORMS": chosen} if chosen else {}
+    said = subprocess.check_output([sys.executable, "-c", script, *flags], env=environment)
+    assert said.split() == [used.encode()]
+
+
+@pytest.mark.parametrize(("limit", "left"), [(10_500, 10), (1, 8)])
+def test_the_kits_that_were_used_longest_ago_are_removed(tmp_path, monkeypatch, limit, left):
+    from azjax.interfaces.gomocup import warm_engine
+
+    kits = [tmp_path / f"{number:032x}.kit" for number in range(14)]
+    draft, foreign = draft_of(kits[0], 7), tmp_path / "my.kit"
+    for age, path in enumerate([foreign, draft, *kits[:-1]]):
+        warm_engine.write_kit(bytes(950), path)
+        os.utime(path, (age, age))
+    monkeypatch.setattr(warm_engine, "MOST_KIT_BYTES", limit)
+    assert warm_engine.read_kit(kits[0])
+    warm_engine.write_kit(bytes(950), kits[-1])
+    assert set(tmp_path.iterdir()) == {foreign, kits[0], *kits[1 - left :]}
 
 
 def test_a_missing_model_is_an_error_line():
@@ -185,6 +318,21 @@ def test_swap2_with_the_network(brain):
     brain.send("INFO timeout_turn 500", "SWAP2BOARD", "DONE")
     *_, message, proposal = brain.until(f"{MOVE} {MOVE} {MOVE}")
     assert message.endswith("for White") and len(set(proposal.split())) == 3
+
+
+@pytest.mark.slow
+@uses_warm_brain
+def test_yixin_boards_openings_with_the_network(brain):
+    brain.send("yxshowinfo", *WARM_GAME, "INFO max_node 16")
+    brain.send("yxboard", "7,7,2", "0,0,1", "8,7,2", "done", "yxswap2step2")
+    assert brain.until("MESSAGE SWAP2.*")[-1].endswith("SWAP1 YES")
+    brain.send("yxboard", "0,0,2", "7,7,1", "14,0,2", "8,7,1", "0,14,2", "done", "yxswap2step3")
+    assert brain.until("MESSAGE SWAP2.*")[-1].endswith("SWAP2 NO")
+
+    four = "7,7", "6,7", "6,8", "0,0"
+    brain.send("yxsoosorvstep4 2", *four, "done", "yxsoosorvstep6", *four, "7,8", "14,3", "done")
+    assert brain.until("MESSAGE SOOSORV.*")[-1].endswith("SWAP2 NO")
+    assert brain.until("MESSAGE SOOSORV.*")[-1].endswith("MOVE5C 14 3")
 
 
 @pytest.mark.slow

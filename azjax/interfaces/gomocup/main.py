@@ -15,6 +15,9 @@ from azjax.storage.model_zip import remove_unpacked
 
 
 def main() -> None:
+    # A GPU suits large batches, not one position, and another program may need its memory.
+    # JAX reads this when it is imported, which is later.
+    os.environ.setdefault("JAX_PLATFORMS", "cpu")
     parser = argparse.ArgumentParser("pbrain-azjax", description="Play by the Gomocup protocol.")
     parser.add_argument(
         "--model",

@@ -4,14 +4,14 @@ import contextlib
 import dataclasses
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from azjax.config.settings import GameConfig, Rule
 from azjax.core.cores import allowed_cores
-from azjax.engines.engine import Budget
+from azjax.engines.engine import Budget, Thought
 from azjax.errors import UserError
 from azjax.games.gomoku.gomocup import RULES_BY_CODE
 from azjax.games.gomoku.natural_moves import natural_stones
@@ -21,6 +21,7 @@ from azjax.interfaces.gomocup.background import BackgroundModel
 from azjax.interfaces.gomocup.clock import Limits
 from azjax.interfaces.gomocup.inbox import Inbox
 from azjax.interfaces.gomocup.messages import Messages, win_rate
+from azjax.interfaces.gomocup.soosorv import Search, Soosorv
 from azjax.interfaces.gomocup.stones import OURS, THEIRS, Stones
 from azjax.records.swap2 import ANSWERS
 from azjax.version import VERSION
@@ -30,8 +31,11 @@ if TYPE_CHECKING:
 
 SMALLEST, LARGEST = 5, 26
 FLAGS = {"trust": "--trust"}
-# To Piskvork, 2 is a game that goes on after a five, which this brain cannot play anyway.
-RULES: dict[int, Rule] = RULES_BY_CODE | {2: "renju"}
+# To any other manager, 2 is a game that goes on after a five.
+YIXIN_RULES: dict[int, Rule] = RULES_BY_CODE | {2: "renju"}
+# After these, Yixin-Board waits for a move. It passes over an ERROR, and one off the board ends
+# its game.
+AWAITED, NO_MOVE = r"BOARD|TURN|YXSWAP2STEP[1-3]|YXSOOSORVSTEP[1-6]", "-1,-1"
 LARGEST_HASH = 20  # Yixin-Board offers up to 2 to this power, in KiB.
 
 
@@ -62,15 +66,24 @@ class Brain:
             except EOFError:
                 return
             except UserError as error:
-                self.say(f"ERROR {' '.join(error.worded(FLAGS.get).split())}")
+                self._refuse(word.upper(), error.worded(FLAGS.get))
             except Exception as error:  # Nothing else can show it: standard error is closed.
-                self.say(f"ERROR {' '.join(str(error).split()) or type(error).__name__}")
+                self._refuse(word.upper(), str(error).strip() or type(error).__name__)
 
     @property
     def stones(self) -> Stones:
         if self._stones is None:
             raise UserError("there is no board yet; send START first.")
         return self._stones
+
+    @property
+    def rule(self) -> Rule | None:
+        return (YIXIN_RULES if self.is_yixin_board else RULES_BY_CODE).get(self.limits.rule)
+
+    def _refuse(self, command: str, reason: str) -> None:
+        self.say(f"ERROR {' '.join(reason.split())}")
+        if self.is_yixin_board and re.fullmatch(AWAITED, command):
+            self.say(NO_MOVE)
 
     def _obey(self, command: str, argument: str) -> None:
         match command:
@@ -91,7 +104,7 @@ class Brain:
             case "BOARD":
                 self._move(self._read_board())
             case "SWAP2BOARD":
-                self._swap2(self._block())
+                self._swap2_board(self._read_moves())
             case "TAKEBACK":
                 self._stones = self.stones.without(self.stones.parse_point(argument))
                 self.say("OK")
@@ -118,6 +131,10 @@ class Brain:
                 self.say(f"MESSAGE INFO MAX_HASH_SIZE {LARGEST_HASH}")
             case "YXHASHCLEAR":
                 self.model.forget()
+            case "YXSWAP2STEP1" | "YXSWAP2STEP2" | "YXSWAP2STEP3":
+                self._swap2_step(int(command[-1]))
+            case _ if re.fullmatch("YXSOOSORVSTEP[1-6]", command):
+                self._soosorv_step(int(command[-1]), argument)
             case _:  # Yixin-Board awaits no reply to these, and may take a stray one for a move.
                 self._say_once(f"MESSAGE {command[:40].lower()!a} is not supported")
                 self._passing_over = True
@@ -138,18 +155,25 @@ class Brain:
             raise UserError(f"the board must be square, with a side from {SMALLEST} to {LARGEST}.")
         size = int(sides.pop())
         self.model.caution_for(GameConfig(size=size))
-        if self.clock_is_ours:  # It ran for the last game. A manager's own figure stands.
-            self.limits.time_left = None
-        self._stones = Stones(size, {})
+        self._new_game(size)
         self.say("OK")
         with contextlib.suppress(UserError):
             self._prepare()
 
+    def _new_game(self, size: int) -> None:
+        if self.clock_is_ours:  # It ran for the last game. A manager's own figure stands.
+            self.limits.time_left = None
+        self._stones = Stones(size, {})
+
     def _prepare(self) -> GameConfig:
         size = self.stones.size
-        if self.limits.rule not in RULES:
-            raise UserError(f"rule {self.limits.rule} is not supported; use 0, 1, or 2 or 4.")
-        game = GameConfig(size=size, rule=RULES[self.limits.rule])
+        if self.rule is None:
+            kind = ", a continuous game," if self.limits.rule in (2, 3, 6) else ""
+            raise UserError(
+                f"rule {self.limits.rule}{kind} is not supported; use 0 for freestyle, 1 for "
+                "standard or 4 for renju."
+            )
+        game = GameConfig(size=size, rule=self.rule)
         self.model.prepare(game, self.limits.memory, self.limits.thread_num)
         return game
 
@@ -165,15 +189,14 @@ class Brain:
         self.clock_is_ours = True
 
     def _move(self, stones: Stones, lines: int = 0) -> None:
-        if len(stones.owners) == stones.size**2:
-            raise UserError("the board is full.")
         live, stop = self.limits.show_detail > 0, self._inbox.asks_to_stop
         messages = Messages(
             self.say, stones, rows_first=self.is_yixin_board, live=live, lines=lines
         )
-        began = time.monotonic()
+        began, rule = time.monotonic(), self._prepare().rule
+        stones.require_unfinished(rule)
         # Before any wait for the engine, since this is slow while the other thread compiles.
-        action = quick_move(stones.board, stones.player, self._prepare().rule)
+        action = quick_move(stones.board, stones.player, rule)
         with self._on_the_clock(began) as (thinker, budget):
             if thinker is None:
                 self.say("MESSAGE still warming up, so this move is from threats alone")
@@ -189,12 +212,29 @@ class Brain:
             self._stones = stones.placed(action, OURS)
             self.say(stones.format_point(action))
 
-    def _swap2(self, lines: list[str]) -> None:
-        if len(lines) not in ANSWERS:
-            raise UserError(f"SWAP2BOARD takes 0, 3 or 5 stones, not {len(lines)}.")
-        # Some managers add an owner, which means nothing yet.
-        moves = [self.stones.parse_point(",".join(line.split(",")[:2])) for line in lines]
-        stones = self.stones.from_moves(moves, black=THEIRS)
+    def _swap2_board(self, moves: list[int]) -> None:
+        if len(moves) not in ANSWERS:
+            raise UserError(f"SWAP2BOARD takes 0, 3 or 5 stones, not {len(moves)}.")
+        self.say(" ".join(map(self.stones.format_point, self._swap2(moves))) or "SWAP")
+
+    def _swap2_step(self, step: int) -> None:
+        """Steps 2 and 3 follow a `yxboard`. If we take White, a `board` asks for our move."""
+        if step == 1:
+            self._new_game(self.stones.size)
+        moves, wanted = list(self.stones.owners), list(ANSWERS)[step - 1]
+        if len(moves) != wanted:
+            raise UserError(f"yxswap2step{step} needs {wanted} stones, not {len(moves)}.")
+        answer = self._swap2(moves)
+        if len(answer) > 1:
+            for number, move in enumerate(answer, start=len(moves) + 1):
+                self.say(f"MESSAGE SWAP2 MOVE{number} {self.stones.format_spaced(move)}")
+        else:
+            self._stones = self.stones.from_moves(moves, black=THEIRS if answer else OURS)
+            self.say(f"MESSAGE SWAP2 SWAP{step - 1} {'NO' if answer else 'YES'}")
+
+    def _swap2(self, moves: list[int]) -> tuple[int, ...]:
+        """Our answer, which is also put on the board."""
+        stones = self.stones.after(moves)
         with self._on_the_clock(time.monotonic()) as (thinker, budget):
             if thinker is None:
                 self.say("MESSAGE still warming up, so this answer is a guess")
@@ -205,18 +245,41 @@ class Brain:
             # Unless we have taken White, a TURN can follow only if we are Black.
             black = THEIRS if len(answer) == 1 else OURS
             self._stones = stones.from_moves([*moves, *answer], black)
-            self.say(" ".join(map(stones.format_point, answer)) or "SWAP")
+        return answer
+
+    def _soosorv_step(self, step: int, offers: str) -> None:
+        if step == 1:
+            self._new_game(self.stones.size)
+        moves = self._read_moves() if step > 1 else []
+        stones = self.stones.after(moves)
+
+        def guess(moves: Sequence[int], share: float) -> Thought:
+            after = stones.after(moves)
+            return Thought(quick_move(after.board, after.player, "renju"))
+
+        with self._on_the_clock(time.monotonic()) as (thinker, budget):
+            search: Search = guess
+            if thinker is None:
+                self.say("MESSAGE still warming up, so this answer is a guess")
+            else:
+                search = thinker.sharing(stones, budget, stop=self._inbox.asks_to_stop)
+            count = int(offers) if re.fullmatch("[0-9]", offers) else 0
+            for words in Soosorv(stones, search).answer(step, moves, count):
+                self.say(f"MESSAGE SOOSORV {words}")
 
     def _show_fouls(self) -> None:
         size, board = self.stones.size, self.stones.with_our_turn().board
-        is_renju = RULES.get(self.limits.rule) == "renju"
-        fouls = foul_points(board.reshape(-1).tolist(), size) if is_renju else []
+        fouls = foul_points(board.reshape(-1).tolist(), size) if self.rule == "renju" else []
         points = sorted(f"{point % size:02}{point // size:02}" for point in fouls)
         self.say(f"FORBID {''.join(points)}.")
 
     def _read_board(self) -> Stones:
         lines = self._block()  # first, so that an error leaves none of it to be read as commands
         return self.stones.from_lines(lines)
+
+    def _read_moves(self) -> list[int]:
+        """Some managers add an owner to each, which means nothing before the colours are taken."""
+        return [self.stones.parse_point(",".join(line.split(",")[:2])) for line in self._block()]
 
     def _block(self) -> list[str]:
         block: list[str] = []

@@ -1,11 +1,14 @@
 """The brain's board, which has owners where a game has colours. It needs no JAX."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from azjax.config.settings import Rule
 from azjax.errors import UserError
+from azjax.games.gomoku.threats import Side
 
 OURS, THEIRS = 1, 2
 
@@ -28,6 +31,16 @@ class Stones(NamedTuple):
         for point, owner in self.owners.items():
             board.flat[point] = 1 if owner == black else -1
         return board
+
+    def require_unfinished(self, rule: Rule) -> None:
+        board = self.board
+        for player in (0, 1):
+            exact = rule == "standard" or (rule, player) == ("renju", 0)
+            if Side.of(board == 1 - 2 * player, board == 0, 5, exact).fives(0).any():
+                winner = "the brain" if player == self.player else "the opponent"
+                raise UserError(f"the game is over: {winner} has five in a row.")
+        if board.all():
+            raise UserError("the board is full.")
 
     def with_our_turn(self) -> "Stones":
         """With the owners exchanged, if by the count and order of the stones it is their turn."""
@@ -58,12 +71,16 @@ class Stones(NamedTuple):
             stones = stones.placed(self.parse_point(point), int(owner))
         return stones
 
-    def from_moves(self, moves: list[int], black: int) -> "Stones":
+    def from_moves(self, moves: Sequence[int], black: int) -> "Stones":
         """This board with these moves alone, the first of them by the owner `black`."""
         stones = Stones(self.size, {})
         for index, point in enumerate(moves):
             stones = stones.placed(point, OURS + THEIRS - black if index % 2 else black)
         return stones
+
+    def after(self, moves: Sequence[int]) -> "Stones":
+        """This board with these moves alone, owned so that it is our turn."""
+        return self.from_moves(moves, black=THEIRS if len(moves) % 2 else OURS)
 
     def parse_point(self, text: str) -> int:
         point = re.fullmatch(r"\s*(\d{1,2})\s*,\s*(\d{1,2})\s*", text)
@@ -73,3 +90,7 @@ class Stones(NamedTuple):
 
     def format_point(self, point: int) -> str:
         return f"{point % self.size},{point // self.size}"
+
+    def format_spaced(self, point: int) -> str:
+        """As Yixin-Board reads a point of an opening."""
+        return self.format_point(point).replace(",", " ")

@@ -1,8 +1,9 @@
 """The brain's engine, asked about the stones that a manager gives."""
 
 import dataclasses
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from azjax.engines.engine import Budget, Engine, Option, Task, Thought
 from azjax.engines.players import Turn
 from azjax.engines.swap2 import Answer, answer_swap2
 from azjax.games.gomoku.game import Gomoku
+from azjax.interfaces.gomocup.soosorv import Search
 from azjax.interfaces.gomocup.stones import Stones
 
 # A listed move that the search has passed over gets this many simulations of its own. They all
@@ -56,6 +58,20 @@ class Thinker:
     def swap2(self, stones: Stones, budget: Budget, *, stop: Callable[[], bool]) -> Answer:
         """Its random choices have no seed, so that each game gets another opening."""
         return answer_swap2(self.game, self.engine, Task([self._turn(stones)], budget, stop=stop))
+
+    def sharing(self, stones: Stones, budget: Budget, *, stop: Callable[[], bool]) -> Search:
+        """For several searches on the board of `stones`, which have the one budget between them."""
+        seconds = budget.seconds or 0
+        deadline = time.monotonic() + seconds
+
+        def search(moves: Sequence[int], share: float) -> Thought:
+            part = Budget(
+                budget.simulations and math.ceil(share * budget.simulations),
+                min(share * seconds, deadline - time.monotonic()),
+            )
+            return self.engine.think(Task([self._turn(stones.after(moves))], part, stop=stop))[0]
+
+        return search
 
     def _turn(self, stones: Stones) -> Turn:
         moves = list(stones.owners)

@@ -7,9 +7,11 @@ stored kit the brain does neither, whatever its network is.
 import contextlib
 import hashlib
 import importlib.metadata
+import itertools
 import os
 import pickle
 import platform
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,6 +41,8 @@ from azjax.storage.catalogue import ModelSpec, find_model
 
 LIBRARIES = "jax", "jaxlib", "flax", "mctx", "numpy"
 COMPILER_VARIABLES = "XLA_FLAGS", "JAX_DISABLE_MOST_OPTIMIZATIONS"
+# Each model, game and version leaves kits. One `--warm` stores up to eight, and needs them all.
+MOST_KIT_BYTES, FEWEST_KITS = 256 * 2**20, 8
 
 
 class Kit(NamedTuple):
@@ -126,10 +130,31 @@ def write_kit(kit: Kit, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with folders.replacing(path) as file:
         file.write(hashlib.sha256(data).digest() + data)
+    remove_least_used_kits(path.parent)
+
+
+def remove_least_used_kits(folder: Path) -> None:
+    """Other brains may be at work here. Each reads its kit whole, and makes one that is missing.
+
+    Drafts count too, since a brain that is ended while it writes leaves one.
+    """
+    kits = []
+    for path in folder.iterdir():
+        if re.fullmatch(r"[0-9a-f]{32}\.kit", folders.drafted_name(path.name) or path.name):
+            with contextlib.suppress(OSError):
+                kits.append((path.stat(), path))
+    kits.sort(key=lambda kit: kit[0].st_mtime_ns, reverse=True)
+    totals = itertools.accumulate(status.st_size for status, _ in kits)
+    for (_, path), total in list(zip(kits, totals, strict=True))[FEWEST_KITS:]:
+        if total > MOST_KIT_BYTES:
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def read_kit(path: Path) -> Kit | None:
-    """None if it is missing or damaged."""
+    """None if it is missing or damaged. The file's time becomes that of this use."""
+    with contextlib.suppress(OSError):
+        os.utime(path)
     with contextlib.suppress(OSError), path.open("rb") as file:
         digest, data = file.read(hashlib.sha256().digest_size), file.read()
         if hashlib.sha256(data).digest() == digest:
