@@ -43,8 +43,8 @@ class Soosorv:
             case 4, 4 if 1 <= offers <= MOST_OFFERS:
                 return [f"SWAP2 {'YES' if self._worst_offers(moves, offers, 1)[-1] > 0 else 'NO'}"]
             case 5, 4 if 1 <= offers <= MOST_OFFERS:
-                fifths = map(point, self._offers(moves, offers, 1))
-                return [f"MOVE5 {words}" for words in ("REFRESH", *fifths, "DONE")]
+                offered = map(point, self._offers(moves, offers, 1))
+                return [f"MOVE5 {words}" for words in ("REFRESH", *offered, "DONE")]
             case 6, count if count > 4:
                 fifths, share = moves[4:], 1 / (count - 4)
                 kept = max(fifths, key=lambda fifth: self._value([*moves[:4], fifth], share))
