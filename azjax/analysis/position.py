@@ -61,7 +61,7 @@ class Position:
         self.plies: tuple[Ply, ...] = (self._after(_start_of(record, self.game), PASS_OVER),)
         played = self.play(record.moves if isinstance(moves, Record) else moves)
         self.plies = played.plies
-        # Go's players may have agreed on dead stones, or on another komi, so their result holds.
+        # Go's players may have agreed on dead stones, so their result holds.
         is_by_the_rules = played.result and not (record.is_go and record.result)
         self.record = dataclasses.replace(
             played.record,
@@ -236,9 +236,11 @@ class Position:
 
 
 def _start_of(record: Record, game: Any) -> Any:
-    if record.has_setup and game_entry(record.game.name).has_records:
-        return take(start_states([record]), 0)
-    return jax.device_get(game.init())
+    is_set_up = record.has_setup and game_entry(record.game.name).has_records
+    state = take(start_states([record]), 0) if is_set_up else game.init()
+    if record.is_go and record.komi not in (None, game.komi):
+        state = game.with_komi(state, record.komi)
+    return jax.device_get(state)
 
 
 Source = Moves | Record | Position

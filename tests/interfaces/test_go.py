@@ -185,7 +185,10 @@ def test_a_game_in_the_terminal_is_counted_saved_and_taken_up_again(go_model, en
     assert "RE[B+73.5];B[ee];W[];B[])" in (tmp_path / "a.sgf").read_text()
 
     (tmp_path / "b.sgf").write_text("(;GM[1]SZ[9]HA[2]KM[0.5]AB[cg][gc];W[ee])")
-    done = azjax_command("play", go_model, "--from", "b.sgf", stdin="score", cwd=tmp_path)
-    assert "Black has 2 points, and White 1" in done.stdout and "komi is 0.5" in done.stderr
+    options = "--from", "b.sgf", "--save", "c.sgf"
+    done = azjax_command("play", go_model, *options, stdin="score\npass\npass", cwd=tmp_path)
+    assert "Black has 2 points, and White 1 and a komi of 0.5." in done.stdout
+    (saved,) = azjax.read_records(tmp_path / "c.sgf")
+    assert (saved.komi, saved.result, saved.margin) == (0.5, "black", 0.5)
     refusal = azjax_command("play", "--from", "b.sgf", cwd=tmp_path).stderr
     assert "is a game of 9x9 Go, and this model plays gomoku" in refusal

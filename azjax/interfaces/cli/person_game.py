@@ -77,7 +77,7 @@ class PersonGame:
             result=self.result,
             players=players,
             reason="resignation" if self.resigned else "points" if self.margin else None,
-            komi=GO_KOMI,
+            komi=GO_KOMI if self.position.record.komi is None else self.position.record.komi,
             margin=self.margin,
         )
         for move in self.side_changes:

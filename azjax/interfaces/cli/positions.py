@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
-from azjax.config.games import GO_GAMES, GO_KOMI
+from azjax.config.games import GO_GAMES
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.games.points import parse_moves
@@ -76,6 +76,4 @@ def _read_game(
         raise UserError(
             f"{source} is a game of {game_in_words(record.game)}, and this model plays {game.name}."
         )
-    if record.is_go and record.komi not in (None, GO_KOMI):
-        tell(f"Note: the game's komi is {record.komi:g}, and the model counts with {GO_KOMI}.")
     return GivenGame(record, is_from_file=True)
