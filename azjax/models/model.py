@@ -26,6 +26,7 @@ from azjax.core.game import HasProver
 from azjax.engines.engine import Budget, Engine
 from azjax.engines.search_engine import search_engine
 from azjax.engines.spread import Spread
+from azjax.engines.with_priors import WithPriors
 from azjax.engines.with_prover import WithProver
 from azjax.errors import UserError
 from azjax.games.building import build_game
@@ -105,8 +106,14 @@ class Model:
             search, self.weights, nodes=tree_nodes, kept_trees=kept_trees, spread=spread
         )
         if search_settings(self.spec, settings).solver and isinstance(self.game, HasProver):
-            return WithProver(self.game, engine)
-        return engine
+            engine = WithProver(self.game, engine)
+
+        def priors(state: Any) -> np.ndarray:
+            with spread.in_force():
+                policy, _ = _bare_program(self.network)(self._weights_by_name[MAIN], stack([state]))
+            return np.asarray(policy)[0]
+
+        return WithPriors(engine, priors)
 
     def _spread(self, cores: int | None = None) -> Spread:
         return Spread.usual(cores, lambda: sum(map(forward_flops, self.networks.values())))

@@ -96,7 +96,8 @@ def format_line(metrics: Metrics, speed: float, columns: dict[str, tuple[str, st
             f"  {'promoted' if metrics['promoted'] else 'held back'} at {metrics['gate_score']:.0%}"
         )
     if "elo" in metrics:
-        line += f"  {metrics['elo']:+.0f} +/-{metrics['elo_interval'][1] - metrics['elo']:.0f}"
+        low, high = metrics["elo_interval"]
+        line += f"  {metrics['elo']:+.0f} +/-{(high - low) / 2:.0f}"
     return line
 
 

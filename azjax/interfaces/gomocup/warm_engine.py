@@ -7,7 +7,6 @@ stored kit the brain does neither, whatever its network is.
 import contextlib
 import hashlib
 import importlib.metadata
-import itertools
 import os
 import pickle
 import platform
@@ -22,6 +21,7 @@ import numpy as np
 import azjax
 from azjax.core.accelerators import take_memory_as_needed
 from azjax.core.batching import stack
+from azjax.core.compile_cache import remove_least_used
 from azjax.core.compiling import cache_folder, use_compilation_cache
 from azjax.core.cores import use_cores
 from azjax.core.stepping import advancing_program
@@ -138,17 +138,12 @@ def remove_least_used_kits(folder: Path) -> None:
 
     Drafts count too, since a brain that is ended while it writes leaves one.
     """
-    kits = []
-    for path in folder.iterdir():
-        if re.fullmatch(r"[0-9a-f]{32}\.kit", folders.drafted_name(path.name) or path.name):
-            with contextlib.suppress(OSError):
-                kits.append((path.stat(), path))
-    kits.sort(key=lambda kit: kit[0].st_mtime_ns, reverse=True)
-    totals = itertools.accumulate(status.st_size for status, _ in kits)
-    for (_, path), total in list(zip(kits, totals, strict=True))[FEWEST_KITS:]:
-        if total > MOST_KIT_BYTES:
-            with contextlib.suppress(OSError):
-                path.unlink()
+    kits = [
+        path
+        for path in folder.iterdir()
+        if re.fullmatch(r"[0-9a-f]{32}\.kit", folders.drafted_name(path.name) or path.name)
+    ]
+    remove_least_used(kits, MOST_KIT_BYTES, FEWEST_KITS)
 
 
 def read_kit(path: Path) -> Kit | None:
