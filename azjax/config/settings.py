@@ -163,7 +163,7 @@ class NetworkConfig(Settings):
     `dense`: AlphaZero's fully connected heads, for one size."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """What the network computes in. `auto`: bfloat16 on accelerators that have it; float32 on a
-    CPU, a T4 or a V100. Weights are stored in float32."""
+    CPU, a T4 or a V100. float32 is never rounded to TF32. Weights are stored in float32."""
 
 
 class PlayConfig(Settings):

@@ -15,7 +15,8 @@
 most_restarts=${MOST_RESTARTS:-20}
 
 # Some versions of srun do not inherit --cpus-per-task, and give each task one core.
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" azjax train --distributed "$@"
+# NCCL needs each task to see all of its node's GPUs, and azjax shares them out.
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpu-bind=none azjax train --distributed "$@"
 status=$?
 
 # srun exits with the highest status of its tasks.

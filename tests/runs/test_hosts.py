@@ -154,7 +154,15 @@ def test_the_coordinator_listens_where_it_is_told(monkeypatch, recwarn):
 @pytest.mark.skipif(os.name == "nt", reason="runs bash")
 @pytest.mark.parametrize(
     ("status", "restarts", "requeues"),
-    [(0, 0, False), (2, 0, False), (143, 99, True), (75, 0, True), (137, 3, True), (75, 20, False)],
+    [
+        (0, 0, False),
+        (1, 0, False),
+        (2, 0, False),
+        (143, 99, True),
+        (75, 0, True),
+        (137, 3, True),
+        (75, 20, False),
+    ],
 )
 def test_the_slurm_script_requeues_a_job_that_can_go_on(status, restarts, requeues, tmp_path):
     for command, ending in (("srun", status), ("scontrol", 0)):
@@ -168,7 +176,7 @@ def test_the_slurm_script_requeues_a_job_that_can_go_on(status, restarts, requeu
     )
     started, *later = result.stdout.splitlines()
     assert (started, result.returncode) == (
-        "srun --cpus-per-task=16 azjax train --distributed gpu",
+        "srun --cpus-per-task=16 --gpu-bind=none azjax train --distributed gpu",
         status,
     )
     assert later == (["scontrol requeue 7"] if requeues else [])
