@@ -7,10 +7,11 @@ import dataclasses
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from azjax.errors import UserError
+from azjax.games.fives import first_five
 from azjax.wording import counted
 
 MAX_LINE_LENGTH = 200_000
@@ -23,35 +24,50 @@ _LOOKALIKES = str.maketrans(
 )
 _POINT = r"(?a:[a-z][0-9]{1,2})"
 _SEPARATOR = r"""[-\s,;:._/|>*"'`\[\]]"""
-_RESULT = r"""
-    (?:1\s?[-:]\s?0 | 0\s?[-:]\s?1 | (?:1/2|0[.,]5)\s?[-:]\s?(?:1/2|0[.,]5) | 1/2 | [bw]\+\w*
-    | (?:(?:black|white)\s+)?(?:resign(?:s|ed)?) | drawn?
-    | (?:black|white)\s+(?:wins?|won|loses|lost|forfeits)(?:\s+[a-z]{2,}|\s+a(?=\s))*)"""
+# What may follow a colour's name in a result, and a draw.
+WON = r"(?:has\s)?(?:wins?|won)(?:\sthe\sgame)?"
+LOST = (
+    r"(?:(?:has|is|was|ran)\s)?(?:los(?:es|t)(?:\sthe\sgame)?|(?:resign|forfeit|foul|crash)(?:s|ed)?"
+    r"|g(?:ave|ives)\sup|timed?\s?out|out\sof\stime|disqualified)"
+)
+DRAWN = r"(?:(?:1/2|0[.,]5)\s?[-:]\s?(?:1/2|0[.,]5)|1/2|0[.,]5|drawn?)"
+_RESULT = rf"""
+    (?:1\s?[-:]\s?0 | 0\s?[-:]\s?1 | (?!0[.,]5$){DRAWN} | [bw]\+\w* | resign(?:s|ed)? | (?<!\S)\*
+    | (?:black|white)\s+(?:{WON}|{LOST})
+      (?:\s(?:by|on|with)\s(?:a\s)?(?:five|time|resignation|forfeit|foul))?)"""
 _TOKEN = re.compile(
     rf"""(?:(?P<point>{_POINT} | (?<!\w)(?a:[a-z](?:\s+|-)[0-9]{{1,2}}))(?![0-9]|[^\W\d_]\b)[!?]*)
     | \(?(?P<result>{_RESULT})\)?(?:{_SEPARATOR}|!)*+(?=\{{|\#|$|\(?{_RESULT})
-    | (?:\((?=[0-9]+\))|\#)?(?P<number>[0-9]{{1,4}})(?![0-9])(?:\)|(?!\w))
+    | (?:\((?=[0-9]+\))|\#|move\s*+\#?)?(?P<number>[0-9]{{1,4}})(?![0-9])(?:\)|(?!\w))
     | (?P<colour>(?:black|white)\b|[bw](?=:))
+    | (?<!\S)(?P<skip>--)(?!\S)
     | \{{(?P<comment>[^{{}}]*+)\}} | \#(?P<remark>.*)
-    | {_SEPARATOR}++
+    | \s++ | {_SEPARATOR} | moves?:
     | (?P<typo>[^-\s,;._/|>]++)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_HEADER = re.compile(r'\[\s*+(\w++)\s++"((?:\\.|[^"\\])*+)"\s*+\]')
-_LABEL = re.compile(r"(\w[^:{#]{1,60}):(.*)")
-_WORD = re.compile(r"[^\W_]+")
-_NEARLY_MOVES = re.compile(rf"{_POINT}\w*|[^\W\d]{{1,2}}\d{{1,3}}\w?|\d\d?[a-z]", re.IGNORECASE)
-_TOO_SHORT_FOR_A_TITLE = r"(?:\d{1,3}\W*)?(?:(?:[a-z]\w?|[A-Z]{1,2}|pass)\b\W*){0,2}"
-_FACTS = {"black", "white", "result", "event", "date", "round", "site", "size", "rule", "rules"}
+_TAG = re.compile(r'\[\s*+(\w++)\s++"((?:\\.|[^"\\])*+)"\s*+\]')
+_LABEL = re.compile(r"(?i)((?:rule|size)(?=\W+\w+$)|\w[^:={#]{0,60}(?=[:=]))\W(.*)")
+_SYNONYMS = dict.fromkeys(("rules", "variant", "规则"), "rule")
+_SYNONYMS |= dict.fromkeys(("board", "boardsize", "board size"), "size")
+_FACTS = {"black", "white", "result", "event", "date", "round", "site", "size", "rule"}
+SETTINGS = ("size", "rule")
+# No slip in typing a move gives one of these.
+_WORD = re.compile(
+    rf"(?!pass$|.*{_POINT}{_POINT}).*(?:[^\W\d_]{{3}}|[\u2e80-\ud7ff]{{2}})|vs?$", re.IGNORECASE
+)
+_DATE = re.compile(r"\d{4}[-./]\d\d?[-./]\d|\d\d?[-./]\d\d?[-./]\d\d")
 
 
 class Token(NamedTuple):
-    kind: str  # point, number, colour, comment, result or typo
+    kind: str  # a group of `_TOKEN`, or for a whole line `words`, `header` or PGN's `tag`
     text: str
     line: int | None  # None in a text of one line
+    name: str = ""  # of a header or a tag
 
-    def mistake(self, sentence: str) -> UserError:
-        return UserError(sentence if self.line is None else f"line {self.line}: {sentence}")
+    def mistake(self, sentence: str, argument: str | None = None) -> UserError:
+        place = "" if self.line is None else f"line {self.line}: "
+        return UserError(place + sentence, argument=argument)
 
 
 @dataclasses.dataclass
@@ -59,53 +75,65 @@ class Passage:
     """Lines of moves, with the words above them. A title, a header or a result divides two."""
 
     titles: list[str] = dataclasses.field(default_factory=list)
-    headers: dict[str, str] = dataclasses.field(default_factory=dict)
+    headers: dict[str, Token] = dataclasses.field(default_factory=dict)
     lines: list[list[Token]] = dataclasses.field(default_factory=list)
-    unspaced: bool = True  # every line is letters and digits alone, as programs write games
 
     def tokens(self, *kinds: str) -> list[Token]:
         return [token for line in self.lines for token in line if token.kind in kinds]
 
-
-class _Line(NamedTuple):
-    """Most lines have one of the first three."""
-
-    headers: dict[str, str]
-    title: str
-    tokens: list[Token]
-    unspaced: bool = False
+    def header(self, name: str) -> str:
+        return self.headers[name].text if name in self.headers else ""
 
 
-_NO_LINE = _Line({}, "", [])
+def plain(text: str) -> str:
+    """With the ASCII for each digit, letter and mark that a word processor has its own form of."""
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_LOOKALIKES)
 
 
 def passages(text: str) -> Iterator[Passage]:
-    """Those that have moves. Words after the last are passed over."""
+    """Those that have moves. A line that has no place stays among them, for `points_of` to name."""
     passage = Passage()
-    lines = itertools.chain((_parts(line, number) for number, line in _lines(text)), [_NO_LINE])
-    for line, below in itertools.pairwise(lines):
-        headers, title, tokens = line.headers, line.title, line.tokens
-        if passage.lines and _is_result_header(line) and not (below.headers or below.tokens):
-            headers, tokens = {}, [Token("result", text, None) for text in headers.values()]
-        has_points = any(token.kind == "point" for token in tokens)
-        if passage.lines and (headers or title or (has_points and _is_closed(passage))):
-            yield passage
-            passage = Passage()
-        passage.headers |= headers
-        passage.titles += [title] if title else []
-        if any(token.kind not in ("comment", "result") for token in tokens):
-            passage.lines.append(tokens)
-            passage.unspaced &= line.unspaced
-        elif passage.lines:
-            passage.lines[-1] += tokens
+    waiting: list[Token] = []  # what has come since the last moves
+    parts = (part for number, line in _lines(text) for part in _parts(line, number))
+    pairs = itertools.pairwise(itertools.chain([[]], parts, [[]]))
+    for (above, line), (_, below) in itertools.pairwise(pairs):
+        kinds, is_below_moves = {token.kind for token in line}, passage.lines and not waiting
+        if not line and above and above[0].kind == "tag" and _are_settings(waiting):
+            # Tags that stand apart are not one game's.
+            waiting = [t._replace(kind="header") if t.name else t for t in waiting]
+        elif is_below_moves and _is_closing_header(passage, above, line, below):
+            passage.lines[-1].append(line[0]._replace(kind="result"))
+        elif is_below_moves and line and above and _is_mistyped_turn(passage, line[0]):
+            passage.lines.append([line[0]._replace(kind="typo")])
+        elif is_below_moves and kinds <= {"comment", "result"}:
+            passage.lines[-1] += line
+        elif kinds <= {"comment", "result", "words", "header", "tag"}:
+            waiting += line
+        elif passage.lines and not _starts_a_game(passage, waiting, line):
+            passage.lines[-1] += waiting
+            passage.lines.append(line)
+            waiting = []
         else:
-            for token in tokens:
-                if token.kind == "result":
-                    passage.headers["Result"] = token.text
-                else:
-                    passage.titles.append(token.text)
+            yield from [passage] if passage.lines else []
+            passage, waiting = _passage_under(waiting, line), []
     if passage.lines:
+        passage.lines[-1] += (_after_the_end(token, passage) for token in waiting)
         yield passage
+
+
+def starts_again(parts: Sequence[Sequence[Token]]) -> bool:
+    """Whether these are plainly not one game. A single repeated point may be a typo."""
+    games = [points for part in parts if (points := points_in(part))]
+    points = [point for game in games for point in game]
+    return (
+        len({game[0] for game in games}) < len(games)
+        or len(points) - len(set(points)) > 1
+        or first_five(points) in itertools.accumulate(map(len, games[:-1]))
+    )
+
+
+def points_in(tokens: Iterable[Token]) -> list[tuple[int, int]]:
+    return [column_and_row(token) for token in tokens if token.kind == "point"]
 
 
 def points_of(passage: Passage, example: str) -> list[Token]:
@@ -113,7 +141,7 @@ def points_of(passage: Passage, example: str) -> list[Token]:
     points: list[Token] = []
     moves_a_number = {1, 2}
     numbered = False
-    for token in passage.tokens("point", "number", "colour", "typo"):
+    for token in passage.tokens("point", "number", "colour", "skip", "typo", "words"):
         place = f", after move {len(points)}," if points else ""
         if token.kind == "point":
             points.append(token)
@@ -128,6 +156,11 @@ def points_of(passage: Passage, example: str) -> list[Token]:
                     f"the number {token.text} comes after {counted(len(points), 'move')}; "
                     "is a move missing, or there twice?"
                 )
+        elif token.kind == "words":
+            raise token.mistake(
+                f"{token.text[:40]!r}{place} could be part of the game; put # before a comment, "
+                "a header above its moves, and a title such as Game 2 above the next game."
+            )
         elif token.text.lower() == "pass":
             raise token.mistake(f"move {len(points) + 1} is a pass, and passes are not supported.")
         else:
@@ -149,36 +182,37 @@ def column_and_row(point: Token) -> tuple[int, int]:
 
 
 def _lines(text: str) -> Iterator[tuple[int | None, str]]:
-    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_LOOKALIKES)
     # A comment in braces goes on the line where it opens, and the lines after keep their numbers.
     text = re.sub(
         r"(?:\{[^{}]*+\}[^{\n]*+)++",
         lambda comment: " ".join(comment[0].split()) + "\n" * comment[0].count("\n"),
-        text,
+        plain(text),
     )
-    lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), start=1) if line.strip()]
-    for number, line in lines:
+    is_one_line = len(text.strip().splitlines()) == 1
+    for number, line in enumerate(text.splitlines(), start=1):
         if len(line) > MAX_LINE_LENGTH:
             raise UserError(f"line {number} is over the limit of {MAX_LINE_LENGTH:,} characters.")
-        yield number if len(lines) > 1 else None, line
+        yield None if is_one_line else number, line.strip()
 
 
-def _parts(line: str, number: int | None) -> _Line:
-    headers = {name: re.sub(r"\\(.)", r"\1", value) for name, value in _HEADER.findall(line)}
-    line = _HEADER.sub("", line).strip()
-    tokens = _tokens(line, number)
-    kinds = {token.kind for token in tokens}
-    if "typo" not in kinds and ("point" in kinds or kinds <= {"result", "comment"}):
-        return _Line(headers, "", tokens, line.isalnum())
-    if (label := _LABEL.fullmatch(line)) and not _is_meant_as_moves(label[1]):
-        name, rest = label[1].strip(), label[2].strip()
-        if name.lower() in _FACTS and not _NEARLY_MOVES.fullmatch(rest):
-            return _Line(headers | {name: rest}, "", [])
-        if _is_meant_as_moves(rest) and any(t.kind == "point" for t in _tokens(rest, number)):
-            return _Line(headers, name, _tokens(rest, number))
-    if _is_meant_as_moves(line):
-        return _Line(headers, "", tokens, line.isalnum())
-    return _Line(headers, line, [])
+def _parts(line: str, number: int | None) -> list[list[Token]]:
+    """The line's tags, its title and its moves, each as a line. An empty line is one with none."""
+
+    def header(kind: str, name: str, value: str) -> Token:
+        name = name.strip().lower()
+        return Token(kind, value.strip(), number, _SYNONYMS.get(name, name))
+
+    if tags := [header("tag", k, re.sub(r"\\(.)", r"\1", v)) for k, v in _TAG.findall(line)]:
+        return [tags, *filter(None, _parts(_TAG.sub("", line).strip(), number))]
+    tokens = [] if re.fullmatch(r"[-=~_*]{3,}", line) else _tokens(line, number)
+    if label := _LABEL.fullmatch(line):
+        fact, rest = header("header", label[1], label[2]), _tokens(label[2], number)
+        is_a_turn = fact.name in ("black", "white") and rest and _starts_with_a_move(rest)
+        if fact.name in _FACTS and not is_a_turn:
+            return [[fact]]
+        if _is_words(label[1], _tokens(label[1], number)) and len(points_in(rest)) > 1:
+            return [[Token("words", label[1].strip(), number)], rest]
+    return [[Token("words", line, number)] if _is_words(line, tokens) else tokens]
 
 
 def _tokens(line: str, number: int | None) -> list[Token]:
@@ -189,20 +223,81 @@ def _tokens(line: str, number: int | None) -> list[Token]:
     ]
 
 
-def _is_meant_as_moves(line: str) -> bool:
-    """Tells moves with a typo from a title, so that no move is passed over as words."""
-    if re.fullmatch(_TOO_SHORT_FOR_A_TITLE, line):
-        return bool(_WORD.search(line))
-    starts_with_a_move = re.match(r"(?:\d+\W+)?[a-zA-Z]\d\d?\s", line)
-    if starts_with_a_move or len(re.findall(rf"\b{_POINT}\b", line)) > 1:
-        return True
-    words = [word for word in _WORD.findall(line) if not word.isdigit()]
-    return 2 * sum(bool(_NEARLY_MOVES.fullmatch(word)) for word in words) > len(words)
+def _is_words(line: str, tokens: list[Token]) -> bool:
+    """Any other line is moves, so that a typo is named and not passed over."""
+    kinds = [token.kind for token in tokens]
+    if _starts_with_a_move(tokens) or kinds.count("point") > 1:
+        return False
+    heads_a_table = kinds.count("colour") == 2 and "point" not in kinds
+    has_a_word = any(token.kind == "typo" and _WORD.match(token.text) for token in tokens)
+    return has_a_word or heads_a_table or bool(_DATE.match(line))
 
 
-def _is_result_header(line: _Line) -> bool:
-    return [name.lower() for name in line.headers] == ["result"] and not line.tokens
+def _starts_with_a_move(tokens: list[Token]) -> bool:
+    return next((t.kind for t in tokens if t.kind not in ("number", "colour")), "") == "point"
+
+
+def _are_settings(tokens: list[Token]) -> bool:
+    return all(token.name in ("", *SETTINGS) for token in tokens)
+
+
+def _is_closing_header(
+    passage: Passage, above: list[Token], line: list[Token], below: list[Token]
+) -> bool:
+    """Whether the line is the `Result:` of the moves above it, and not of those below."""
+    has_none = "result" not in passage.headers and not _is_closed(passage)
+    return [t.name for t in line] == ["result"] and has_none + bool(above) + (not below) >= 2
+
+
+def _is_mistyped_turn(passage: Passage, token: Token) -> bool:
+    """`White: Hi` is no player's name below `Black: h8`."""
+    is_player = token.kind == "header" and token.name in ("black", "white")
+    return is_player and passage.lines[-1][0].kind == "colour" and not _is_closed(passage)
 
 
 def _is_closed(passage: Passage) -> bool:
     return any(token.kind == "result" for token in passage.lines[-1])
+
+
+def _starts_a_game(passage: Passage, waiting: list[Token], line: list[Token]) -> bool:
+    """Words between moves are a title only if something shows that they are no comment."""
+    if _is_closed(passage) or any(token.name for token in waiting):
+        return bool(waiting or points_in(line))
+    if not waiting:
+        return False
+    if line[0].kind == "number":
+        return int(line[0].text) == 1
+    stands_apart = (waiting[0].line or 0) > (passage.lines[-1][-1].line or 0) + 1
+    return (
+        bool(passage.titles and stands_apart)
+        or any(re.match(r"(?i)(?:game|round)\W*\d", token.text) for token in waiting)
+        or bool(points_in(line) and starts_again([passage.tokens("point"), line]))
+    )
+
+
+def _passage_under(above: list[Token], line: list[Token]) -> Passage:
+    """A point in a title may be the first move, unless the moves begin with 1 or at the centre."""
+    passage = Passage(lines=[line])
+    for token in above:
+        if token.name or token.kind == "result":
+            passage.headers[token.name or "result"] = token
+        elif _has_a_point(token) and line[0].text.lower() not in ("1", "h8"):
+            passage.lines.insert(0, [token])
+        else:
+            passage.titles.append(token.text)
+    return passage
+
+
+def _after_the_end(token: Token, passage: Passage) -> Token:
+    """What follows the last moves is a comment, unless it could change the game."""
+    if token.name:
+        is_missed = token.name in SETTINGS and token.name not in passage.headers
+        text = f"{token.name.title()}: {token.text}"
+        return Token("words" if is_missed else "comment", text, token.line)
+    is_numbered = re.match(r"(?i)(?:move\s*)?\d{1,3}[.):]?\s", token.text)
+    is_comment = token.kind == "words" and not is_numbered and not _has_a_point(token)
+    return token._replace(kind="comment") if is_comment else token
+
+
+def _has_a_point(token: Token) -> bool:
+    return token.kind == "words" and bool(points_in(_tokens(token.text, None)))

@@ -24,24 +24,17 @@ _SIGNATURES: dict[Format, bytes] = {
     "sgf": rb"(?s).*?\(\s*+(?:;[\s;]*+\(?[\s;]*+[A-Za-z]++\s*+|FF|GM|SZ)\[",
 }
 _HEADERLESS_PSQ = rb"(?:\d++ ?, ?\d++(?: ?, ?\d++)?[ \t]*+(?:[\r\n]\s*+|\Z)){2}"
-_PICTURE = (
-    rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|BM....\0\0|RIFF....WEBP|II\*\0|MM\0\*"
-    rb"|....ftyp(?:hei|avif|mif1)|(?=<).{0,1000}?<svg\b"
-)
 _REFUSALS = {
-    _PICTURE: "it is a picture, and moves cannot be read from one; give the game's record.",
     rb"%PDF|\{\\rtf|\xd0\xcf\x11\xe0": "it is a document; copy the moves out of it, as plain text.",
     rb"\x1f\x8b|7z\xbc\xaf|Rar!|\xfd7zXZ": "it is an archive, but not a zip; unpack it first.",
     rb"\xffRenLib": "it is a RenLib library, which is not supported; save it as SGF.",
-    rb"(?s)\xff\xfe|\xfe\xff|.{0,7}\0": "it is binary or UTF-16; save it as UTF-8 text.",
+    rb"(?s).{0,8}\0": "it is a picture, other binary data or UTF-16; give a record as UTF-8 text.",
 }
 
 
 def format_of(head: bytes, *, headerless_psq: bool) -> Format | None:
     """The format whose signature a file's first bytes have. Typed moves have none."""
     head = _start(head)
-    if re.match(_PICTURE, head):
-        return None
     for name, signature in _SIGNATURES.items():
         if re.match(signature, head):
             return name

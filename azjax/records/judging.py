@@ -16,6 +16,8 @@ from azjax.games.building import build_game
 from azjax.games.go.game import Go
 from azjax.games.gomoku.game import Gomoku
 from azjax.records.record import COLOURS, OFF_BOARD, Reason, Record, result_of
+from azjax.records.results import NO_RESULT, parse_result
+from azjax.records.sgf import facts_of
 
 # Few batch sizes, so that few programs are compiled.
 BATCH_SIZES = (8, 256)
@@ -43,7 +45,16 @@ def judge(records: Sequence[Record]) -> list[Verdict]:
             padded = [records[index] for index in batch + batch[:1] * (size - len(batch))]
             states, played = replay_moves(game, start_states(padded), [r.moves for r in padded])
             verdicts.update(zip(batch, _verdicts(game, padded, states, played), strict=False))
-    return [verdicts[index] for index in range(len(records))]
+    return [_with_unread_result(verdicts[index]) for index in range(len(records))]
+
+
+def _with_unread_result(verdict: Verdict) -> Verdict:
+    record = verdict.record
+    stated = facts_of(record.tree).get("RE", "") if record.tree and not record.result else ""
+    if stated.strip().lower() in NO_RESULT or parse_result(stated)[0]:
+        return verdict
+    remark = f"the result {stated[:40]!r} is not understood, so it has none; write 1-0 or B+R"
+    return verdict._replace(remark="; ".join(filter(None, [verdict.remark, remark])))
 
 
 def start_states(records: Sequence[Record]) -> Any:

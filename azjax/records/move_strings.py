@@ -1,18 +1,29 @@
 """Records of typed moves, such as `h8i9g7` or `1. h8 i9`, with rows counted from the bottom."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.games.fives import first_five
-from azjax.games.move_text import Passage, Token, column_and_row, passages
+from azjax.games.move_text import SETTINGS, Passage, Token, passages, points_in, starts_again
 from azjax.games.points import OffBoardError, actions_of, format_move
-from azjax.records.record import COLOURS, Choices, Reason, Record, Result, game_config, rule_for
-from azjax.records.results import parse_result
+from azjax.records.playok import as_plain_game, is_playok
+from azjax.records.record import (
+    COLOURS,
+    Choices,
+    Reason,
+    Record,
+    Result,
+    game_config,
+    rule_for,
+    stated_size,
+)
+from azjax.records.results import format_result, parse_result
 from azjax.records.tree import GameTree
 from azjax.records.variations import main_line, whole_tree
 
@@ -24,10 +35,11 @@ _PROPERTIES = {
     "blackelo": "BR",
     "whiteelo": "WR",
     "rule": "RU",
-    "result": "RE",
 }
-_SYNONYMS = {"rules": "rule", "variant": "rule", "boardsize": "size"}
-_FIELDS = ("black", "white", "size")
+_FIELDS = ("black", "white", "size", "result")
+_RENJU_OPENING = re.compile(r"[DI](?:[1-9]|1[0-3])")
+
+Lines = list[list[Token]]
 
 
 def looks_like_a_file(text: str) -> bool:
@@ -45,152 +57,173 @@ def mostly_moves(text: str) -> bool:
     """Whether a file that nobody named is a record, and not notes with a move or two in them."""
     moves = headers = 0
     for passage in passages(text):
-        moves += sum(bool(_points(line)) for line in passage.lines)
+        moves += sum(bool(points_in(line)) for line in passage.lines)
         headers += len(passage.headers)
     lines = sum(bool(line.strip()) for line in text.splitlines())
     return moves > 0 and 4 * moves >= lines - headers
 
 
-def split_games(text: str, choices: Choices) -> Iterator[Passage | UserError]:
-    """Each game's part of the text, or why its lines cannot be told apart."""
-    # Among several passages, splitting one would shift the numbers that a listing gave the others.
-    split_in_doubt = choices.by_number and len(list(itertools.islice(passages(text), 2))) == 1
+def split_games(text: str) -> Iterator[Passage]:
+    """Each game's part of the text. A size or a rule holds for the games below it."""
+    standing: dict[str, Token] = {}
     for passage in passages(text):
-        try:
-            games = _games_among(passage)
-        except UserError as doubt:
-            if not split_in_doubt:
-                yield doubt
-                continue
-            games = [[line] for line in passage.lines]
-        yield dataclasses.replace(passage, lines=games[0])
-        yield from (Passage(lines=lines) for lines in games[1:])
+        if any(token.kind == "tag" for token in passage.headers.values()):
+            # In PGN, each game has tags of its own.
+            standing = {name: token for name, token in standing.items() if token.kind != "tag"}
+        headers = standing | passage.headers
+        standing = {name: headers[name] for name in SETTINGS if name in headers}
+        first, *others = _games_among(passage.lines)
+        yield Passage(passage.titles, headers, first)
+        yield from (Passage([], standing, lines) for lines in others)
 
 
 def parse_typed_game(game: Passage, choices: Choices) -> Record:
-    headers = {_SYNONYMS.get(k.lower(), k.lower()): v.strip() for k, v in game.headers.items()}
-    stated_size = re.match(r"\d{1,4}", headers.get("size", ""))
+    game = as_plain_game(game) if is_playok(game) else game
     usual = (choices.usual or GameConfig()).model_dump(exclude_none=True, exclude={"options"})
-    size = int(stated_size[0]) if stated_size else choices.size or usual["size"]
-    rule = rule_for(headers.get("rule", ""), choices)
-    config = game_config(**usual | {"size": size, "rule": rule})
+    with _naming(game.headers.get("size")):
+        size = stated_size(game.header("size")) if game.header("size") else choices.size
+    with _naming(game.headers.get("rule")):
+        rule = rule_for(game.header("rule"), choices)
+    config = game_config(**usual | {"size": size or usual["size"], "rule": rule})
+    _require_no_opening_name(game.lines)
     try:
-        moves = tuple(actions_of(game, size))
+        moves = tuple(actions_of(game, config.size))
     except OffBoardError as error:
-        if stated_size or choices.size:
+        if size:
             raise
         raise UserError(
             f"{error.sentence.removesuffix('.')}, unless you give another size.", argument="size"
         ) from None
     if not config.max_stones:
-        require_no_repeats(moves, size)
+        require_no_repeats(moves, config.size, game.tokens("point"))
 
-    closing = [token.text for token in game.tokens("result")]
-    result, reason = _result(closing, headers.get("result", ""), len(moves))
-    others = (f"{k}: {v}" for k, v in headers.items() if k not in (*_PROPERTIES, *_FIELDS))
-    facts = {name: headers.get(key, "") for key, name in _PROPERTIES.items()}
+    wordings = [*(token.text for token in game.tokens("result")), game.header("result")]
+    result, reason = _result(wordings, len(moves))
+    players = game.header("black"), game.header("white")
+    record = Record(config, moves, result, players, reason=reason)
+    others = (
+        f"{k}: {v.text}" for k, v in game.headers.items() if k not in (*_PROPERTIES, *_FIELDS)
+    )
+    facts = {name: game.header(key) for key, name in _PROPERTIES.items()}
+    facts["RE"] = format_result(record) or next((w for w in wordings if w.strip("*")), "")
     facts |= {"GN": " ".join(game.titles[:1]), "GC": "\n".join([*game.titles[1:], *others])}
-    players = headers.get("black", ""), headers.get("white", "")
-    record = Record(config, moves, result, players, reason=reason, tree=GameTree.of_facts(facts))
-    return _with_comments(record, game)
+    return _with_comments(dataclasses.replace(record, tree=GameTree.of_facts(facts)), game)
 
 
-def require_no_repeats(moves: Sequence[int], size: int) -> None:
+def require_no_repeats(moves: Sequence[int], size: int, typed: Sequence[Token] = ()) -> None:
     """Among moves that a person wrote down, a repeated point is a typo and not a forfeit."""
     if len(set(moves)) < len(moves):
         again = next(index for index, action in enumerate(moves) if moves.index(action) < index)
-        raise UserError(
-            f"move {again + 1}, {format_move(moves[again], size)}, repeats move "
-            f"{moves.index(moves[again]) + 1}; mend whichever is the typo."
+        with _naming(typed[again] if typed else None):
+            raise UserError(
+                f"move {again + 1}, {format_move(moves[again], size)}, repeats move "
+                f"{moves.index(moves[again]) + 1}; mend whichever is the typo."
+            )
+
+
+def format_move_strings(records: Sequence[Record]) -> str:
+    """A game a line, under the size and the rule wherever they change from the usual."""
+
+    def text(ending: str) -> str:
+        lines = []
+        for above, record in zip([Record(GameConfig(), ()), *records], records, strict=False):
+            game = record.game
+            lines += [f"Size: {game.size}"] if game.size != above.game.size else []
+            lines += [f"Rule: {game.rule}"] if game.rule != above.game.rule else []
+            lines.append("".join(format_move(move, game.size) for move in record.moves) + ending)
+        return "".join(f"{line}\n" for line in lines)
+
+    # Other programs read bare move strings, so an end is marked only if lines would run together.
+    found = sum(1 for _ in split_games(text("")))
+    return text("" if found == sum(bool(record.moves) for record in records) else " *")
+
+
+@contextlib.contextmanager
+def _naming(token: Token | None) -> Iterator[None]:
+    """Puts the token's line into a mistake."""
+    try:
+        yield
+    except UserError as error:
+        raise (token.mistake(error.sentence, error.argument) if token else error) from None
+
+
+def _games_among(lines: Lines) -> list[Lines]:
+    """Lines that can be one game are one game, unless they plainly start again."""
+    if all(_is_listed(line, number) for number, line in enumerate(lines, start=1)):
+        return [[line[1:]] for line in lines]
+    if lines[0][0].kind == "number":
+        # White's first move may bear the number 1 too, as in `1... j9`.
+        return _divided(lines, lambda game, line: _is_first(line) and len(_points(game)) > 1)
+    paragraphs = _divided(
+        lines, lambda game, line: (line[0].line or 0) > (game[-1][0].line or 0) + 1
+    )
+    if len(paragraphs) > 1 and _are_games(paragraphs):
+        return [game for paragraph in paragraphs for game in _games_among(paragraph)]
+    each = [[line] for line in lines]
+    if len(lines) == 1 or not starts_again(lines) or all(len(points_in(x)) < 2 for x in lines):
+        return [lines]
+    runs = _divided(lines, lambda game, line: starts_again([_joined(game), line]))
+    # In a list of a game a line, a few neighbours may happen to fit together.
+    fitting = sum(len(run) > 1 and len(set(p := _points(run))) == len(p) for run in runs)
+    is_list = len(runs) > max(1, 2 * fitting) and _are_games(each)
+    return each if is_list else _divided(lines, _follows_the_end)
+
+
+def _follows_the_end(game: Lines, line: list[Token]) -> bool:
+    """Repeated points do not show where a wrapped game ends, so they are left to be named."""
+    points = _points(game)
+    return points[:1] == points_in(line)[:1] or first_five(points) == len(points)
+
+
+def _divided(lines: Lines, starts: Callable[[Lines, list[Token]], bool]) -> list[Lines]:
+    games = [lines[:1]]
+    for line in lines[1:]:
+        if points_in(line) and starts(games[-1], line):
+            games.append([])
+        games[-1].append(line)
+    return games
+
+
+def _are_games(parts: list[Lines]) -> bool:
+    return all(len(_points(part)) > 1 for part in parts) and starts_again(list(map(_joined, parts)))
+
+
+def _joined(lines: Lines) -> list[Token]:
+    return list(itertools.chain(*lines))
+
+
+def _points(lines: Lines) -> list[tuple[int, int]]:
+    return points_in(_joined(lines))
+
+
+def _is_first(line: list[Token]) -> bool:
+    return line[0].kind == "number" and int(line[0].text) == 1
+
+
+def _is_listed(line: list[Token], number: int) -> bool:
+    """Whether its number counts games, a line each, and not moves."""
+    numbers = [int(token.text) for token in line if token.kind == "number"]
+    return line[0].kind == "number" and numbers == [number] and len(points_in(line)) > 2
+
+
+def _require_no_opening_name(lines: Lines) -> None:
+    first = lines[0][0]
+    if len(lines[0]) == 1 < len(_points(lines[1:2])) and _RENJU_OPENING.fullmatch(first.text):
+        raise first.mistake(
+            f"{first.text} could be a move or the name of an opening; put it beside the other "
+            "moves, or put # before it."
         )
 
 
-def format_move_string(record: Record) -> str:
-    return "".join(format_move(action, record.game.size) for action in record.moves) + "\n"
-
-
-def _games_among(passage: Passage) -> list[list[list[Token]]]:
-    """The lines of each game."""
-    lines = passage.lines
-    if len(lines) == 1:
-        return [lines]
-    if _is_numbered_list(lines):
-        return [[line[1:]] for line in lines]
-    if lines[0][0].kind == "number":
-        return _numbered_games(lines)
-    if all(len(_points(line)) <= 1 for line in lines):
-        return _columns(lines)
-    return [lines] if _is_one_game(passage) else [[line] for line in lines]
-
-
-def _numbered_games(lines: list[list[Token]]) -> list[list[list[Token]]]:
-    """Each starts at the number 1, which White's first move may bear too, as in `1... j9`."""
-    games: list[list[list[Token]]] = [[]]
-    played = 0
-    for line in lines:
-        if _number(line) == 1 and played > 1:
-            games.append([])
-            played = 0
-        games[-1].append(line)
-        played += len(_points(line))
-    return games
-
-
-def _columns(lines: list[list[Token]]) -> list[list[list[Token]]]:
-    """A move a line is one game, until a blank line and its first move start another."""
-    games = [[lines[0]]]
-    for above, line in itertools.pairwise(lines):
-        after_blank = (line[0].line or 0) > (above[0].line or 0) + 1
-        if after_blank and _points(line) == _points(games[-1][0]):
-            games.append([])
-        games[-1].append(line)
-    return games
-
-
-def _is_numbered_list(lines: list[list[Token]]) -> bool:
-    """Whether the numbers count games, a line each, and not moves."""
-    return all(
-        _number(line) == number and sum(token.kind == "number" for token in line) == 1
-        for number, line in enumerate(lines, start=1)
-    ) and all(len(_points(line)) > 2 for line in lines)
-
-
-def _is_one_game(passage: Passage) -> bool:
-    """For lines with no numbers, which are otherwise a game each."""
-    lines = [_points(line) for line in passage.lines]
-    points = [point for line in lines for point in line]
-    ((_, same_start),) = collections.Counter(line[0] for line in lines if line).most_common(1)
-    repeats = len(points) - len(set(points))
-    # One repeat may be a typo. Different games share many points, and often their first.
-    if repeats > 1 or 2 * same_start > len(lines):
-        return False
-    if passage.headers or passage.tokens("result") or first_five(points) == len(points):
-        return True
-    if any(len(line) > 2 for line in lines) or passage.unspaced:
-        return False
-    if any(len(line) < 2 for line in lines) or passage.tokens("typo"):
-        return True
-    raise passage.lines[0][0].mistake(
-        f"these {len(lines)} lines could be one game or {len(lines)} games; for one, number the "
-        "moves or put them on one line, and for several, leave out the spaces, as in h8i9."
-    )
-
-
-def _points(line: list[Token]) -> list[tuple[int, int]]:
-    return [column_and_row(token) for token in line if token.kind == "point"]
-
-
-def _number(line: list[Token]) -> int | None:
-    return int(line[0].text) if line[0].kind == "number" else None
-
-
-def _result(closing: list[str], header: str, moves: int) -> tuple[Result | None, Reason | None]:
+def _result(wordings: list[str], moves: int) -> tuple[Result | None, Reason | None]:
     # A bare `resigns` stands in the place of the loser's move.
-    words = [f"{COLOURS[moves % 2]} {w}" if w.lower().startswith("resign") else w for w in closing]
-    stated = [parse_result(text) for text in (*words, header)]
+    stated = [
+        parse_result(re.sub("(?i)^(?=resign)", f"{COLOURS[moves % 2]} ", text))
+        for text in wordings[:-1]
+    ] + [parse_result(wordings[-1])]
     results = {result for result, _ in stated if result}
     if len(results) > 1:
-        both = " and ".join(repr(text) for text in (header, *closing) if text)
+        both = " and ".join(repr(text) for text in wordings if text)
         raise UserError(f"its results, {both}, disagree; remove one.")
     return next(iter(results), None), next((reason for _, reason in stated if reason), None)
 

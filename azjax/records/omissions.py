@@ -3,11 +3,11 @@
 import collections
 from collections.abc import Iterator, Sequence
 
-from azjax.config.settings import GameConfig
 from azjax.records.record import Record
 from azjax.records.results import parse_result
 from azjax.records.sgf import FIELD_PROPERTIES, facts_of
 from azjax.records.sgf_stones import SETUP
+from azjax.records.tree import GameTree
 from azjax.wording import counted
 
 _NAMES = {
@@ -46,10 +46,8 @@ def _left_out(record: Record, suffix: str) -> Iterator[str]:
             yield "the players' names"
         if record.result and record.reason not in _ON_THE_BOARD:
             yield "the result"
-        if record.game.size != GameConfig().size:
-            yield "the board's size"
-        if record.game.rule != GameConfig().rule:
-            yield "the rule"
+        if not record.moves:
+            yield "games with no moves"
     if record.game.max_moves:
         yield "the limit of moves"
     if tree := record.tree:
@@ -63,10 +61,10 @@ def _left_out(record: Record, suffix: str) -> Iterator[str]:
 
 
 def _replaced_in_sgf(record: Record) -> Iterator[str]:
-    if tree := record.tree:
-        stated, _ = parse_result(facts_of(tree).get("RE", ""))
-        if stated and record.result and stated != record.result:
-            yield "a recorded result that the moves contradict"
-        values = (v for node in tree.nodes for _, values in node.properties for v in values)
-        if any("\ufffd" in value for value in values):
-            yield "characters that were not in their file's encoding"
+    tree = record.tree or GameTree()
+    stated, _ = parse_result(facts_of(tree).get("RE", ""))
+    if stated and record.result and stated != record.result:
+        yield "a recorded result that the moves contradict"
+    values = (v for node in tree.nodes for _, values in node.properties for v in values)
+    if any("\ufffd" in value for value in (*values, *record.players)):
+        yield "characters that were not in their file's encoding"

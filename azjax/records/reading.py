@@ -162,9 +162,10 @@ class _Reader:
         if kind == "rif":
             yield from self._each_game(name, rif.rif_games(content), rif.parse_rif_game)
             return
-        text = (
-            content.removeprefix("\ufeff") if isinstance(content, str) else _decode(content, kind)
-        )
+        if isinstance(content, bytes):
+            is_sgf = kind == "sgf"
+            content = sgf_syntax.decode(content) if is_sgf else content.decode(errors="replace")
+        text = content.removeprefix("\ufeff")
         if kind == "sgf":
             yield from self._each_game(name, sgf_syntax.parse_trees(text), sgf.parse_sgf)
         elif kind == "psq":
@@ -173,7 +174,7 @@ class _Reader:
         elif self.choices.expects_go:
             raise UserError("records of Go are read from SGF alone; save the game as .sgf.")
         else:
-            games = move_strings.split_games(text, self.choices)
+            games = move_strings.split_games(text)
             yield from self._each_game(name, games, move_strings.parse_typed_game)
 
     def _zip(self, where: str, file: IO[bytes], depth: int) -> Found:
@@ -228,9 +229,3 @@ def _limit_for(kind: Format, depth: int) -> int:
     if kind == "zip" and depth == 0:
         return MAX_UNPACKED_BYTES
     return MAX_RIF_BYTES if kind == "rif" else MAX_FILE_BYTES
-
-
-def _decode(data: bytes, kind: Format) -> str:
-    if kind == "sgf":
-        return data.decode(sgf_syntax.declared_encoding(data), errors="surrogateescape")
-    return data.decode("utf-8-sig", errors="replace")

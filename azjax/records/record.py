@@ -9,6 +9,7 @@ from azjax.config.files import validate
 from azjax.config.games import GO_GAMES, GO_KOMI
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
+from azjax.games.gomoku.gomocup import RULES_BY_CODE
 from azjax.records.tree import GameTree
 
 Result = Literal["black", "white", "draw"]
@@ -19,12 +20,16 @@ COLOURS: tuple[Result, Result] = ("black", "white")
 MAX_MOVES = 10_000
 # The action of a point that is not on the board.
 OFF_BOARD = 26 * 26
-# Opening rules imply the rule that they are played with.
+# The first that is named holds. Opening rules imply the rule that they are played with.
 _RULE_NAMES = {
-    "renju": {"renju", "soosyrv", "taraguchi", "yamaguchi", "rif"},
-    "freestyle": {"freestyle", "fastgame"},
-    "standard": {"standard", "swap"},
+    "renju": "renju|soos[yoõ]rv|taraguchi|yamaguchi|rif|连珠|連珠|有禁手?|렌주|рэндзю",
+    "freestyle": "free[- ]?style|fastgame|(?:five|5) or more|[无無]禁手?",
+    "standard": "standard|swap|exact(?:ly)?[- ]?(?:five|5)",
 }
+# These leave the rule open. An editor of Go writes its own rules into every file.
+GO_RULES = "japanese|chinese|korean|aga|nz|goe|ing|tromp"
+_OTHER_WORDS = f"gomoku|五子棋|规则|rules?|opening|five in a row|{GO_RULES}"
+_RULE = re.compile(rf"(?:{'|'.join(_RULE_NAMES.values())}|{_OTHER_WORDS}|[\W\d_])*+")
 
 
 class Grid(NamedTuple):
@@ -101,7 +106,6 @@ class Choices(NamedTuple):
     size: int | None = None
     rule: str | None = None
     usual: GameConfig | None = None  # the model's game, for what a record leaves unsaid
-    by_number: bool = False  # a game is picked by its number, so lines in doubt are a game each
 
     @property
     def expects_go(self) -> bool:
@@ -127,30 +131,43 @@ def game_config(**settings: str | int) -> GameConfig:
     return validate(GameConfig, settings)
 
 
-def square_side(width: int, height: int) -> int:
-    if width != height:
-        raise UserError(f"the board is {width}x{height}, and only square boards are supported.")
-    return width
+def stated_size(text: str) -> int:
+    """
+    >>> stated_size("19"), stated_size("20 x 20")
+    (19, 20)
+    """
+    sides = re.fullmatch(r"\s*(\d{1,4})(?:\s*[:xX*\xd7]\s*(\d{1,4}))?\s*", text)
+    if not sides:
+        raise UserError(f"{text[:20]!r} is not a board's size; write one such as 15.")
+    if int(sides[1]) != int(sides[2] or sides[1]):
+        raise UserError(f"the board is {sides[1]}x{sides[2]}; only square boards are supported.")
+    return int(sides[1])
 
 
-def rule_for(hint: str, choices: Choices) -> str:
-    """The user's rule; else the one that a tournament's name or SGF's RU names; else the usual."""
-    if choices.rule:
-        return choices.rule
-    if "caro" in _words(hint):
+def rule_for(stated: str, choices: Choices) -> str:
+    """The user's rule; else the record's, in words or as Gomocup's number; else the usual.
+
+    >>> [rule_for(text, Choices()) for text in ("Soosyrv-8", "1", "Standard (Pro)", "")]
+    ['renju', 'standard', 'standard', 'freestyle']
+    """
+    text = re.sub(r"(?s)^(freestyle|standard|renju) \(.*\)$", r"\1", stated.strip().lower())
+    by_code = {str(code): rule for code, rule in RULES_BY_CODE.items()}
+    if rule := choices.rule or by_code.get(text):
+        return rule
+    if not _RULE.fullmatch(text) or (re.search(r"\d", text) and not named_rule(text)):
         raise UserError(
-            "caro is not supported; choose a rule to read the game under.", argument="rule"
+            f"the rule {stated.strip()[:40]!r} is not supported; choose one to read it under.",
+            argument="rule",
         )
-    return named_rule(hint) or (choices.usual or GameConfig()).rule
+    return named_rule(text) or (choices.usual or GameConfig()).rule
 
 
-def named_rule(hint: str) -> str | None:
-    words = _words(hint)
-    return next((rule for rule, names in _RULE_NAMES.items() if words & names), None)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall("[a-z]+", text.lower()))
+def named_rule(text: str) -> str | None:
+    """The rule that is named among other words, as in a tournament's name."""
+    for rule, names in _RULE_NAMES.items():
+        if re.search(f"(?<![a-z])(?:{names})(?![a-z])", text.lower()):
+            return rule
+    return None
 
 
 def action_at(row: int, column: int, size: int) -> int:

@@ -2,25 +2,31 @@
 
 import re
 
+from azjax.games.move_text import DRAWN, LOST, WON, plain
 from azjax.records.record import COLOURS, Reason, Record, Result
 
-_SCORES: dict[str, Result] = {
-    r"1[-:]0": "black",
-    r"0[-:]1": "white",
-    r"0|d|=|½(?:[-:]½)?|(?:1/2|0[.,]5)(?:[-:](?:1/2|0[.,]5))?|(?:draw|jigo|tie|和|平).*": "draw",
+_HOW = r"(?:,?\s(?:by|on|with|without|at|in|after)\s.*|\s?\(.*\))?"
+_NEUTRAL = "[^黑黒白不未胜勝负負]*"
+_BLACK, _WHITE = "(?:black|b|[黑黒])", "(?:white|w|白)"
+_WINS = rf"(?:\s?\+.*|\s{WON}{_HOW}|{_NEUTRAL}[胜勝]{_NEUTRAL})?"
+_LOSES = rf"(?:\s{LOST}{_HOW}|{_NEUTRAL}[负負]|[方棋]?(?:认输|投了|超时|禁手))"
+_FORMS: dict[Result, str] = {
+    "black": rf"1\s?[-:]\s?0|{_BLACK}{_WINS}|{_WHITE}{_LOSES}",
+    "white": rf"0\s?[-:]\s?1|{_WHITE}{_WINS}|{_BLACK}{_LOSES}",
+    "draw": rf"0|d|=|jigo|tie|和[棋局]?|平[局手]?|{DRAWN}{_HOW}",
 }
-_COLOUR = re.compile(r"(?:(?P<black>black|b|黑)|white|w|白)(?![a-z])\W*(?P<rest>.*)", re.DOTALL)
-_LOSES = re.compile(r"(?:resign|los[et]|forfeit|ran out|timed? ?out|[方棋]?(?:负|負|认输|超时))")
+_SCORE_AND_REMARK = re.compile(r"([\d/.,]+\s?[-:]\s?[\d/.]+),?\s\(?(.*?)\)?")
+NO_RESULT = ("", "?", "*", "-", "void", "unknown", "unfinished", "no result")
 _REASONS: dict[Reason, str] = {
     "foul": r"foul|forbidden|禁手",
-    "resignation": r"^r\b|resign|中盘|认输",
-    "time": r"^t\b|time|超时",
-    "forfeit": r"^f\b|forfeit|illegal|crash",
+    "resignation": r"\+\s?r\b|resign|g[ai]ves? up|中盘|认输|投了",
+    "time": r"\+\s?t\b|time|超时",
+    "forfeit": r"\+\s?f\b|forfeit|illegal|crash|disqualified",
     "five": r"five",
 }
 # A Chinese count in stones (子) is half the margin in points.
 _MARGIN = re.compile(r"(?:\+|\bby)\s*(\d{1,3}+(?:[.,]\d++)?+)(?![\d/又子])")
-_SGF_REASONS = {"resignation": "R", "time": "T", "forfeit": "F", "foul": "Foul"}
+_SGF_REASONS = {"resignation": "R", "time": "T", "forfeit": "F", "foul": "F"}
 _WORDS = {
     "resignation": "by resignation",
     "time": "on time",
@@ -32,20 +38,18 @@ _WORDS = {
 
 
 def parse_result(text: str) -> tuple[Result | None, Reason | None]:
-    """Black moves first, so a score gives Black's points first.
+    """None for a wording that is not known. Black moves first, so a score gives its points first.
 
     >>> parse_result("B+R"), parse_result("0-1"), parse_result("White lost on time")
     (('black', 'resignation'), ('white', None), ('black', 'time'))
     """
-    text = re.sub("[\u2010-\u2014\u2212]", "-", text.strip().lower())
-    score, _, remark = re.sub(r"\s*([-:])\s*", r"\1", text).partition(" ")
-    for pattern, result in _SCORES.items():
-        if re.fullmatch(pattern, score):
-            return result, None if result == "draw" else reason_in(remark)
-    if named := _COLOUR.fullmatch(text):
-        names_loser = "+" not in text and bool(_LOSES.match(named["rest"]))
-        black_won = bool(named["black"]) != names_loser
-        return "black" if black_won else "white", reason_in(named["rest"])
+    text = " ".join(plain(text[:200]).lower().split()).rstrip(".!")
+    if scored := _SCORE_AND_REMARK.fullmatch(text):
+        result, other = parse_result(scored[1])[0], parse_result(scored[2])[0]
+        text = text if result and other in (None, result) else ""
+    for result, forms in _FORMS.items():
+        if text and re.fullmatch(forms, scored[1] if scored else text):
+            return result, None if result == "draw" else reason_in(text)
     return None, None
 
 

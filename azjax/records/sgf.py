@@ -1,11 +1,11 @@
 """SGF trees as records, and records as SGF. What no field of a record holds is in its tree."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
-from azjax.games.gomoku.gomocup import RULES_BY_CODE
 from azjax.records.record import (
     OFF_BOARD,
     Choices,
@@ -15,7 +15,7 @@ from azjax.records.record import (
     grid_of,
     named_rule,
     rule_for,
-    square_side,
+    stated_size,
 )
 from azjax.records.results import format_result, parse_margin, parse_result, reason_in
 from azjax.records.sgf_games import game_of
@@ -31,11 +31,12 @@ from azjax.records.sgf_stones import (
 from azjax.records.sgf_syntax import format_tree
 from azjax.records.tree import ROOT, GameTree, Node, unescape
 from azjax.records.variations import whole_tree
+from azjax.version import VERSION
 
 # Private properties, written only for games that plain SGF cannot describe.
 _VARIANTS = {"XL": "in_a_row", "XM": "max_moves", "XS": "max_stones"}
 # What a record's own fields say, or the file says about itself.
-FIELD_PROPERTIES = ("FF", "GM", "CA", "SZ", "RU", *_VARIANTS, "PB", "PW", "RE")
+FIELD_PROPERTIES = ("FF", "GM", "CA", "SZ", "RU", *_VARIANTS, "PB", "PW", "RE", "XR")
 _DECLARED: tuple[Reason, ...] = ("resignation", "time", "forfeit", "foul")
 
 
@@ -45,10 +46,11 @@ def parse_sgf(tree: GameTree, choices: Choices) -> Record:
     if is_go:
         tree = with_implied_passes(tree)
         line = _main_line(tree)
-    game = go_game(_size(facts, go_size(choices))) if is_go else _gomoku_game(facts, choices)
+    size = stated_size(facts["SZ"]) if "SZ" in facts else choices.size
+    game = go_game(size or go_size(choices)) if is_go else _gomoku_game(size or 15, facts, choices)
     grid = grid_of(game)
     moves = moves_along(line, grid)
-    if "SZ" not in facts and not choices.size and OFF_BOARD in moves:
+    if not size and OFF_BOARD in moves:
         raise UserError(
             f"it has no SZ, and a move is off a {grid.size}x{grid.size} board; give the size.",
             argument="size",
@@ -62,7 +64,7 @@ def parse_sgf(tree: GameTree, choices: Choices) -> Record:
         setup_along(line, grid.size),
         first_player_along(line, grid),
         # c-gomoku-cli gives the reason in the root's TE.
-        reason=reason or reason_in(tree[ROOT].text("TE")),
+        reason=reason_in(facts.get("XR", "")) or reason or reason_in(tree[ROOT].text("TE")),
         tree=tree,
     )
     return with_go_facts(record, facts) if is_go else record
@@ -76,12 +78,14 @@ def format_sgf(record: Record) -> str:
         "FF": "4",
         "GM": "1" if record.is_go else "4",
         "CA": "UTF-8",
-        "AP": "azjax",
+        "AP": f"azjax:{VERSION}",
         "SZ": str(record.grid.size),
         **(go_rules(record, facts) if record.is_go else _gomoku_rules(record, facts)),
         "PB": record.players[0],
         "PW": record.players[1],
-        "RE": result_text(record, facts.get("RE", "")),
+        "RE": (result := result_text(record, facts.get("RE", ""))),
+        # To SGF a foul is a forfeit.
+        "XR": "foul" if record.reason == "foul" and result.endswith("+F") else "",
     }
     root = Node()
     for name, text in stated.items():
@@ -113,14 +117,13 @@ def _main_line(tree: GameTree) -> list[Node]:
     return [tree.nodes[node] for node in tree.line_from()]
 
 
-def _gomoku_game(facts: dict[str, str], choices: Choices) -> GameConfig:
+def _gomoku_game(size: int, facts: dict[str, str], choices: Choices) -> GameConfig:
     variant = {
         key: int(facts[name])
         for name, key in _VARIANTS.items()
         if re.fullmatch(r"\d{1,9}", facts.get(name, ""))
     }
-    size = _size(facts, choices.size or 15)
-    return game_config(size=size, rule=_rule(facts.get("RU", ""), choices), **variant)
+    return game_config(size=size, rule=rule_for(facts.get("RU", ""), choices), **variant)
 
 
 def _gomoku_rules(record: Record, facts: dict[str, str]) -> dict[str, str]:
@@ -131,32 +134,12 @@ def _gomoku_rules(record: Record, facts: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _size(facts: dict[str, str], usual: int) -> int:
-    value = facts.get("SZ", str(usual))
-    sides = re.fullmatch(r"\s*(\d{1,4})(?:\s*[:xX]\s*(\d{1,4}))?\s*", value)
-    if not sides:
-        raise UserError(f"SZ[{value[:20]}] is not a board size; write it as in SZ[15].")
-    return square_side(int(sides[1]), int(sides[2] or sides[1]))
-
-
-def _rule(value: str, choices: Choices) -> str:
-    if choices.rule or not re.fullmatch(r"\d{1,9}", value.strip()):
-        return rule_for(value, choices)
-    if int(value) not in RULES_BY_CODE:
-        raise UserError(
-            f"rule {value} is not supported; choose one to read it under.", argument="rule"
-        )
-    return RULES_BY_CODE[int(value)]
-
-
 def _rule_text(record: Record, stated: str) -> str:
     """RU in the file's own words if they give the record's rule; else that rule's name."""
     rule = record.game.rule
-    try:
-        if stated.strip() and _rule(stated, Choices()) == rule:
+    with contextlib.suppress(UserError):
+        if stated.strip() and rule_for(stated, Choices()) == rule:
             return stated
-    except UserError:
-        return rule.title()
     is_other_news = stated.strip() and not named_rule(stated) and not stated.strip().isdigit()
     return f"{rule.title()} ({stated})" if is_other_news else rule.title()
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from azjax.errors import UserError
 from azjax.games.fives import Point, first_five
-from azjax.records.record import Choices, named_rule
+from azjax.records.record import GO_RULES, Choices, named_rule
 from azjax.records.results import parse_result
 from azjax.records.tree import Node
 
@@ -16,7 +16,7 @@ Kind = Literal["gomoku", "go"]
 # 5 is nine men's morris, but ZJRenju writes it.
 _GOMOKU_NUMBERS = ("4", "5")
 _GOMOKU_WORDS = re.compile("gomoku|renju|五子|連珠|连珠|오목|рэндзю", re.IGNORECASE)
-_GO_RULES = re.compile(r"\b(?:japanese|chinese|korean|aga|nz|goe|ing|tromp)\b", re.IGNORECASE)
+_GO_RULES = re.compile(rf"\b(?:{GO_RULES})\b", re.IGNORECASE)
 _SMALL_GO_SIZES = ("9", "13")
 _GO_SIZES = (*_SMALL_GO_SIZES, "19")
 _GOMOKU_SIZES = ("15", "20")  # Go is hardly played on these
@@ -32,7 +32,7 @@ def game_of(line: Sequence[Node], facts: Mapping[str, str], choices: Choices) ->
     number = facts.get("GM", "").strip()
     if choices.rule or number in _GOMOKU_NUMBERS or named_rule(facts.get("RU", "")):
         return "gomoku"
-    if number == "1" and facts.get("AP") == "azjax":
+    if number == "1" and facts.get("AP", "").partition(":")[0] == "azjax":
         return "go"
     if _GOMOKU_WORDS.search(" ".join(facts.get(name, "") for name in ("RU", "AP", "GN", "EV"))):
         return "gomoku"

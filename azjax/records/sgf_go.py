@@ -17,7 +17,7 @@ from azjax.records.results import parse_margin
 def go_size(choices: Choices) -> int:
     """For a record that states none."""
     usual = GO_GAMES.get(choices.usual.name) if choices.usual else None
-    return choices.size or usual or 19
+    return usual or 19
 
 
 def go_game(size: int) -> GameConfig:

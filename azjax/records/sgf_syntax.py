@@ -10,11 +10,13 @@ from azjax.records.tree import ROOT, GameTree, Node, Property
 
 MAX_DEPTH = 10_000
 
-_UNDECODED = "[\udc80-\udcff]"
+# Files that declare these often use characters of their supersets.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932"}
+_DECLARED = re.compile(rb"(?is)(?!\xef\xbb\xbf).{0,10000}?(?<![a-z])CA\[\s*([\w-]{1,20})\s*\]")
+_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}  # from Python's escaped bytes
+
 _SGF_FOLLOWS = r"\s*+(?:[\[;()]|[A-Z]\w*+\s*+\[|[a-z]++\[|\Z)"
-_TEXT = rf"""(?:[^\[\]\\\udc80-\udcff]++
-    # In GBK, Big5 and Shift JIS, a character's second byte can look like a backslash or a bracket.
-    | {_UNDECODED}(?:\\|\](?![\s;()\[]|[A-Za-z]+\[|\Z))?
+_TEXT = rf"""(?:[^\[\]\\]++
     | \\.
     # Brackets that their writer did not escape: a pair, or one that closes before another opens.
     | \[(?:[^\[\]\\]*+\](?!{_SGF_FOLLOWS}))?
@@ -39,17 +41,19 @@ _ROOT_PROPERTY = re.compile(
 )
 _UNCLOSED_VALUE = re.compile(r"[A-Za-z][A-Za-z0-9]*+\s*+\[")
 _MOVE = re.compile(r";\s*+[BW]\[")
+_RUNS_OVER_A_MOVE = re.compile(r"[\x80-\xff\ufffd]\\\][\s(]*+;\s*+[BW]\[[a-z]{2}\]")
 
 
-def declared_encoding(data: bytes) -> str:
-    """The encoding that CA names, if it is one that SGF could be written in; else UTF-8."""
-    declared = re.search(rb"(?i)(?<![a-z])CA\[([\w-]{1,20})\]", data[:10_000])
-    name = declared[1].decode() if declared and not data.startswith(codecs.BOM_UTF8) else ""
-    name = {"gb2312": "gb18030", "gbk": "gb18030"}.get(name.lower(), name)
+def decode(data: bytes) -> str:
+    """In the encoding that CA names. The default is Latin-1, but many programs write UTF-8."""
+    declared = _DECLARED.match(data)
+    if not declared:
+        return data.decode("utf-8-sig", "surrogateescape").translate(_LATIN_1)
+    name = declared[1].decode()
     try:
-        return name if rb"(;[\]+)".decode(name) == r"(;[\]+)" else "utf-8-sig"
-    except (LookupError, ValueError):
-        return "utf-8-sig"
+        return data.decode(_SUPERSETS.get(codecs.lookup(name).name, name), "replace")
+    except (LookupError, UnicodeError):
+        raise UserError(f"CA[{name}] is no known encoding; name one, as in CA[UTF-8].") from None
 
 
 def parse_trees(text: str) -> Iterator[GameTree | UserError]:
@@ -105,6 +109,8 @@ class _Builder:
             if kind == "node":
                 self.semicolons += 1
                 self._start_node()
+            elif kind == "text" and _RUNS_OVER_A_MOVE.search(token[0]):
+                self.fail("a text runs into the next move, as when CA does not name its encoding")
             elif kind in ("plain", "text"):
                 self._add(_property(token[0].rstrip(), kind == "text"))
             elif kind == "open":
@@ -193,6 +199,5 @@ def _property(token: str, is_text: bool) -> Property:
 
 
 def _well_formed(value: str) -> str:
-    """With every closing bracket escaped, and a mark for each byte that did not decode."""
-    value = re.sub(_UNDECODED + r"[\\\]]?", "\ufffd", value)
+    """With every closing bracket escaped."""
     return re.sub(r"(\\.)|([]\\])", lambda m: m[1] or "\\" + m[2], value, flags=re.DOTALL)

@@ -10,19 +10,19 @@ from pathlib import Path
 from azjax.config.games import game_entry
 from azjax.errors import UserError
 from azjax.paths import expanded
-from azjax.records.move_strings import format_move_string
+from azjax.records.move_strings import format_move_strings
 from azjax.records.omissions import omissions
 from azjax.records.psq import format_psq
 from azjax.records.record import Record
 from azjax.records.sgf import format_sgf
 
-_FORMATS = {".sgf": format_sgf, ".psq": format_psq, ".zip": format_psq, ".txt": format_move_string}
+_SUFFIXES = (".sgf", ".psq", ".zip", ".txt")
 
 
 def check_destination(path: Path, like: Sequence[Record] = (), count: int = 1) -> None:
     """Refuses, before any game is played, a file that could not take `count` games like these."""
     path, suffix = expanded(path), path.suffix.lower()
-    if suffix not in _FORMATS:
+    if suffix not in _SUFFIXES:
         raise UserError(f"{path} names no format; end it in .sgf, .psq, .txt, or .zip (of .psq).")
     if os.path.lexists(path):
         raise UserError(f"{path} already exists, and would be lost; name a new file.")
@@ -48,9 +48,11 @@ def write_records(records: Sequence[Record], path: str | Path) -> None:
     path = expanded(path)
     suffix = path.suffix.lower()
     check_destination(path, records, len(records))
-    if suffix == ".txt" and len({(record.game.size, record.game.rule) for record in records}) > 1:
-        raise UserError("move strings state no size or rule, and these games differ; write .sgf.")
-    files = [_FORMATS[suffix](record).encode(errors="replace") for record in records]
+    if suffix == ".txt":
+        texts = [format_move_strings(records)]
+    else:
+        texts = list(map(format_sgf if suffix == ".sgf" else format_psq, records))
+    files = [text.encode(errors="replace") for text in texts]
     write_new(path, _zipped(files) if suffix == ".zip" else b"".join(files))
     if left_out := omissions(records, suffix):
         advice = "" if suffix == ".sgf" else "; .sgf can hold these"

@@ -88,7 +88,7 @@ def test_refusals_give_the_reason_and_change_nothing(post):
         ("/new_game", 422, {"session": "x" * 129}, "128"),
         ("/new_game", 400, {"size": 14}, "choose from 13, 15, 20"),
         ("/load", 400, {"text": "(;SZ[9];B[aa])"}, "choose from 13, 15, 20"),
-        ("/load", 400, {"text": "h8 i9\ng7 g8"}, "could be one game or 2 games"),
+        ("/load", 400, {"text": "h8 i9\ng7 gg"}, "ine 2: 'gg', after move 3, is not a move"),
         ("/load", 400, {"base64": "é"}, "not valid base64"),
     ]:
         assert reason in post(route, status, **fields)["detail"]

@@ -291,7 +291,7 @@ def test_thinking_is_live_shows_its_lines_and_stops(user, server):
 def test_what_cannot_be_opened_gets_its_own_sentence_and_the_game_stays(user):
     user.opens("1. h8 i9\n2. g7 g8\n3. f6 e5")
     for content, name, sentence in [
-        (b"\x89PNG\r\n\x1a\n", "board.png", "board.png: it is a picture"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "board.png", "board.png: it is a picture"),
         (b"", "game.sgf", "game.sgf: it is empty"),
         (MAX_FILE_BYTES + 1, "all.zip", "all.zip is over the limit of 16 MB"),
     ]:
@@ -300,7 +300,7 @@ def test_what_cannot_be_opened_gets_its_own_sentence_and_the_game_stays(user):
     for text, sentence in [
         ("h8 i9 gg7", "gg7"),
         ("h8 i9 h8", "h8"),
-        ("h8 i9\ng7 g8\nf6 e5", "one game or 3 games"),
+        ("h8 i9\ng7 g8\nf6 ee", "'ee', after move 5"),
     ]:
         user.gives("paste", text)
         user.sees(open_problem=sentence)

@@ -138,7 +138,7 @@ def test_a_game_of_go_is_refused_by_name(client):
 
 
 def test_a_session_loads_a_line_of_two_moves_by_its_number(post):
-    assert post("/load", text="h8 i9\ng7 g8", number=2)["main_line"] == [[8, 6], [7, 6]]
+    assert post("/load", text="h8 i9 *\ng7 g8", number=2)["main_line"] == [[8, 6], [7, 6]]
 
 
 def test_a_session_extends_and_cuts_a_loaded_game_at_its_end_whatever_its_result(post):

@@ -78,7 +78,7 @@ def test_a_zip_gives_every_game_and_a_name_gives_the_winner():
     [
         (b"\x89PNG\r\n\x1a\n\0\0(;B[aa])", "it is a picture"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF" + b"x" * 2**20, "it is a picture"),
-        (b'<?xml version="1.0"?><svg><text>h8</text></svg>', "it is a picture"),
+        (b'<?xml version="1.0"?><svg><text>h8</text></svg>', "it holds no game"),
         (b"", "it is empty"),
         (" \n", "it is empty"),
         (b"%PDF-1.7", "it is a document"),

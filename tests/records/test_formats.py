@@ -79,7 +79,7 @@ def records(draw, suffix):
     points = draw(st.lists(st.integers(0, size**2 - 1), min_size=2, max_size=20, unique=True))
     game = GameConfig(size=size, rule=draw(st.sampled_from(["freestyle", "standard", "renju"])))
     if suffix == ".txt":
-        return Record(GameConfig(size=size), tuple(points))
+        return Record(draw(st.sampled_from([game, GameConfig(size=26)])), tuple(points))
     names = st.text(st.sampled_from("]\\[;()\n\r\x1b a,1é棋\ufffd") | st.characters(codec="utf-8"))
     if suffix != ".sgf":
         names = st.from_regex(r"[a-z棋\]\\]([a-z0-9 ,]*[a-z0-9])?", fullmatch=True) | st.just("")
@@ -99,11 +99,11 @@ def records(draw, suffix):
 @pytest.mark.parametrize("suffix", [".sgf", ".psq", ".zip", ".txt"])
 @given(data=st.data())
 def test_write_then_read_is_the_identity(suffix, data, tmp_path_factory):
-    most = 3 if suffix in (".sgf", ".zip") else 1
+    most = 1 if suffix == ".psq" else 3
     written = data.draw(st.lists(records(suffix), min_size=1, max_size=most))
     path = tmp_path_factory.mktemp("games") / f"games{suffix}"
     write_records(written, path)
-    assert list(find_records(path, Choices(size=written[0].game.size))) == written
+    assert list(find_records(path, Choices())) == written
 
 
 @given(records(".sgf"))
@@ -118,7 +118,7 @@ def test_a_name_cannot_become_a_move(tmp_path):
         [dataclasses.replace(EXPECTED, players=("3,3", "x\n4,4\x1b"))], tmp_path / "a.psq"
     )
     (record,) = find_records(tmp_path / "a.psq", Choices())
-    assert (record.moves, record.players) == (EXPECTED.moves, ('"3,3"', "x 4,4"))
+    assert (record.moves, record.players) == (EXPECTED.moves, ("3,3", "x 4,4"))
 
 
 @pytest.mark.parametrize(
@@ -142,15 +142,74 @@ def test_sgf_setup_stones(read):
 
 @pytest.mark.parametrize(
     ("encoding", "name"),
-    [("gbk", "乚乗"), ("shift_jis", "十ゾ表"), ("big5", "功也"), ("latin-1", "Zoé")],
+    [
+        ("gbk", "乚乗"),
+        ("GB2312", "李"),
+        ("Shift-JIS", "十ゾ表"),
+        ("big5", "功也"),
+        ("latin-1", "Zoé"),
+    ],
 )
-def test_names_in_any_encoding(read, encoding, name):
-    text = "(;GM[4]{}PW[x]PB[" + name + "];B[ig];W[hh];B[ao])"
-    (declared,) = read("a.sgf", text.format(f"CA[{encoding}]").encode(encoding))
-    assert (declared.players, declared.moves) == ((name, "x"), EXPECTED.moves)
-    (undeclared,) = read("a.sgf", text.format("").encode(encoding))
-    assert undeclared.moves == EXPECTED.moves
+def test_names_in_a_declared_encoding(read, encoding, name):
+    (record,) = read("a.sgf", f"(;CA[{encoding}]PB[{name}];B[ig];W[hh];B[ao])".encode(encoding))
+    assert (record.players, record.moves) == ((name, ""), EXPECTED.moves)
     assert read("a.psq", PSQ.replace("ONE", name).encode(encoding))[0].moves == EXPECTED.moves
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+def test_sgf_that_declares_no_encoding_keeps_its_names(read, tmp_path, encoding):
+    write_records(read("a.sgf", "(;PB[Zoé Müller];B[hh])".encode(encoding)), tmp_path / "b.sgf")
+    assert "PB[Zoé Müller]" in (tmp_path / "b.sgf").read_text("utf-8")
+
+
+def test_a_wrong_encoding_costs_no_move_in_silence(read):
+    # This character's second byte is a backslash.
+    assert "CA does not name" in read("a.sgf", "(;PB[表];B[ig];W[hh])".encode("cp932"))[0].reason
+    assert "CA[zip] is no known" in read("a.sgf", "(;CA[zip];B[hh])")[0].reason
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "8;8;10\n1;15;0",
+        "8;8;10\n1,15,0",
+        "8:8\n1:15\n0",
+        "x\n0",
+        "oops\n1,15,0\n2,2,0",
+        "8.8.10\nONE.zip\nTWO.zip\n-1\n2,Standard1",
+        "ONE.zip\nTWO.zip\n-1\n2,Standard1\n" + PSQ,
+    ],
+)
+def test_a_damaged_psq_line_is_named(read, rest):
+    (problem,) = read("a.psq", f"Piskvorky 15x15, 11:11, 0\n\n9,7,0\n{rest}\n")
+    assert problem.reason.startswith("line 4: ")
+
+
+@pytest.mark.parametrize(("moves", "winner"), [("9,7,0\n", "black"), ("9,7,0\n8,8,0\n", "white")])
+def test_piskvorks_timeout_is_a_loss_for_the_mover(read, moves, winner):
+    (record,) = read("a.psq", f"Piskvorky 15x15, 0:7, 0\n{moves}homo-1\nb.exe\n15\n")
+    assert (record.result, record.reason, record.players) == (winner, "time", ("", "b.exe"))
+
+
+@pytest.mark.parametrize(
+    ("players", "levels", "names"),
+    [(("", ""), "0:0", "homo-1\nhomo-2"), (("Ann", "b.exe"), "0:11", "homo-Ann\nb.exe")],
+)
+def test_a_psq_names_no_brain_that_is_not_one(tmp_path, players, levels, names):
+    write_records([Record(GameConfig(), (I9,), players=players)], tmp_path / "a.psq")
+    text = (tmp_path / "a.psq").read_text()
+    assert text.startswith(f"Piskvorky 15x15, {levels}, 0\n9,7,0\n{names}\n")
+
+
+def test_a_txt_is_bare_move_strings_unless_they_would_be_misread(tmp_path):
+    renju = GameConfig(size=20, rule="renju")
+    for name, games, text in [
+        ("a.txt", [(GameConfig(), (H8, I9)), (GameConfig(), (H8, A1))], "h8i9\nh8a1\n"),
+        ("b.txt", [(GameConfig(), (H8, I9)), (GameConfig(), (A1,))], "h8i9 *\na1 *\n"),
+        ("c.txt", [(renju, (0, 1)), (renju, (0, 2))], "Size: 20\nRule: renju\na20b20\na20c20\n"),
+    ]:
+        write_records([Record(*game) for game in games], tmp_path / name)
+        assert (tmp_path / name).read_text() == text
 
 
 def test_psq_winner_is_the_colour_in_the_file_name_not_the_engine_in_the_trailer(read):

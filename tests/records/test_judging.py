@@ -5,7 +5,8 @@ import azjax
 from azjax import GameConfig, Record
 from azjax.games.points import parse_moves
 from azjax.records.judging import judge
-from azjax.records.record import OFF_BOARD
+from azjax.records.reading import records_in
+from azjax.records.record import OFF_BOARD, Choices
 from azjax.records.results import result_in_words
 from tests.helpers import azjax_command
 
@@ -49,6 +50,14 @@ def test_the_winner_comes_from_the_moves(given, moves, result, five, remark):
 )
 def test_the_reason_for_a_result(given, words):
     assert result_in_words(judge([given])[0].record) == words
+
+
+def test_a_result_that_is_not_understood_gets_a_note():
+    texts = "Result: W. Chen won\nh8", "(;RE[W. Chen won];B[hh])", "(;RE[Void];B[hh])", "h8 *"
+    verdicts = judge([records_in(text, Choices())[0] for text in texts])
+    assert [verdict.record.result for verdict in verdicts] == [None] * 4
+    assert all("'W. Chen won' is not understood" in verdict.remark for verdict in verdicts[:2])
+    assert [verdict.remark for verdict in verdicts[2:]] == [None, None]
 
 
 def test_the_command_shows_a_reason_and_says_what_a_conversion_left_out(tmp_path):

@@ -19,8 +19,9 @@ from azjax.records.variations import (
     promote_variation,
     with_property,
 )
+from azjax.version import VERSION
 
-HEAD = "(;FF[4]GM[4]CA[UTF-8]AP[azjax]SZ[15]RU[Freestyle]"
+HEAD = f"(;FF[4]GM[4]CA[UTF-8]AP[azjax:{VERSION}]SZ[15]RU[Freestyle]"
 RICH = (
     "(;FF[4]GM[4]CA[UTF-8]AP[Some\\:thing:1.0]SZ[15]RU[Soosyrv-8]EV[Cup]DT[2024-05-01]PB[李]BR[3d]"
     "PW[]RE[B+Resign]TM[600]ZZ[a][b\\]]C[two\nlines]"
@@ -76,7 +77,7 @@ def test_repeated_properties_are_merged_and_a_variations_damage_is_kept():
 
 
 def test_a_bare_record_is_written_as_the_release_wrote_it():
-    """AlphaGo runs store a digest of this text."""
+    """AlphaGo runs store a digest of this text, without the version."""
     record = Record(GameConfig(), (I9,), "white", ("a", "b]"), ((0, 1), (2,)), 1)
     assert format_sgf(record) == HEAD + "PB[a]PW[b\\]]RE[W+]AB[aa][ba]AW[ca]PL[W];W[ig])\n"
     assert format_sgf(read(RICH).bare()).endswith("RU[Renju]PB[李]RE[B+];B[hh];W[ig];B[gg])\n")
@@ -121,6 +122,19 @@ def test_a_damaged_last_move_is_not_dropped(end):
         ("White wins by resignation", "white", "resignation"),
         ("Black resigned", "white", "resignation"),
         ("黑胜", "black", None),
+        ("黑超时胜", "black", "time"),
+        ("白中盘负", "black", "resignation"),
+        ("黑禁手负", "white", "foul"),
+        ("White has resigned", "black", "resignation"),
+        ("White gave up", "black", "resignation"),
+        ("Black out of time", "white", "time"),
+        ("Black foul", "white", "foul"),
+        ("Black disqualified", "white", "forfeit"),
+        ("0-1 (Black lost on time)", "white", "time"),
+        ("1-0 White wins", None, None),
+        ("W. Chen won", None, None),
+        ("Black had to leave", None, None),
+        ("Draw declined, Black won", None, None),
         ("Void", None, None),
         ("?", None, None),
         ("01.05.2024", None, None),
@@ -139,6 +153,37 @@ def test_a_reason_is_written(tmp_path, suffix, reason):
     record = read((tmp_path / f"a{suffix}").read_bytes())
     assert (record.result, record.reason) == ("white", reason)
     assert dataclasses.replace(record, result=None).reason is None
+
+
+def test_the_root_is_as_ff4_has_it():
+    text = format_sgf(Record(GameConfig(rule="renju"), (H8, I9), "white", reason="foul"))
+    root = sgf.Sgf_game.from_string(text).get_root()
+    assert (root.get("RE"), root.get("AP")) == ("W+F", ("azjax", VERSION))
+    assert "RE[W+T]" in format_sgf(read("Result: Black out of time\nh8 i9"))
+
+
+@pytest.mark.parametrize("form", ["(;GM[4]RU[{}];B[hh])", "Rule: {}\nh8"])
+@pytest.mark.parametrize(
+    ("words", "rule"),
+    [
+        ("连珠", "renju"),
+        ("有禁手", "renju"),
+        ("Soosõrv-8", "renju"),
+        ("4", "renju"),
+        ("Gomoku, exactly five", "standard"),
+        ("Swap2", "standard"),
+        ("无禁手", "freestyle"),
+        ("Free-style swap2", "freestyle"),
+        ("Japanese", "freestyle"),
+        *((words, None) for words in ("renjuu", "not renju", "caro", "8", "6 in a row")),
+    ],
+)
+def test_a_rule_is_known_or_refused(form, words, rule):
+    if rule is None:
+        with pytest.raises(UserError, match=rf"the rule '{words}'.*\(rule=\)"):
+            read(form.format(words))
+    record = read(form.format(words), rule=None if rule else "standard")
+    assert read(format_sgf(record)).game.rule == record.game.rule == (rule or "standard")
 
 
 FIVE = ";B[aa];W[ab];B[ba];W[bb];B[ca];W[cb];B[da];W[db];B[ea]"
@@ -241,7 +286,7 @@ def test_a_long_game_needs_no_recursion():
             ".psq",
             "variations, the event, the date, ranks, clocks, the property ZZ, comments, marks;",
         ),
-        (".txt", "the players' names, the result, the rule, variations, "),
+        (".txt", "the players' names, the result, variations, "),
     ],
 )
 def test_a_format_says_what_it_left_out(tmp_path, suffix, words):
@@ -254,4 +299,4 @@ def test_nothing_is_said_when_nothing_is_left_out(tmp_path):
     write_records([read(RICH)], tmp_path / "a.sgf")
     write_records([read(HEAD + ";B[hh])")], tmp_path / "a.txt")
     with pytest.raises(UserWarning, match="not in their file's encoding"):
-        write_records([read("(;PB[Zoé];B[hh])".encode("latin-1"))], tmp_path / "b.sgf")
+        write_records([read("(;CA[UTF-8]PB[Zoé];B[hh])".encode("latin-1"))], tmp_path / "b.sgf")

@@ -1,12 +1,15 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from azjax import UserError
-from azjax.games.points import parse_moves
+from azjax.games.points import format_move, parse_moves
 from azjax.records.reading import find_records, records_in
 from azjax.records.record import Choices
 from azjax.records.variations import main_line
 
 GAME = (112, 99, 141, 70)  # h8 j9 g6 k11
+TAGS = '[Rule "Renju"]\n[Size "19"]\n'
 ONE_GAME = [
     "1. h8 2. j9 3. g6 4. k11",
     "1.h8 j9 2.g6 k11",
@@ -31,6 +34,12 @@ ONE_GAME = [
     "move,black,white\n1,h8,j9\n2,g6,k11",
     "1\th8\tj9\r\n2\tg6\tk11\r\n",
     "h8 j9\ng6 k11\n1-0",
+    "h8 j9\ng6 k11",
+    "h8, j9, g6,\nk11",
+    "h8j9\ng6k11",
+    "Move 1: H8\nMove 2: J9\nMove 3: G6\nMove 4: K11",
+    "Black: h8\nWhite: j9\nBlack: g6\nWhite: k11",
+    "Opening: D4\n1. h8 j9 2. g6 k11",
     '[Black "x"] [White "y"]\nh8 j9\ng6 k11',
 ]
 
@@ -81,9 +90,15 @@ def test_headers_and_comments_are_kept_with_their_own_game():
         ("h8 j9\ng6", [3]),
         ("a1 a2\nb1 b2\nc1 c2\nd1 d2\nf9 e2", [10]),
         ("a1 a2 b1 b2\nc1 c2 d1 d2\ne1", [9]),
-        ("h8j9\ng6k11", [2, 2]),
+        ("h8 j9 *\ng6 k11", [2, 2]),
+        ("a1 a2 b1 b2 c1 c2 d1 d2 e1\ng6 k11", [9, 2]),
+        ("h8 j9 g6\nk11 a1\nh8 i9 g7\nf6", [5, 4]),
+        ("h8 j9 g6\nk11 a1\n\ng6 j9 g7\nf6", [5, 4]),
+        ("h8 j9\na1 a2\nh8 a1\nj9 a1 h8\nh8 g6", [2, 2, 2, 3, 2]),
+        ("Ann v Bo\nh8 j9\n\nCy v Di\ng6 k11", [2, 2]),
+        ("h8 j9\nThe replay\nh8 k11", [2, 2]),
         ("h8 j9\nh8 k11", [2, 2]),
-        ("h8 j9 g6\nk11 a1 a2", [3, 3]),
+        ("h8 j9 g6\nk11 a1 a2", [6]),
         ("1. h8 j9 g6\n2. h8 j9 g7", [3, 3]),
         ("1. h8 j9\n2. g6\n1. h8 j9", [3, 2]),
         ("Game 1: h8 j9\nGame 2: g6 k11", [2, 2]),
@@ -116,7 +131,22 @@ def test_lines_are_one_game_or_several(text, lengths):
         ("h8 j9 g66", "move 3, g66, is off the board"),
         ("h8 pass g6", "move 2 is a pass"),
         ("h8 j9 g6 j9 k11", "move 4, j9, repeats move 2"),
-        ("h8 j9\ng6 k11\na1 a2", "3 lines could be one game or 3 games"),
+        ("h8 j9\ng6 j9", "line 2: move 4, j9, repeats move 2"),
+        ("1. H8\n2. I9\n3. J8\n4. Hi", "line 4: 'Hi', after move 3,"),
+        ("h8 j9\ng6 k11\nj9 g6\na1 a2", "line 3: move 5, j9, repeats move 2"),
+        ("1. H8\n2. oops", "line 2: '2. oops', after move 1,"),
+        ("Hi\nI9\nJ8", "line 1: 'Hi' is not"),
+        ("Black: h8\nWhite: Hi\nBlack: g7", "line 2: 'Hi', after move 1,"),
+        ("h8\n??\ng7", "line 2: '??', after move 1,"),
+        ("h8 -- g7", "'--', after move 1,"),
+        ("Black began at g7\ni9 j8", "line 1: 'Black began at g7' could be"),
+        ("h8 j9\nand then g6", "line 2: 'and then g6', after move 2,"),
+        ("1. h8 j9\nBlack missed a1\n2. g6 k11", "line 2: 'Black missed a1', after move 2,"),
+        ("h8 j9\n\nA long think\n\ng6 k11", "line 3: 'A long think', after move 2,"),
+        ("D4\nh8 h9 i8", "line 1: D4 could be a move or the name of an opening"),
+        ("h8 j9\nRule: renju", "line 2: 'Rule: renju', after move 2,"),
+        ("Final\nSize: large\nh8", "line 2: 'large' is not a board's size"),
+        ("Size: 15x20\nh8", "line 1: the board is 15x20"),
         ('[Result "1-0"]\nh8 j9 0-1', "disagree"),
     ],
 )
@@ -128,11 +158,34 @@ def test_a_typo_is_named_with_its_place(text, message):
     assert message in problem.reason
 
 
-def test_picking_by_number_makes_lines_in_doubt_a_game_each():
-    found = records_in("h8 j9\ng6 k11", Choices(by_number=True))
-    assert [record.moves for record in found] == [GAME[:2], GAME[2:]]
-    doubt, second = records_in("h8 j9\ng6 k11\n\nFinal\nh8 j9 g6 k11", Choices(by_number=True))
-    assert "could be one game" in doubt.reason and second.moves == GAME
+@given(st.data())
+def test_a_game_is_one_game_however_it_is_wrapped(data):
+    # No five fits on these four columns and rows.
+    points = st.sampled_from([f"{column}{row}" for column in "ghjk" for row in (6, 7, 9, 10)])
+    moves = data.draw(st.lists(points, min_size=1, unique=True))
+    gaps = st.sampled_from(["", " ", ", ", "\n", ",\n", "\n\n"])
+    (record,) = records_in("".join(move + data.draw(gaps) for move in moves), Choices())
+    assert [format_move(action, 15) for action in record.moves] == moves
+
+
+@pytest.mark.parametrize(
+    "header", ["Rule: renju\nSize: 19\n", "Rule renju\nBoard size: 19x19\n", TAGS + "\n"]
+)
+@pytest.mark.parametrize(
+    "game", ["h8 j9\n", "h8 j9 1-0\n", "Game 1\n1. h8 j9\n\n", '[Black "x"]\nh8 j9\n\n']
+)
+def test_a_size_and_a_rule_hold_for_the_games_below(header, game):
+    found = records_in(f"{header}{game * 3}Rule: standard\n{game}", Choices())
+    assert [(r.game.size, r.game.rule) for r in found] == [(19, "renju")] * 3 + [(19, "standard")]
+
+
+@pytest.mark.parametrize(
+    "game", ["h8 j9\nResult: {}\n", "Result: {}\nh8 j9\n", "h8 j9\n\nResult: {}\n\n"]
+)
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_result_line_stays_with_its_game(game, gap):
+    found = records_in(game.format("1-0") + gap + game.format("0-1"), Choices())
+    assert [record.result for record in found] == ["black", "white"]
 
 
 def test_an_argument_is_one_game():

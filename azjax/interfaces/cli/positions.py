@@ -70,7 +70,7 @@ def _read_game(
         return GivenGame(Record(game, ()), typed=source)
     if not is_file and (not source.strip() or looks_like_moves(source)):
         return GivenGame(Record(game, tuple(parse_moves(source, game.size))))
-    choices = Choices(size, rule, game, by_number=number is not None)
+    choices = Choices(size, rule, game)
     record = one_record(source, find_records(source, choices), number, choices)
     if record.game.name != game.name:
         raise UserError(

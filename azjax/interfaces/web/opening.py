@@ -15,24 +15,20 @@ UNNAMED = "the record"
 GO_REFUSAL = "it is a game of Go, and this board is for Gomoku; if it is Gomoku, give its rule."
 
 
-def games_in(
-    source: schema.Source, shared: SharedModel, by_number: bool = False
-) -> list[Record | Problem]:
+def games_in(source: schema.Source, shared: SharedModel) -> list[Record | Problem]:
     if (source.text is None) == (source.base64 is None):
         raise UserError("give the record as text or as base64, and not both.")
     try:
         data = base64.b64decode(source.base64 or "", validate=True)
     except ValueError:
         raise UserError("base64 is not valid base64.") from None
-    choices = Choices(
-        source.size, source.as_rule, shared.rules(source.size, source.rule), by_number
-    )
+    choices = Choices(source.size, source.as_rule, shared.rules(source.size, source.rule))
     return _read(source.text or data, choices, source.name or UNNAMED)
 
 
-def chosen_game(source: schema.Source, shared: SharedModel, by_number: bool = False) -> Verdict:
+def chosen_game(source: schema.Source, shared: SharedModel) -> Verdict:
     """The only game, or the one with the source's number, judged as `azjax records` does."""
-    games = games_in(source, shared, by_number)
+    games = games_in(source, shared)
     record = one_record(source.name or UNNAMED, games, source.number, Choices())
     return judge([dataclasses.replace(record, game=shared.rules_of(record))])[0]
 

@@ -118,8 +118,7 @@ def session_routes(shared: SharedModel, tables: Tables) -> APIRouter:
         """Starts an analysis of a record, in place of any other game of this id."""
         analysis = schema.Players(client_session_id=request.client_session_id, game_mode="analysis")
         with tables.claim_any(request.client_session_id):
-            by_number = request.number is not None
-            record, _, remark = await asyncio.to_thread(chosen_game, request, shared, by_number)
+            record, _, remark = await asyncio.to_thread(chosen_game, request, shared)
             main_line = await asyncio.to_thread(Position, dataclasses.replace(record, tree=None))
             game = await seated(main_line, analysis, remark)
             tables.open(request.client_session_id, game)
