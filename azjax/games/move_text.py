@@ -47,7 +47,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _TAG = re.compile(r'\[\s*+(\w++)\s++"((?:\\.|[^"\\])*+)"\s*+\]')
-_LABEL = re.compile(r"(?i)((?:rule|size)(?=\W+\w+$)|\w[^:={#]{0,60}(?=[:=]))\W(.*)")
+_LABEL = re.compile(r"(?i)((?:rule|size)(?=\W+\w+$)|\w[^:={#]{0,60}(?=[:=]))(?:\s*[:=]|\W+)(.*)")
 _SYNONYMS = dict.fromkeys(("rules", "variant", "规则"), "rule")
 _SYNONYMS |= dict.fromkeys(("board", "boardsize", "board size"), "size")
 _FACTS = {"black", "white", "result", "event", "date", "round", "site", "size", "rule"}
@@ -83,6 +83,14 @@ class Passage:
 
     def header(self, name: str) -> str:
         return self.headers[name].text if name in self.headers else ""
+
+    @property
+    def is_closed(self) -> bool:
+        return any(token.kind == "result" for token in self.lines[-1])
+
+    @property
+    def lacks_a_result(self) -> bool:
+        return "result" not in self.headers and not self.is_closed
 
 
 def plain(text: str) -> str:
@@ -128,7 +136,7 @@ def starts_again(parts: Sequence[Sequence[Token]]) -> bool:
     return (
         len({game[0] for game in games}) < len(games)
         or len(points) - len(set(points)) > 1
-        or first_five(points) in itertools.accumulate(map(len, games[:-1]))
+        or first_five(points) in set(itertools.accumulate(map(len, games[:-1])))
     )
 
 
@@ -245,23 +253,20 @@ def _is_closing_header(
     passage: Passage, above: list[Token], line: list[Token], below: list[Token]
 ) -> bool:
     """Whether the line is the `Result:` of the moves above it, and not of those below."""
-    has_none = "result" not in passage.headers and not _is_closed(passage)
-    return [t.name for t in line] == ["result"] and has_none + bool(above) + (not below) >= 2
+    return [t.name for t in line] == ["result"] and passage.lacks_a_result + bool(above) + (
+        not below
+    ) >= 2
 
 
 def _is_mistyped_turn(passage: Passage, token: Token) -> bool:
     """`White: Hi` is no player's name below `Black: h8`."""
     is_player = token.kind == "header" and token.name in ("black", "white")
-    return is_player and passage.lines[-1][0].kind == "colour" and not _is_closed(passage)
-
-
-def _is_closed(passage: Passage) -> bool:
-    return any(token.kind == "result" for token in passage.lines[-1])
+    return is_player and passage.lines[-1][0].kind == "colour" and not passage.is_closed
 
 
 def _starts_a_game(passage: Passage, waiting: list[Token], line: list[Token]) -> bool:
     """Words between moves are a title only if something shows that they are no comment."""
-    if _is_closed(passage) or any(token.name for token in waiting):
+    if passage.is_closed or any(token.name for token in waiting):
         return bool(waiting or points_in(line))
     if not waiting:
         return False
@@ -281,7 +286,7 @@ def _passage_under(above: list[Token], line: list[Token]) -> Passage:
     for token in above:
         if token.name or token.kind == "result":
             passage.headers[token.name or "result"] = token
-        elif _has_a_point(token) and line[0].text.lower() not in ("1", "h8"):
+        elif _may_be_a_move(token) and line[0].text.lower() not in ("1", "h8"):
             passage.lines.insert(0, [token])
         else:
             passage.titles.append(token.text)
@@ -289,15 +294,19 @@ def _passage_under(above: list[Token], line: list[Token]) -> Passage:
 
 
 def _after_the_end(token: Token, passage: Passage) -> Token:
-    """What follows the last moves is a comment, unless it could change the game."""
+    """What follows the last moves is a comment or a result, unless it could change the game."""
     if token.name:
         is_missed = token.name in SETTINGS and token.name not in passage.headers
         text = f"{token.name.title()}: {token.text}"
         return Token("words" if is_missed else "comment", text, token.line)
-    is_numbered = re.match(r"(?i)(?:move\s*)?\d{1,3}[.):]?\s", token.text)
-    is_comment = token.kind == "words" and not is_numbered and not _has_a_point(token)
-    return token._replace(kind="comment") if is_comment else token
+    if token.kind != "words" or _may_be_a_move(token) or re.match(r"\d{1,3}[.):]?\s", token.text):
+        return token
+    is_result = passage.lacks_a_result and re.search(
+        rf"(?i)\b(?:{WON}|{LOST})\b|[胜负]", token.text
+    )
+    return token._replace(kind="result" if is_result else "comment")
 
 
-def _has_a_point(token: Token) -> bool:
-    return token.kind == "words" and bool(points_in(_tokens(token.text, None)))
+def _may_be_a_move(token: Token) -> bool:
+    is_short = len(token.text) <= 3 and token.text.isascii()
+    return token.kind == "words" and (is_short or bool(points_in(_tokens(token.text, None))))

@@ -64,7 +64,7 @@ def parse_psq(text: str, file_stem: str, choices: Choices) -> Record:
 
     # The judge's last line names the winning engine, not its colour; its file name has the colour.
     claimed, event = _JUDGE_FILE.fullmatch(file_stem), tournament[2].strip() if tournament else ""
-    is_caro = re.search(r"(?i)\bcaro(?![a-z])", event)
+    is_caro = re.search(r"(?i)(?<![a-z])caro(?![a-z])", event)
     rule = rule_for("caro" if is_caro else named_rule(event) or "", choices)
     reason: Reason | None = "time" if status == _TIMEOUT else None  # of the player to move
     if event.startswith(_OUR_TOURNAMENT):

@@ -284,6 +284,10 @@ def test_the_rule_comes_from_the_record_and_then_the_model(read, tournament, usu
     assert record.game.rule == rule
 
 
+def test_a_caro_league_is_refused(read):
+    assert read("a.psq", PSQ.replace("Standard1", "2024_Caro15"))[0].argument == "rule"
+
+
 def test_limits_and_broken_files(read, monkeypatch):
     nested = zipped({"a.psq": PSQ})
     for _ in range(3):

@@ -53,11 +53,17 @@ def test_the_reason_for_a_result(given, words):
 
 
 def test_a_result_that_is_not_understood_gets_a_note():
-    texts = "Result: W. Chen won\nh8", "(;RE[W. Chen won];B[hh])", "(;RE[Void];B[hh])", "h8 *"
+    texts = (
+        "Result: W. Chen won\nh8",
+        "h8\nW. Chen won",
+        "(;RE[W. Chen won];B[hh])",
+        "(;RE[Void];B[hh])",
+        "h8 *",
+    )
     verdicts = judge([records_in(text, Choices())[0] for text in texts])
-    assert [verdict.record.result for verdict in verdicts] == [None] * 4
-    assert all("'W. Chen won' is not understood" in verdict.remark for verdict in verdicts[:2])
-    assert [verdict.remark for verdict in verdicts[2:]] == [None, None]
+    assert [verdict.record.result for verdict in verdicts] == [None] * 5
+    assert all("'W. Chen won' is not understood" in verdict.remark for verdict in verdicts[:3])
+    assert [verdict.remark for verdict in verdicts[3:]] == [None, None]
 
 
 def test_the_command_shows_a_reason_and_says_what_a_conversion_left_out(tmp_path):

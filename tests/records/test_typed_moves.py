@@ -63,6 +63,7 @@ def test_one_game_in_an_argument_a_paste_and_a_file(text, tmp_path):
         (" 5. resign 0-1", "white", "resignation"),
         ("\nBlack wins on time.", "black", "time"),
         (", White resigns", "black", "resignation"),
+        ("\n白胜", "white", None),
         ("\nResult: 1:0", "black", None),
     ],
 )
@@ -134,6 +135,8 @@ def test_lines_are_one_game_or_several(text, lengths):
         ("h8 j9\ng6 j9", "line 2: move 4, j9, repeats move 2"),
         ("1. H8\n2. I9\n3. J8\n4. Hi", "line 4: 'Hi', after move 3,"),
         ("h8 j9\ng6 k11\nj9 g6\na1 a2", "line 3: move 5, j9, repeats move 2"),
+        ("H8\nI9\nHii", "line 3: 'Hii', after move 2,"),
+        ("Hii\nI9\nJ8", "line 1: 'Hii' could be"),
         ("1. H8\n2. oops", "line 2: '2. oops', after move 1,"),
         ("Hi\nI9\nJ8", "line 1: 'Hi' is not"),
         ("Black: h8\nWhite: Hi\nBlack: g7", "line 2: 'Hi', after move 1,"),
