@@ -16,6 +16,7 @@ from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record, game_in_words
 from azjax.records.sgf import format_sgf
 from azjax.storage import folders
+from azjax.version import VERSION
 from azjax.wording import counted
 
 MARKER, STAGES = "alphago.json", Path(__file__).with_name("stages.toml")
@@ -99,7 +100,9 @@ def make_alphago_request(
     texts = [format_sgf(record.bare()) for record in records]
     files = ["".join(texts[i : i + GAMES_A_FILE]) for i in range(0, len(texts), GAMES_A_FILE)]
 
-    digest = {"records": hashlib.sha256("".join(files).encode()).hexdigest()}
+    # Without the version, so that a run resumes after an upgrade.
+    unversioned = "".join(files).replace(f"AP[azjax:{VERSION}]", "AP[azjax]")
+    digest = {"records": hashlib.sha256(unversioned.encode()).hexdigest()}
     folders.require_unchanged(folder, stored or digest, digest, "run")
     identity = digest | {"settings": stages.model_dump(mode="json")}
     return AlphaGoRequest(folder, game, stages, files, identity)
