@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from azjax.drawing.text import printable
 from azjax.errors import require_extra
 
 TITLES = {
@@ -44,7 +45,9 @@ def plot_metrics(runs: Mapping[str, Sequence[Mapping[str, Any]]]) -> Any:
         axes.set_title(TITLES[key], fontsize=11)
         axes.set_xlabel("minutes")
         axes.grid(alpha=0.3)
-    legend = figure.legend(axes.lines, list(runs), loc="outside upper center", ncols=4)
+    legend = figure.legend(
+        axes.lines, list(map(printable, runs)), loc="outside upper center", ncols=4
+    )
     for entry in legend.get_texts():
         entry.set_parse_math(False)
     return figure
@@ -56,7 +59,7 @@ def plot_sweep(results: Mapping[str, Any], against: str) -> Any:
     from matplotlib.figure import Figure
 
     variants = results["variants"]
-    names = [row["variant"] for row in variants]
+    names = [printable(row["variant"]) for row in variants]
     figure = Figure((11, max(4.5, 1 + 0.3 * len(names))), layout="constrained", facecolor="white")
     curves, differences = figure.subplots(1, 2, width_ratios=(2, 1))
     for number, row in enumerate(variants):

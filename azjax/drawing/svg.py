@@ -4,10 +4,12 @@ import dataclasses
 import html
 from pathlib import Path
 
+from azjax.drawing.text import printable
+from azjax.errors import UserError
 from azjax.paths import expanded
 
 # Blue and orange from Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, SKY, ORANGE = "#0060a0", "#a8d8f5", "#d55e00"
+BLUE, SKY, ORANGE, PEACH = "#0060a0", "#a8d8f5", "#d55e00", "#fde3cf"
 INK, PAPER, GREY, WOOD = "#1b1b1b", "#fbfaf7", "#77726a", "#e9c98b"
 
 
@@ -29,6 +31,9 @@ class Picture:
         )
 
     def save(self, path: str | Path) -> None:
+        """Writes a `.svg` file."""
+        if Path(path).suffix.lower() != ".svg":
+            raise UserError(f"a picture is written as SVG, not as {path}; end the name in .svg.")
         expanded(path).write_text(self.svg, encoding="utf-8")
 
     def _repr_svg_(self) -> str:
@@ -42,7 +47,8 @@ def element(name: str, content: str = "", /, **attributes: float | str) -> str:
     """
     texts = {k: v if isinstance(v, str) else f"{round(v, 1):g}" for k, v in attributes.items()}
     listed = "".join(f' {key.replace("_", "-")}="{text}"' for key, text in texts.items())
-    return f"<{name}{listed}>{html.escape(content)}</{name}>" if content else f"<{name}{listed}/>"
+    words = html.escape(printable(content))  # XML has no way to hold a control character.
+    return f"<{name}{listed}>{words}</{name}>" if content else f"<{name}{listed}/>"
 
 
 def label(
