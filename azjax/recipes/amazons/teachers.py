@@ -48,8 +48,6 @@ class Teacher:
         self._known: dict[str, Label] = {}
         if book and book.exists():
             self._read(book)
-        if self.endpoint:
-            self.endpoint.has_answered = bool(self._known)
 
     def rate(self, questions: Sequence[Question]) -> np.ndarray:
         """`[Q, 2]`: each turn's movement and arrow, from 0 to 1; NaN if the reply was of no use."""
@@ -69,6 +67,7 @@ class Teacher:
                 for key, label in answers:
                     known[key] = label
                     entry = {"teacher": self.settings.description, "turn": key, "label": label}
+                    entry |= {} if label else {"whole_reply": True}
                     file.write(format_journal([entry]).encode())
         return np.array([known[key] or (np.nan, np.nan) for key in keys], np.float32)
 
@@ -105,7 +104,11 @@ class Teacher:
         entries = read_journal(book).entries
         try:
             self._known = {
-                e["turn"]: e["label"] for e in entries if e["teacher"] == self.settings.description
+                e["turn"]: e["label"]
+                for e in entries
+                # Without that mark, a missing label may be from an error or a cut-off reply.
+                if e["teacher"] == self.settings.description
+                and (e["label"] or e.get("whole_reply"))
             }
         except (KeyError, TypeError):
             raise UserError(f"{book} has a broken line; mend or delete it.") from None
