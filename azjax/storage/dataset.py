@@ -6,6 +6,7 @@ docs/data.md describes the format.
 import contextlib
 import dataclasses
 import re
+import shutil
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,14 +60,19 @@ class DataFolder:
     def game(self) -> GameConfig:
         return validate(GameConfig, self.manifest()["game"], f"{self.path}: ")
 
+    def is_whole(self, shard: Shard) -> bool:
+        path = self._path_of(shard)
+        return path.is_file() and folders.digest(path) == shard.sha256
+
+    def require_present(self, shards: list[Shard]) -> None:
+        for shard in shards:
+            if not self._path_of(shard).is_file():
+                raise self._loss_of(shard)
+
     def read(self, shard: Shard) -> Arrays:
-        path = self.path / Path(shard.file).name
-        if not path.is_file() or folders.digest(path) != shard.sha256:
-            raise folders.DamagedError(
-                f"the shard {path} is missing or damaged; restore it from a copy, or delete its "
-                f"entry in {MARKER} to go on without it."
-            )
-        with np.load(path) as arrays:
+        if not self.is_whole(shard):
+            raise self._loss_of(shard)
+        with np.load(self._path_of(shard)) as arrays:
             return dict(arrays)
 
     def write(self, number: int, arrays: Arrays) -> str:
@@ -99,6 +105,26 @@ class DataFolder:
             place = folders.set_aside(self.path, unlisted)
             shards = counted(len(unlisted), "shard")
             warnings.warn(f"Moved {shards} that {MARKER} does not list to {place}.", stacklevel=2)
+
+    def set_aside_lost(self, lost: list[Shard]) -> None:
+        """What is left of these shards, and a copy of the manifest that still lists them."""
+        paths = [self._path_of(shard) for shard in lost]
+        place = folders.set_aside(self.path, [path for path in paths if path.exists()])
+        shutil.copyfile(self.path / MARKER, place / MARKER)
+        warnings.warn(
+            f"Left out {counted(len(lost), 'missing or damaged shard')}, the first being "
+            f"{paths[0].name}. The earlier {MARKER} is in {place}.",
+            stacklevel=2,
+        )
+
+    def _path_of(self, shard: Shard) -> Path:
+        return self.path / Path(shard.file).name
+
+    def _loss_of(self, shard: Shard) -> folders.DamagedError:
+        return folders.DamagedError(
+            f"the shard {self._path_of(shard)} is missing or damaged; restore it from a copy, run "
+            f"the set's `azjax selfplay` again, or delete its entry in {MARKER}."
+        )
 
 
 def shard_name(number: int) -> str:

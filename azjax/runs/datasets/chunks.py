@@ -1,6 +1,7 @@
 """A data set or game records, as chunks of positions that are loaded when they are needed."""
 
 import functools
+import json
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azjax.config.settings import Config
+from azjax.config.settings import Config, DataConfig
+from azjax.core.batching import take
 from azjax.errors import UserError
 from azjax.learn.samples import Batch
 from azjax.learn.target_set import TargetSet
@@ -16,6 +18,8 @@ from azjax.records.judging import judge
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record, game_in_words
 from azjax.runs.datasets.columns import game_rows, shard_batch
+from azjax.runs.datasets.fingerprint import fingerprint_of
+from azjax.runs.datasets.holding_out import Split, split_by_opening
 from azjax.runs.datasets.played import in_groups, record_positions, with_own_targets
 from azjax.storage.dataset import DataFolder, Shard
 from azjax.wording import counted
@@ -23,12 +27,13 @@ from azjax.wording import counted
 
 class Examples(NamedTuple):
     batch: Batch
-    game_hash: np.ndarray  # [B] from 0 to 1, by which whole games are held out
+    game_hash: np.ndarray  # [B] from 0 to 1; a game is held out if this is below `data.held_out`
 
 
 class Chunk(NamedTuple):
     positions: int
     load: Callable[[], Examples]
+    fingerprint: str = ""  # of its games
 
 
 def find_chunks(config: Config, targets: TargetSet, note: Callable[[str], None]) -> list[Chunk]:
@@ -37,13 +42,10 @@ def find_chunks(config: Config, targets: TargetSet, note: Callable[[str], None])
     if (folder := DataFolder(path)).exists:
         load = functools.partial(_shard_examples, folder, targets, opening)
         shards = folder.manifest()["shards"]
-        chunks = [Chunk(shard.positions, functools.partial(load, shard)) for shard in shards]
+        folder.require_present(shards)
+        chunks = [Chunk(s.positions, functools.partial(load, s), s.sha256) for s in shards]
     else:
-        load = functools.partial(_record_examples, targets, opening)
-        chunks = [
-            Chunk(sum(len(record.moves) for record in group), functools.partial(load, group))
-            for group in in_groups(_usable_records(path, config, note))
-        ]
+        chunks = _record_chunks(_usable_records(path, config, note), config.data, targets)
     if not chunks:
         raise UserError(f"{path} holds no games to learn from; check it, and the [game] settings.")
     return chunks
@@ -64,16 +66,34 @@ def _usable_records(path: Path, config: Config, note: Callable[[str], None]) -> 
             f"unreadable, empty, or not {game_in_words(rules)}."
         )
     # A tournament's files are in order of opening, and a pool should have many. The moves are
-    # reversed, so that this is not the hash that holds games out.
-    return sorted(records, key=lambda record: hash_of(record.moves[::-1]))
+    # reversed, so that this is not the hash that holds games out. The files' names play no part.
+    return sorted(records, key=lambda record: (hash_of(record.moves[::-1]), _contents(record)))
 
 
-def _record_examples(
-    targets: TargetSet, opening: int | None, records: Sequence[Record]
-) -> Examples:
-    played = record_positions([verdict.record for verdict in judge(records)])
-    hashes = np.array([hash_of(record.moves[:opening]) for record in records])
-    return Examples(with_own_targets(targets, played), hashes[played.game])
+def _contents(record: Record) -> str:
+    return json.dumps([record.setup, record.first_player, record.moves, record.result])
+
+
+def _record_chunks(records: list[Record], data: DataConfig, targets: TargetSet) -> list[Chunk]:
+    if data.opening_moves:
+        split = Split([hash_of(record.moves[: data.opening_moves]) for record in records])
+    else:
+        split = split_by_opening(records, data.held_out)
+
+    def load(games: Sequence[Record], places: Sequence[float]) -> Examples:
+        played = record_positions([verdict.record for verdict in judge(games)])
+        examples = Examples(with_own_targets(targets, played), np.array(places)[played.game])
+        is_learnt = examples.game_hash >= data.held_out
+        return take(examples, is_learnt | (played.ply >= split.first_judged))
+
+    return [
+        Chunk(
+            sum(len(game.moves) for game in games),
+            functools.partial(load, games, places),
+            fingerprint_of(map(_contents, games)),
+        )
+        for games, places in zip(in_groups(records), in_groups(split.places), strict=True)
+    ]
 
 
 def _shard_examples(

@@ -19,7 +19,7 @@ from azjax.runs.datasets.request import DataRequest
 from azjax.runs.datasets.shard_writer import ShardWriter
 from azjax.runs.datasets.slots import fit_to_devices
 from azjax.runs.runner import StepAbandoned, Stop
-from azjax.storage.dataset import Shard
+from azjax.storage.dataset import DataFolder, Shard
 from azjax.storage.folders import locked
 
 # Finished games wait no longer than this for their shard, so that a kill costs little.
@@ -41,7 +41,7 @@ def generate(
     lock = locked(folder.path, "out") if leads else contextlib.nullcontext()
     with lock, stop.on_signals(), plan.explaining_shortage():
         require_agreement(folder.path, f"{request.config}{positions} {shard_positions}")
-        manifest = request.manifest()
+        manifest = _without_lost_shards(folder, request.manifest())
         if _positions_in(manifest) < positions:
             plan.compile(generator.calls())
             manifest["starts"] += 1
@@ -58,6 +58,19 @@ def generate(
                 progress=progress,
             )
     return manifest["shards"]
+
+
+def _without_lost_shards(folder: DataFolder, manifest: dict[str, Any]) -> dict[str, Any]:
+    """Those that are missing or damaged hold no positions, so new games take their place."""
+    shards = manifest["shards"]
+    # Every process reads them all, so that none waits long. The leader's view counts.
+    are_whole = hosts.gather(list(map(folder.is_whole, shards)))[0] if shards else []
+    lost = [shard for shard, is_whole in zip(shards, are_whole, strict=True) if not is_whole]
+    manifest = manifest | {"shards": [shard for shard in shards if shard not in lost]}
+    if lost and hosts.is_leader():
+        folder.set_aside_lost(lost)
+        folder.write_manifest(manifest)
+    return manifest
 
 
 def _fill(

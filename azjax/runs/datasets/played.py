@@ -1,7 +1,7 @@
 """Games that are only lists of moves, such as records, as positions to learn from."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -18,6 +18,7 @@ from azjax.records.judging import start_states
 from azjax.records.record import Record
 
 GAMES_AT_ONCE = 256
+T = TypeVar("T")
 
 
 class Played(NamedTuple):
@@ -43,9 +44,9 @@ def record_batches(records: Sequence[Record], batch_size: int, seed: int = 0) ->
     yield from rebatched(pools, batch_size, rng)
 
 
-def in_groups(records: Sequence[Record]) -> list[Sequence[Record]]:
-    firsts = range(0, len(records), GAMES_AT_ONCE)
-    return [records[first : first + GAMES_AT_ONCE] for first in firsts]
+def in_groups(games: Sequence[T]) -> list[Sequence[T]]:
+    firsts = range(0, len(games), GAMES_AT_ONCE)
+    return [games[first : first + GAMES_AT_ONCE] for first in firsts]
 
 
 def record_positions(records: Sequence[Record]) -> Played:

@@ -68,7 +68,7 @@ def run_jobs(
                 ours, theirs = spawning.Pipe()
                 job = function, argument, share, theirs, len(shares) > 1
                 process = spawning.Process(target=_work, args=job)
-                process.start()
+                _start_deaf_to_ctrl_c(process)
                 theirs.close()
                 running[ours] = index, process, share
             if stop.is_due and not is_stopping:
@@ -86,6 +86,15 @@ def run_jobs(
     finally:
         for line in running:
             line.close()  # The job then saves and ends by itself.
+
+
+def _start_deaf_to_ctrl_c(process: Any) -> None:
+    """Or Ctrl-C would print a traceback from each job that is still importing."""
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # which a child inherits
+    try:
+        process.start()
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _receive(line: Any, process: Any) -> Any:

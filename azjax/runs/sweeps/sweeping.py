@@ -6,6 +6,7 @@ from typing import Any
 
 from azjax.arena.ratings import Pairing, Score
 from azjax.errors import UserError
+from azjax.runs.datasets.fingerprint import stored_fingerprint
 from azjax.runs.runner import Stop
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.jobs import Ended, Failure, run_jobs, share_cores
@@ -47,6 +48,7 @@ class Sweeper:
             self._train()
             if self.stop.is_due:
                 return None
+            self._require_same_data()
             runs = self._snapshots()
             pairings = self._play(runs)
             if pairings is None:
@@ -77,6 +79,20 @@ class Sweeper:
                 failure = message.failure or Failure("it was stopped from outside.")
                 self._fail(trial, failure, f"[{ended}/{total}] ")
             self.watcher.progress("training", sum(shares) / len(left))
+
+    def _require_same_data(self) -> None:
+        """Or a change in the data would be taken for the effect of a variant."""
+        firsts: dict[str | None, tuple[Trial, str]] = {}
+        for trial in self.trials:
+            data = trial.request.config.data.path
+            if fingerprint := stored_fingerprint(trial.request.run):
+                first, expected = firsts.setdefault(data, (trial, fingerprint))
+                if fingerprint != expected:
+                    raise UserError(
+                        f"the games in {data} changed between the runs {first} and {trial}, so "
+                        "they cannot be compared; name a new folder.",
+                        argument="out",
+                    )
 
     def _snapshots(self) -> list[list[Snapshot]]:
         runs = []

@@ -17,7 +17,15 @@ from azjax.runs.datasets.generating import generate
 from azjax.runs.datasets.request import make_data_request
 from azjax.runs.runner import Stop
 from azjax.storage.dataset import DataFolder, decode_policy, encode_policy
-from tests.helpers import AZJAX, QUICK_RUN, contents_of, flip_a_bit, metrics_of, wait_until
+from tests.helpers import (
+    AZJAX,
+    QUICK_RUN,
+    azjax_command,
+    contents_of,
+    flip_a_bit,
+    metrics_of,
+    wait_until,
+)
 
 LEARNING = QUICK_RUN | {"data.steps": 20, "data.pool": 300, "data.held_out": 0.2, "rating.every": 0}
 
@@ -103,6 +111,23 @@ def test_a_full_disk_or_other_settings_lose_nothing(data, trained_run, tmp_path,
 
 
 @pytest.mark.slow
+def test_lost_shards_are_not_counted_and_new_games_replace_them(data, trained_run, tmp_path):
+    copy = shutil.copytree(data, tmp_path / "copy")
+    wanted = sum(len(shard["ply"]) for shard in shards_of(copy))
+    (copy / "shard-000000.npz").unlink()
+    with pytest.raises(UserError, match=r"shard-000000\.npz is missing"):
+        azjax.train("tiny", tmp_path / "no", overrides=LEARNING, data=copy, iterations=0)
+    (copy / "shard-000001.npz").write_bytes(b"damaged")
+
+    result = azjax_command("selfplay", trained_run, "--positions", wanted, "--out", copy)
+    held = sum(len(batch.value) for batch in azjax.read_data(copy))
+    assert result.returncode == 0 and "Left out 2 missing or damaged shards" in result.stderr
+    assert held >= wanted and f"holds {held:,} positions" in result.stdout
+    assert (copy / "set-aside/1/shard-000001.npz").read_bytes() == b"damaged"
+    assert (copy / "set-aside/1/data.json").read_bytes() == (data / "data.json").read_bytes()
+
+
+@pytest.mark.slow
 def test_learning_from_a_data_set_resumes_exactly_and_names_a_damaged_shard(data, tmp_path):
     azjax.train("tiny", tmp_path / "whole", overrides=LEARNING, data=data)
     first = shutil.copytree(data, tmp_path / "first")
@@ -129,6 +154,7 @@ def test_learning_from_records(trained_run, tmp_path):
 def test_held_out_accuracy_is_the_share_of_moves_that_the_network_guesses(trained_run, tmp_path):
     records = azjax.read_records(trained_run / "games")
     settings = LEARNING | {"data.held_out": 0.5, "learning.batch_size": 1, "data.steps": 200}
+    settings |= {"data.opening_moves": 16}  # each game alone
     model = azjax.train(
         "tiny", tmp_path, overrides=settings, data=trained_run / "games", iterations=1
     )

@@ -13,13 +13,16 @@ import scipy
 
 from azjax.config.sweep import read_sweep
 from azjax.errors import UserError
+from azjax.runs.datasets.fingerprint import store_fingerprint
 from azjax.runs.runner import Stop
 from azjax.runs.sweeps import clock
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.jobs import Ended, run_jobs, share_cores
 from azjax.runs.sweeps.pairing import pair_up
 from azjax.runs.sweeps.plan import plan_trials
+from azjax.runs.sweeps.sweeping import Sweeper
 from azjax.runs.sweeps.training import COMPILED
+from azjax.runs.sweeps.watcher import SweepWatcher
 from tests.helpers import azjax_command
 
 ROOT = pathlib.Path(__file__).parents[3]
@@ -94,6 +97,18 @@ def test_a_run_ends_with_the_iteration_that_ends_nearest_to_its_time(tmp_path):
     trial, _ = trials_of(TWO + "cpu_minutes = 1\nsnapshots = 2", tmp_path)
     assert [trial.marks_reached([0, 14, 28, 42, 56][:n]) for n in (2, 3, 4, 5)] == [0, 1, 1, 2]
     assert [trial.marks_reached([0, 16, 32, 48, 64][:n]) for n in (2, 3, 4, 5)] == [0, 1, 1, 2]
+
+
+def test_runs_that_learnt_from_different_games_are_not_compared(tmp_path, monkeypatch):
+    def train(sweeper):
+        for trial in sweeper.trials:
+            trial.request.run.path.mkdir(parents=True)
+            store_fingerprint(trial.request.run, f"the games at seed {trial.seed}")
+
+    monkeypatch.setattr(Sweeper, "_train", train)
+    trials, folder = trials_of(TWO, tmp_path), SweepFolder(tmp_path / "out")
+    with pytest.raises(UserError, match="changed between the runs tiny, seed 0 and tiny, seed 1"):
+        Sweeper(trials, folder, stop=Stop(0), watcher=SweepWatcher()).run()
 
 
 def test_a_timed_run_ends_sooner_only_at_iterations_that_the_sweep_file_gives(tmp_path):
