@@ -93,6 +93,17 @@ def test_play_to_the_end_and_under_another_rule():
 
 
 @pytest.mark.slow
+def test_a_verdict_comes_with_the_rules_under_which_it_holds(trained_run):
+    model = "--model", trained_run
+    for command in ("solve", "a1 a3 b1 b3", *model), ("analyze", "b2", *model, "--sims", 8):
+        assert "\nRules: 4x4 freestyle, 3 in a row.\n" in azjax_command(*command).stdout
+        assert json.loads(azjax_command(*command, "--json").stdout)["rules"]["in_a_row"] == 3
+    assert "Rules: 4x4 freestyle, 3 in a row." in azjax_command("play", trained_run).stdout
+    other = azjax_command("solve", "a1 a3 b1 b3", *model, "--rule", "standard", "--nodes", 50)
+    assert "was trained for freestyle 3-in-a-row, not standard" in other.stderr
+
+
+@pytest.mark.slow
 def test_export_match_and_records(trained_run, tmp_path):
     assert azjax_command("export", f"{trained_run}@3", "model", cwd=tmp_path).returncode == 0
     arguments = "model,sims=0", "random", "--games", 6

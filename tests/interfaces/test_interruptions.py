@@ -67,9 +67,9 @@ def test_a_match_whose_file_cannot_be_written_keeps_its_score_and_games(tmp_path
 def test_a_signal_that_a_garbage_collection_hook_swallows_comes_again(name):
     code = f"""if True:
         import gc, signal, time
-        from azjax.interfaces.cli import main, stray_errors
+        from azjax.interfaces.cli import endings, main
 
-        stray_errors.RESEND_SECONDS = 2  # or on a busy machine it comes before the first print
+        endings.RESEND_SECONDS = 2  # or on a busy machine it comes before the first print
 
         def hook(phase, details):
             gc.callbacks.remove(hook)
@@ -91,6 +91,46 @@ def test_a_signal_that_a_garbage_collection_hook_swallows_comes_again(name):
     """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.stdout.split(), result.stderr) == (["swallowed", "stopped"], "")
+
+
+@pytest.mark.slow
+def test_ctrl_c_inside_jaxlibs_start_up_ends_the_command_without_a_word():
+    code = """if True:
+        import enum, signal, sys
+        from azjax.interfaces.cli.main import main
+
+        make = enum.EnumType.__new__
+
+        def interrupted(*arguments, **options):
+            if "jaxlib._jax" in sys.modules:
+                enum.EnumType.__new__ = make
+                signal.raise_signal(signal.SIGINT)
+            return make(*arguments, **options)
+
+        enum.EnumType.__new__ = interrupted  # which the compiled module calls as it starts
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        main()
+    """
+    command = [sys.executable, "-c", code, "solve", "h8 i9"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr.strip()) == (130, "", "")
+
+
+def test_after_a_signal_exit_handlers_run_and_threads_are_left_behind():
+    code = """if True:
+        import atexit, sys, threading, time
+        from azjax.interfaces.cli import main
+
+        def command(words):
+            atexit.register(print, "cleaned", end="")
+            threading.Thread(target=lambda: (time.sleep(20), print("waited"))).start()
+            sys.exit(130)
+
+        main.run_command = command
+        main.main()
+    """
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (130, "cleaned", "")
 
 
 def test_minutes_end_a_run_at_its_last_whole_step(monkeypatch):

@@ -15,6 +15,7 @@ from azjax.interfaces.cli.terminal import (
     MinutesOption,
     RuleOption,
     SetOption,
+    say,
     showing_progress,
     start_jax,
     tell,
@@ -44,15 +45,15 @@ def alphago(
 
     results = Pipeline(request, stop, displaying, showing_progress).run(last_stage)
     if results is None:
-        print("Saved. The same command resumes.")
+        say("Saved. The same command resumes.")
         leave_if_abandoned(stop)
         raise typer.Exit(stop.status)
     for stage, figures in results.items():
         shown = (
             f"{key} {round(value, 3):,}" for key, value in figures.items() if value is not None
         )
-        print(f"{stage}: {', '.join(shown)}")
+        say(f"{stage}: {', '.join(shown)}")
     if last_stage < 5:
         return
     players = (shlex.quote(str(request.folder / name)) for name in ("policy", "reinforce", "model"))
-    print(f"Try them: azjax match {' '.join(players)} --games 20")
+    say(f"Try them: azjax match {' '.join(players)} --games 20")

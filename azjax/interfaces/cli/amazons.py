@@ -8,9 +8,8 @@ import typer
 
 from azjax.config.files import override, parse_assignments, validate
 from azjax.config.unused import warn_of
-from azjax.drawing.text import printable
 from azjax.errors import UserError
-from azjax.interfaces.cli.terminal import SetOption, showing_progress, start_jax
+from azjax.interfaces.cli.terminal import SetOption, say, showing_progress, start_jax
 from azjax.models.names import check_match
 from azjax.recipes.amazons.settings import DEFAULT_LLM, HEURISTIC, MARKER, AmazonsSettings
 from azjax.storage import folders
@@ -67,9 +66,6 @@ def amazons(
     start_jax()
     from azjax.recipes.amazons.pipeline import Pipeline
     from azjax.recipes.amazons.teachers import Teacher
-
-    def say(words: str) -> None:
-        print(printable(words), flush=True)
 
     with folders.locked(folder, "run"):
         rater = Teacher(settings.teacher, folder / "labels.jsonl", base_url, max_requests)

@@ -6,9 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from azjax.config.settings import MAX_SIMULATIONS
+from azjax.drawing.svg import Picture
 from azjax.errors import UserError
+from azjax.interfaces.cli.endings import uninterrupted
+from azjax.interfaces.cli.findings import note_other_rules, print_finding
 from azjax.interfaces.cli.positions import read_game_and_model
-from azjax.interfaces.cli.saving import save_or_rescue, save_over
+from azjax.interfaces.cli.saving import require_replaceable, save_or_rescue, save_over
 from azjax.interfaces.cli.terminal import (
     CoresOption,
     GameOption,
@@ -18,8 +21,6 @@ from azjax.interfaces.cli.terminal import (
     RuleOption,
     SizeOption,
     TrustOption,
-    console,
-    print_json,
     showing_progress,
     start_jax,
 )
@@ -42,7 +43,7 @@ def analyze(
     ] = None,
     review: Annotated[bool, typer.Option("--review", help="Review MOVES as a game.")] = False,
     svg: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the picture, over any file there.")
+        Path | None, typer.Option(metavar="FILE", help="Write the picture, over any earlier one.")
     ] = None,
     save: Annotated[
         Path | None,
@@ -58,7 +59,7 @@ def analyze(
     as_json: JsonOption = False,
 ) -> None:
     """Find the best moves in a position, or review a game."""
-    given, model = read_game_and_model(
+    given, chosen = read_game_and_model(
         source, model, trust, name=name, size=size, rule=rule, number=number
     )
     review = review or (given.is_from_file and move is None)
@@ -66,6 +67,9 @@ def analyze(
         raise UserError("--to or --save writes a review; add --review, or leave it out.")
     if svg and (svg.suffix.lower() != ".svg" or not expanded(svg).absolute().parent.is_dir()):
         raise UserError(f"--svg needs a name ending in .svg, in a folder that exists, not {svg}.")
+    if svg:
+        require_replaceable(svg, like=Picture(0, 0, "").svg.encode())
+    note_other_rules(given.record.game, chosen, model, trust)
 
     start_jax(cores)
     from azjax.analysis.review import require_sgf_destination
@@ -75,18 +79,18 @@ def analyze(
         require_sgf_destination(save)
         check_destination(save, [given.record])
     position = given.position(move)
-    loaded = load_model(model, trust)
+    loaded = load_model(chosen, trust)
     result: Any
     with showing_progress("searching") as tick:
         if review:
             result = loaded.review(position, sims, seconds, tick=tick)
         else:
             result = loaded.analyze(position, sims, seconds)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        console().print(position, result.summary(), sep="\n")
-    if save:
-        save_or_rescue(result.save, save)
-    if svg:
-        save_over(result.picture().save, svg)
+    try:
+        with uninterrupted():
+            if save:
+                save_or_rescue(result.save, save)
+            if svg:
+                save_over(result.picture().svg.encode(), svg)
+    finally:
+        print_finding(position, result, as_json)

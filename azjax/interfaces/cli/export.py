@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from azjax.errors import UserError
-from azjax.interfaces.cli.terminal import TrustOption, start_jax
+from azjax.interfaces.cli.terminal import TrustOption, say, start_jax
 from azjax.storage import exporting
 from azjax.storage.catalogue import find_model, read_spec, trusted_spec
 
@@ -33,12 +33,12 @@ def export(
     which = "" if iteration is None else f" of iteration {iteration}"
     if exporting.format_of(folder) == exporting.STABLEHLO:
         _export_network(run, folder, takes or "planes", trust)
-        print(f"Wrote the network{which} to {folder}.")
+        say(f"Wrote the network{which} to {folder}.")
         return
     if takes:
         raise UserError("only a .stablehlo file has an input; leave it out.", argument="takes")
     exporting.copy_model(source, folder)
-    print(f"Wrote the model{which} to {folder}.")
+    say(f"Wrote the model{which} to {folder}.")
 
 
 def _export_network(run: str, path: Path, takes: str, trust: bool) -> None:

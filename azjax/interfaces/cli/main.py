@@ -1,7 +1,5 @@
 """The `azjax` command."""
 
-import io
-import signal
 import sys
 from typing import Annotated
 
@@ -24,9 +22,13 @@ from azjax.interfaces.cli import (
     sweep,
     train,
 )
+from azjax.interfaces.cli.endings import (
+    end_by_exceptions,
+    guard_output,
+    leaving_early_after_a_signal,
+)
 from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors
-from azjax.runs.runner import ending_signals
 from azjax.version import VERSION
 
 app = typer.Typer(
@@ -72,13 +74,11 @@ def _options(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    # As exceptions, these let child processes be ended and files be closed.
-    for ending in ending_signals():
-        signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    guard_output()
+    end_by_exceptions()
     handle_stray_errors()
-    run_command(sys.argv[1:])
+    with leaving_early_after_a_signal():
+        run_command(sys.argv[1:])
 
 
 def run_command(words: list[str]) -> None:

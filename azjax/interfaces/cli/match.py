@@ -2,15 +2,13 @@
 
 import functools
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from azjax.config.games import side_names
 from azjax.config.settings import GameConfig
-from azjax.drawing.text import printable
-from azjax.interfaces.cli.saving import save_or_rescue
+from azjax.interfaces.cli.saving import save_or_rescue, work_then_save
 from azjax.interfaces.cli.terminal import (
     CoresOption,
     GameOption,
@@ -21,6 +19,7 @@ from azjax.interfaces.cli.terminal import (
     SizeOption,
     TrustOption,
     print_json,
+    say,
     showing_progress,
     start_jax,
     tell,
@@ -33,7 +32,7 @@ from azjax.records.writing import check_destination, write_records
 from azjax.wording import counted
 
 if TYPE_CHECKING:
-    from azjax.arena.tournament import StoppedTournament
+    from azjax.arena.tournament import StoppedTournament, Tournament
 
 
 def match(
@@ -72,32 +71,37 @@ def match(
     start_jax(cores)
     from azjax import api
 
+    finished: list[Tournament] = []
     stopped: list[StoppedTournament] = []
-    try:
+
+    def play() -> None:
         with showing_progress("playing") as tick:
-            result = api.match(
-                *players,
-                games=games,
-                openings=openings,
-                opening=opening,
-                seed=seed,
-                game=game,
-                trust=trust,
-                tick=tick,
-                on_stop=stopped.append,
+            finished.append(
+                api.match(
+                    *players,
+                    games=games,
+                    openings=openings,
+                    opening=opening,
+                    seed=seed,
+                    game=game,
+                    trust=trust,
+                    tick=tick,
+                    on_stop=stopped.append,
+                )
             )
-    except BaseException:
-        if stopped and stopped[0].records:
+
+    def save_games() -> None:
+        if save and (finished or (stopped and stopped[0].records)):
+            records = finished[0].records() if finished else stopped[0].records
+            save_or_rescue(functools.partial(write_records, records), save)
+
+    try:
+        work_then_save(play, save_games)
+    finally:
+        if finished:
+            _report(finished[0].summary(), game, as_json)
+        elif stopped and stopped[0].records:
             _report_stopped(stopped[0], len(players), game, as_json)
-            _save(stopped[0].records, save)
-        raise
-    _report(result.summary(), game, as_json)
-    _save(result.records(), save)
-
-
-def _save(records: list[Record], path: Path | None) -> None:
-    if path:
-        save_or_rescue(functools.partial(write_records, records), path)
 
 
 def _report_stopped(
@@ -127,7 +131,7 @@ def _report(summary: dict[str, Any], game: GameConfig, as_json: bool) -> None:
                 f"  {rating['elo']:+6.0f}  ({low:+5.0f} to {high:+5.0f})  {rating['player']}"
             )
     for line in lines:
-        print(printable(line))
+        say(line)
 
 
 def _describe_match(summary: dict[str, Any], sides: tuple[str, str]) -> list[str]:

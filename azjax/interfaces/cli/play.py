@@ -9,8 +9,9 @@ import typer
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.engines.levels import LevelName, choose_level
 from azjax.errors import UserError
+from azjax.interfaces.cli.findings import note_other_rules, rules_in_words
 from azjax.interfaces.cli.positions import read_game_and_model
-from azjax.interfaces.cli.saving import save_or_rescue
+from azjax.interfaces.cli.saving import save_or_rescue, work_then_save
 from azjax.interfaces.cli.terminal import (
     MODEL_HELP,
     CoresOption,
@@ -22,14 +23,13 @@ from azjax.interfaces.cli.terminal import (
     SizeOption,
     TrustOption,
     check_seconds,
+    say,
     start_jax,
-    tell,
 )
-from azjax.models.fitting import caution_for
 from azjax.records.record import COLOURS, Record
 from azjax.records.swap2 import ANSWERS, require_swap2
 from azjax.records.writing import check_destination, write_records
-from azjax.storage.catalogue import MODEL_FOR_RULE, trusted_spec
+from azjax.storage.catalogue import MODEL_FOR_RULE
 
 
 def play(
@@ -81,8 +81,7 @@ def play(
         _check_swap2(opening, given.record, color)
     if save:
         check_destination(save, [given.record])
-    if caution := caution_for(rules, trusted_spec(chosen, trust)):
-        tell(f"Note: {model_name} {caution}.")
+    note_other_rules(rules, chosen, model_name, trust)
 
     start_jax(cores)
     from azjax.interfaces.cli.person_game import PersonGame
@@ -103,15 +102,16 @@ def play(
         name=model_name,
         file=save,
     )
-    try:
-        game.play()
-    finally:
+
+    def save_games() -> None:
         if save:
             records = game.records()
             save_or_rescue(functools.partial(write_records, records), save)
-            print(
-                f"Saved {'the game' if len(records) == 1 else f'{len(records)} games'} to {save}."
-            )
+            say(f"Saved {'the game' if len(records) == 1 else f'{len(records)} games'} to {save}.")
+
+    for line in rules_in_words(rules):
+        say(line)
+    work_then_save(game.play, save_games)
 
 
 def _check_swap2(opening: str, start: Record, color: str | None) -> None:

@@ -1,19 +1,19 @@
 """`azjax report`."""
 
-import functools
+import io
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from azjax.drawing.text import printable
 from azjax.errors import UserError
 from azjax.interfaces.cli.saving import save_over
+from azjax.interfaces.cli.terminal import say
 from azjax.paths import expanded
 from azjax.runs.reading import plot_runs
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.results import Sweep, as_csv
-from azjax.storage.folders import local_path, write_text
+from azjax.storage.folders import local_path
 from azjax.storage.run import RunFolder
 
 FORMATS = ".png", ".svg", ".pdf"
@@ -43,7 +43,7 @@ def report(
         _report_sweep(Sweep(runs[0]), out, against or "time")
     else:
         _report_runs(runs, out, against)
-    print(f"Wrote {out}.")
+    say(f"Wrote {out}.")
 
 
 def _is_sweep(path: Path) -> bool:
@@ -57,17 +57,25 @@ def _report_runs(runs: list[Path], out: Path, against: str | None) -> None:
         raise UserError(f"{sweeps[0]} is a sweep, with a scale of its own; report it alone.")
     if against not in (None, "time"):
         raise UserError("runs are plotted against time alone; leave it out.", argument="against")
-    save_over(functools.partial(plot_runs(*runs).savefig, dpi=100), out)
+    _save_figure(plot_runs(*runs), out)
 
 
 def _report_sweep(sweep: Sweep, out: Path, against: str) -> None:
     _require_format(out, (*FORMATS, ".csv"))
-    for line in str(sweep).split("\n"):
-        print(printable(line))
-    if out.suffix.lower() == ".csv":
-        save_over(lambda path: write_text(path, as_csv(sweep.variants)), out)
-    else:
-        save_over(functools.partial(sweep.plot(against).savefig, dpi=100), out)
+    try:
+        if out.suffix.lower() == ".csv":
+            save_over(as_csv(sweep.variants).encode(), out)
+        else:
+            _save_figure(sweep.plot(against), out)
+    finally:  # The table needs no matplotlib.
+        for line in str(sweep).split("\n"):
+            say(line)
+
+
+def _save_figure(figure: Any, out: Path) -> None:
+    drawn = io.BytesIO()
+    figure.savefig(drawn, format=out.suffix[1:], dpi=100)
+    save_over(drawn.getvalue(), out)
 
 
 def _require_format(out: Path, formats: tuple[str, ...]) -> None:

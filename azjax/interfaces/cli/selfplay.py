@@ -21,6 +21,7 @@ from azjax.interfaces.cli.terminal import (
     CoresOption,
     SetOption,
     TrustOption,
+    say,
     showing_progress,
     tell,
 )
@@ -71,14 +72,14 @@ def _generate(request: DataRequest, positions: int, shard_positions: int) -> int
     from azjax.runs.memory import format_bytes
 
     model, stop = load_model(request.model, trust=True), Stop(0)
-    say = print if hosts.is_leader() else lambda *_, **__: None
+    announce = say if hosts.is_leader() else lambda text: None
     size = format_bytes(positions * (10 + BYTES_A_POINT * model.game.num_actions))
     wanted = counted(positions, "position")
-    say(f"{wanted} will take about {size} in {request.folder.path}.", flush=True)
+    announce(f"{wanted} will take about {size} in {request.folder.path}.")
     with showing_progress("playing") as progress:
         shards = generate(request, model, positions, shard_positions, stop, progress)
     held, games = sum(s.positions for s in shards), sum(s.games for s in shards)
-    say(
+    announce(
         f"The data set holds {counted(held, 'position')} from {counted(games, 'game')}, "
         f"in {counted(len(shards), 'shard')}."
     )

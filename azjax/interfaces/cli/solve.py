@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
+from azjax.interfaces.cli.findings import note_other_rules, print_finding
 from azjax.interfaces.cli.positions import read_game_and_model
 from azjax.interfaces.cli.terminal import (
     JsonOption,
@@ -16,7 +17,6 @@ from azjax.interfaces.cli.terminal import (
     TrustOption,
     console,
     noting_ctrl_c,
-    print_json,
     start_jax,
     tell,
 )
@@ -47,22 +47,20 @@ def solve(
 ) -> None:
     """Prove that a Gomoku position is won or lost."""
     require_gomoku(trusted_spec(named_or_shipped(model), trust), "solve")
-    given, model = read_game_and_model(
+    given, chosen = read_game_and_model(
         source, model, trust, name=None, size=size, rule=rule, number=number
     )
+    note_other_rules(given.record.game, chosen, model, trust)
 
     start_jax()
     from azjax.models.model import load_model
 
     position = given.position(move)
     position.require_unfinished()
-    loaded = load_model(model, trust)
+    loaded = load_model(chosen, trust)
     with noting_ctrl_c() as interrupted, console(stderr=True).status("solving"):
         solution = loaded.solve(position, seconds, nodes=nodes, stop=interrupted)
-    if as_json:
-        print_json(solution.to_dict())
-    else:
-        console().print(position, solution.summary(), sep="\n")
+    print_finding(position, solution, as_json)
     if interrupted():
         tell("Stopped; this is what was known so far.")
         raise typer.Exit(128 + signal.SIGINT)

@@ -1,14 +1,12 @@
 """Exceptions raised inside libraries' callbacks, which Python would print and then forget."""
 
-import _thread
 import logging
 import signal
 import sys
-import threading
 from typing import Any
 
-# By then the callback that swallowed a signal has returned.
-RESEND_SECONDS = 0.05
+from azjax.interfaces.cli.endings import resend
+
 # The system's refusal of a write; and any error in a thread of orbax, which raises the first one.
 FAILED_SAVE_WORDS = ("os_error_code", "_SignalingThread.run() raised")
 
@@ -24,15 +22,11 @@ def handle_stray_errors() -> None:
 def _handle(stray: Any) -> None:
     error = stray.exc_value
     if isinstance(error, KeyboardInterrupt):  # as when it lands in JAX's garbage-collection hook
-        _resend(signal.SIGINT)
+        resend(signal.SIGINT)
     elif isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > 128:
-        _resend(signal.Signals(error.code - 128))
+        resend(error.code - 128)
     elif str(error) != "Event loop is closed":  # A failed save says this once for each array.
         sys.__unraisablehook__(stray)
-
-
-def _resend(number: signal.Signals) -> None:
-    threading.Timer(RESEND_SECONDS, _thread.interrupt_main, [number]).start()
 
 
 def _is_not_about_a_failed_save(record: logging.LogRecord) -> bool:

@@ -15,6 +15,7 @@ from azjax.interfaces.cli.terminal import (
     console,
     print_json,
     progress_bar,
+    say,
     tell,
 )
 from azjax.paths import expanded
@@ -54,7 +55,7 @@ def sweep(
         print_json(found.results)
     else:
         for line in [*str(found).split("\n"), f"Plot it: azjax report {folder.path}"]:
-            print(printable(line))
+            say(line)
     raise typer.Exit(1 if found.results["failed"] else 0)
 
 

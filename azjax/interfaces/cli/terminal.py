@@ -6,7 +6,6 @@ import json
 import logging
 import signal
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,6 +19,7 @@ from azjax.core.accelerators import idle_gpu_advice, take_memory_as_needed
 from azjax.core.cores import use_cores
 from azjax.drawing.text import printable
 from azjax.errors import UserError
+from azjax.interfaces.cli.endings import noting
 
 MAX_SECONDS = 86_400
 
@@ -63,6 +63,11 @@ def check_seconds(seconds: float | None) -> None:
 def console(*, stderr: bool = False) -> Console:
     """Users' text passes through here, so nothing in it is read as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def say(text: str) -> None:
+    """One line on standard output."""
+    print(printable(text), flush=True)
 
 
 def tell(text: str) -> None:
@@ -145,9 +150,5 @@ def showing_progress(description: str) -> Iterator[Callable[[float], None]]:
 @contextlib.contextmanager
 def noting_ctrl_c() -> Iterator[Callable[[], bool]]:
     """Within the block Ctrl-C ends nothing, and the function says whether it has come."""
-    pressed = threading.Event()
-    before = signal.signal(signal.SIGINT, lambda number, frame: pressed.set())
-    try:
-        yield pressed.is_set
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with noting(signal.SIGINT) as came:
+        yield lambda: bool(came)

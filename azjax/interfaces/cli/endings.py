@@ -1,0 +1,131 @@
+"""How a command ends early: by Ctrl-C, SIGTERM, a closed terminal or a closed pipe.
+
+Each becomes one exception in the main thread, so that work is saved and child processes are ended.
+"""
+
+import _thread
+import atexit
+import contextlib
+import errno
+import io
+import itertools
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from types import FrameType
+
+from azjax.runs.runner import ending_signals
+
+RESEND_SECONDS = 0.05
+# A user's own module may never finish loading.
+MOST_SECONDS_FOR_IMPORTS = 20
+
+
+def end_by_exceptions() -> None:
+    """For the command's own process, since it replaces handlers that the whole process shares."""
+    delays = itertools.count()
+
+    def end(number: int, frame: FrameType | None) -> None:
+        # A closing terminal hangs up twice: once by the system, and once by the shell.
+        if number != signal.SIGINT and _is_ending(sys.exception()):
+            return
+        # An exception inside a compiled module's start-up, such as jaxlib's, aborts the process.
+        if _is_importing(frame) and next(delays) * RESEND_SECONDS < MOST_SECONDS_FOR_IMPORTS:
+            resend(number)
+        else:
+            raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    for number in (signal.SIGINT, *ending_signals()):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, end)
+
+
+@contextlib.contextmanager
+def leaving_early_after_a_signal() -> Iterator[None]:
+    """Then the process ends after its exit handlers, and before Python is taken down.
+
+    XLA's threads may still be at work, and would abort the process when they find Python gone.
+    """
+    try:
+        yield
+    except SystemExit as leaving:
+        if isinstance(leaving.code, int) and leaving.code > 128:
+            atexit._run_exitfuncs()
+            sys.stdout.flush()
+            os._exit(leaving.code)
+        raise
+
+
+def resend(number: int) -> None:
+    """A moment later, when the main thread has gone on."""
+    timer = threading.Timer(RESEND_SECONDS, _thread.interrupt_main, [number])
+    timer.daemon = True
+    timer.start()
+
+
+@contextlib.contextmanager
+def noting(*numbers: int) -> Iterator[list[int]]:
+    """Within the block these signals end nothing, and the list holds those that have come."""
+    came: list[int] = []
+    with contextlib.ExitStack() as restore:
+        for number in numbers:
+            before = signal.signal(number, lambda number, frame: came.append(number))
+            restore.callback(signal.signal, number, before)
+        yield came
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A signal that would end the command waits for the end of the block."""
+    with noting(signal.SIGINT, *ending_signals()) as came:
+        yield
+    if came:
+        signal.raise_signal(came[0])
+
+
+def guard_output() -> None:
+    """From here on, printing cannot fail for want of a reader."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stdout, sys.stderr = _Output(sys.stdout), _Output(sys.stderr)
+
+
+class _Output(io.TextIOWrapper):
+    """Once nobody reads it, what is written is dropped. A closed pipe then counts as SIGTERM."""
+
+    def __init__(self, stream: io.TextIOWrapper) -> None:
+        super().__init__(stream.buffer, stream.encoding, "backslashreplace", line_buffering=True)
+        self._was_terminal = stream.isatty()
+
+    def write(self, text: str) -> int:
+        with self._dropping_if_unread():
+            super().write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._dropping_if_unread():
+            super().flush()
+
+    @contextlib.contextmanager
+    def _dropping_if_unread(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno != (errno.EIO if self._was_terminal else errno.EPIPE):
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            if not self._was_terminal:  # A terminal sends SIGHUP, unless the job is to outlive it.
+                signal.raise_signal(signal.SIGTERM)
+
+
+def _is_ending(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    return isinstance(error, KeyboardInterrupt | SystemExit) or _is_ending(error.__context__)
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    files = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
+    return "<frozen importlib._bootstrap>" in files
