@@ -67,8 +67,8 @@ class Teacher:
                 for key, label in answers:
                     known[key] = label
                     entry = {"teacher": self.settings.description, "turn": key, "label": label}
-                    entry |= {} if label else {"whole_reply": True}
-                    file.write(format_journal([entry]).encode())
+                    mark = {} if label else {"whole_reply": True}
+                    file.write(format_journal([entry | mark]).encode())
         return np.array([known[key] or (np.nan, np.nan) for key in keys], np.float32)
 
     def _with_noise(self, questions: dict[str, Question]) -> Iterator[tuple[str, Label]]:
