@@ -362,7 +362,8 @@ class DataConfig(Settings):
     held_out: float = Field(default=0.05, ge=0, lt=1)
     """The share of games that are never learnt from."""
     opening_moves: Count | None = None
-    """Games that share this many first moves are held out together. Unset: each game alone."""
+    """Games that share this many first moves are held out together. Unset: records by their
+    openings, as docs/data.md says, and a data set's games each alone."""
     held_out_positions: Count = 4096
     """How many of their positions are judged after each iteration."""
 

@@ -48,13 +48,17 @@ def judge(records: Sequence[Record]) -> list[Verdict]:
     return [_with_unread_result(verdicts[index]) for index in range(len(records))]
 
 
-def _with_unread_result(verdict: Verdict) -> Verdict:
-    record = verdict.record
+def unread_result(record: Record) -> str | None:
+    """What to say of a judged record whose only word on its result is not understood."""
     stated = facts_of(record.tree).get("RE", "") if record.tree and not record.result else ""
     if stated.strip().lower() in NO_RESULT or parse_result(stated)[0]:
-        return verdict
-    remark = f"the result {stated[:40]!r} is not understood, so it has none; write 1-0 or B+R"
-    return verdict._replace(remark="; ".join(filter(None, [verdict.remark, remark])))
+        return None
+    return f"the result {stated[:40]!r} is not understood, so it has none; write 1-0 or B+R"
+
+
+def _with_unread_result(verdict: Verdict) -> Verdict:
+    remarks = filter(None, [verdict.remark, unread_result(verdict.record)])
+    return verdict._replace(remark="; ".join(remarks) or None)
 
 
 def start_states(records: Sequence[Record]) -> Any:

@@ -22,6 +22,7 @@ from azjax.runs import memory
 from azjax.runs.cluster import require_agreement
 from azjax.runs.cost import cpu_caution
 from azjax.runs.datasets.chunks import find_chunks
+from azjax.runs.datasets.fingerprint import fingerprint_of, require_same_data, store_fingerprint
 from azjax.runs.datasets.stream import ChunkStream
 from azjax.runs.gate_match import candidates_score
 from azjax.runs.rating import rate
@@ -32,7 +33,7 @@ from azjax.runs.starting import begin, resume
 from azjax.storage.exporting import copy_model
 from azjax.storage.model import load_weights
 from azjax.storage.piece import write_piece
-from azjax.storage.run import RESERVED_METRICS, Metrics
+from azjax.storage.run import RESERVED_METRICS, Metrics, RunFolder
 
 Callback = Callable[[Metrics, Model], bool | None]
 
@@ -54,6 +55,7 @@ class Trainer:
         self.config, self.run = request.config, request.run
         devices = devices or choose_devices(self.config, request.cores)
         self.setup = Setup.build(self.config, devices, request.plugins)
+        self.data_fingerprint = ""
         self.algorithm = (algorithm or self._usual_algorithm)(self.setup)
         if taken := RESERVED_METRICS.intersection(self.algorithm.loss_terms):
             raise UserError(
@@ -75,6 +77,8 @@ class Trainer:
             stack.enter_context(self.stop.on_signals())
             require_agreement(self.run.path, f"{to_toml(self.config)}{self.request.iterations}")
             start = self._start(plan)
+            if self.data_fingerprint and hosts.is_leader():
+                store_fingerprint(self.run, self.data_fingerprint)
             stack.enter_context(self.recorder.logging_from(start.iterations))
             drive(
                 start,
@@ -110,6 +114,10 @@ class Trainer:
         config = setup.config
         if config.data.path:
             chunks = find_chunks(config, setup.targets, self.watcher.note)
+            self.data_fingerprint = fingerprint_of(chunk.fingerprint for chunk in chunks)
+            fork = self.request.fork
+            earlier = RunFolder(fork.parent.parent) if fork else self.run
+            require_same_data(earlier, self.data_fingerprint, config.data.path)
             return Supervised(setup, ChunkStream(config, chunks))
         if config.gating.every:
             return AlphaZero(setup, Gate(config.gating, functools.partial(candidates_score, setup)))

@@ -20,6 +20,7 @@ def main():
     folder, records = Path(sys.argv[1]), sys.argv[2] if sys.argv[2:] else DEBIANS_GAMES
     ledger, run = Ledger(folder / "jobs"), folder / "alphago"
     command = ["alphago", records, "--size", 19, "--run", run, "--last-stage", 1]
+    command += ["--set", "policy.data.opening_moves=1000"]  # Single games are held out.
     if ledger.run([Job("policy", lambda: command)]):
         sys.exit(1)
     games, policy = list(find_records(run / "records", Choices())), azjax.Run(run / "policy")

@@ -122,7 +122,7 @@ def test_a_win_is_missed_only_when_it_is_proven_gone(value, proven, advice):
 
 @pytest.mark.slow
 def test_the_command_reviews_a_game_of_a_file_and_analyses_a_move_of_it(tmp_path):
-    (tmp_path / "games.txt").write_text(f"b2 a2\n{LONG_WIN} o1 n15 a8 l15\n")
+    (tmp_path / "games.txt").write_text(f"b2 a2 *\n{LONG_WIN} o1 n15 a8 l15\n")
     command = "analyze", "games.txt", "--number", 2, "--sims", 8
     review = json.loads(azjax_command(*command, "--json", "--svg", "a.svg", cwd=tmp_path).stdout)
     assert len(review["win_rates"]) == 19

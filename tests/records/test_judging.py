@@ -64,6 +64,8 @@ def test_a_result_that_is_not_understood_gets_a_note():
     assert [verdict.record.result for verdict in verdicts] == [None] * 5
     assert all("'W. Chen won' is not understood" in verdict.remark for verdict in verdicts[:3])
     assert [verdict.remark for verdict in verdicts[3:]] == [None, None]
+    with pytest.warns(UserWarning, match="'W. Chen won' is not understood"):
+        azjax.read_records(texts[1])
 
 
 def test_the_command_shows_a_reason_and_says_what_a_conversion_left_out(tmp_path):

@@ -65,9 +65,24 @@ def _usable_records(path: Path, config: Config, note: Callable[[str], None]) -> 
             f"Left out {len(found) - len(records):,} of {counted(len(found), 'game')} as "
             f"unreadable, empty, or not {game_in_words(rules)}."
         )
+    if config.learning.value_weight:
+        records = _with_results(records, note)
     # A tournament's files are in order of opening, and a pool should have many. The moves are
     # reversed, so that this is not the hash that holds games out. The files' names play no part.
     return sorted(records, key=lambda record: (hash_of(record.moves[::-1]), _contents(record)))
+
+
+def _with_results(records: list[Record], note: Callable[[str], None]) -> list[Record]:
+    """The value would learn a game with no result as a draw."""
+    unstated = [record for record in records if not record.result]
+    verdicts = zip(unstated, judge(unstated), strict=True)
+    undecided = {id(record) for record, verdict in verdicts if not verdict.record.result}
+    way_out = "to learn from the moves alone, set learning.value_weight = 0"
+    if records and len(undecided) == len(records):
+        raise UserError(f"none of the games has a result for the value to learn; {way_out}.")
+    if undecided:
+        note(f"Left out {counted(len(undecided), 'game')} with no result; {way_out}.")
+    return [record for record in records if id(record) not in undecided]
 
 
 def _contents(record: Record) -> str:

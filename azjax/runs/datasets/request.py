@@ -13,6 +13,13 @@ from azjax.storage import folders
 from azjax.storage.catalogue import SHIPPED, find_model, trusted_spec
 from azjax.storage.dataset import MARKER, DataFolder
 
+# The digest of renju15 before its card was corrected, and after.
+SAME_WEIGHTS = {
+    "e96128ab965941e582b0a666e128464eb198837ca9c9d15db2533aa9fbfc6b85": (
+        "dc98af0abcde902a01d0cd346b24401a7c433a19f1116396453c2a5d471c61b4"
+    )
+}
+
 
 class DataRequest(NamedTuple):
     model: Path
@@ -31,6 +38,7 @@ class DataRequest(NamedTuple):
         # A setting that is newer than the set had its default there.
         stored, defaults = manifest["made_by"], _settings_that_count(Config())
         stored = stored | {name: table | stored.get(name, {}) for name, table in defaults.items()}
+        stored["model"] = SAME_WEIGHTS.get(stored.get("model"), stored.get("model"))
         if self.model.parent == SHIPPED and stored.get("model") != self.made_by["model"]:
             raise UserError(
                 f"{self.folder.path} was begun with another model than this release's "

@@ -71,13 +71,13 @@ class Sweep:
             is_baseline = row["variant"] == results["baseline"]
             counts = str(row["seeds"]), f"{row['seconds']:.0f}", f"{row['positions']:,}"
             difference = "baseline" if is_baseline else _estimate(row, "difference")
-            cells.append([row["variant"], *counts, _estimate(row, "elo"), difference])
+            cells.append([printable(row["variant"]), *counts, _estimate(row, "elo"), difference])
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = [
             "  ".join([name.ljust(widths[0]), *map(str.rjust, others, widths[1:])])
             for name, *others in cells
         ]
-        return "\n".join([*lines, *_footnotes(results)])
+        return "\n".join([*lines, *map(printable, _footnotes(results))])
 
 
 def write_results(folder: SweepFolder, results: dict[str, Any]) -> None:
@@ -92,6 +92,8 @@ def as_csv(rows: Sequence[Row]) -> str:
     >>> print(as_csv([{"variant": "+deep", "elo": 5, "elo_interval": [-1, 11]}]), end="")
     variant,elo,elo_low,elo_high
     '+deep,5,-1,11
+    >>> as_csv([{"variant": "a" + chr(27)}]).split()[1] == r"a\\x1b"
+    True
     """
     flat_rows = [_columns(row) for row in rows]
     text = io.StringIO()
@@ -108,8 +110,8 @@ def _columns(row: Row) -> Row:
             name = key.removesuffix("_interval")
             columns[f"{name}_low"], columns[f"{name}_high"] = value or (None, None)
         elif isinstance(value, str):
-            looks_like_a_formula = value.startswith(("=", "+", "-", "@"))
-            columns[key] = "'" * looks_like_a_formula + printable(value)
+            is_like_a_formula = value.startswith(("=", "+", "-", "@"))  # to a spreadsheet
+            columns[key] = "'" * is_like_a_formula + printable(value)
         else:
             columns[key] = value
     return columns

@@ -12,7 +12,7 @@ import azjax
 from azjax import UserError
 from azjax.core.batching import stack
 from azjax.core.stepping import replay_moves
-from azjax.runs.datasets.chunks import hash_of
+from azjax.runs.datasets.chunks import find_chunks, hash_of
 from azjax.runs.datasets.generating import generate
 from azjax.runs.datasets.request import make_data_request
 from azjax.runs.runner import Stop
@@ -144,6 +144,25 @@ def test_learning_from_a_data_set_resumes_exactly_and_names_a_damaged_shard(data
 
 
 @pytest.mark.slow
+def test_a_run_does_not_go_on_with_other_games(data, trained_run, tmp_path):
+    games = shutil.copytree(trained_run / "games", tmp_path / "games")
+    shards = shutil.copytree(data, tmp_path / "shards")
+    for source in games, shards:
+        azjax.train("tiny", f"{source}-run", overrides=LEARNING, data=source, iterations=1)
+    renamed = min(games.iterdir()).rename(games / "renamed.sgf")
+    assert azjax.train(run=f"{games}-run", iterations=2).card["iterations"] == 2
+
+    renamed.unlink()
+    write(trained_run, shards, sum(len(shard["ply"]) for shard in shards_of(shards)) + 1)
+    for run in tmp_path / "games-run", tmp_path / "shards-run":
+        before = contents_of(run)
+        for words in ("--run", run), ("--from", f"{run}@1", "--run", tmp_path / "fork"):
+            result = azjax_command("train", *words, "--iterations", 3)
+            assert result.returncode == 2 and "are not those that" in result.stderr
+        assert contents_of(run) == before
+
+
+@pytest.mark.slow
 def test_learning_from_records(trained_run, tmp_path):
     azjax.train("tiny", tmp_path, overrides=LEARNING, data=trained_run / "games")
     lines = metrics_of(tmp_path)
@@ -166,3 +185,17 @@ def test_held_out_accuracy_is_the_share_of_moves_that_the_network_guesses(traine
     ]
     assert metrics_of(tmp_path)[0]["held_out_accuracy"] == pytest.approx(np.mean(guessed))
     assert any(guessed)
+
+
+def test_a_game_with_no_result_is_not_learnt_as_a_draw(tmp_path):
+    def positions(text, value_weight):
+        (tmp_path / "games.txt").write_text(text)
+        changes = {"data.path": str(tmp_path), "learning.value_weight": value_weight}
+        chunks = find_chunks(azjax.load_config("laptop", changes), None, lambda note: None)
+        return sum(chunk.positions for chunk in chunks)
+
+    unfinished, resigned, five = "h8 i9 *\n", "h8 i8 j8 1-0\n", "h8 a1 i8 a3 j8 a5 k8 a7 l8\n"
+    assert positions(unfinished + resigned + five, 1.0) == 3 + 9
+    assert positions(unfinished + resigned + five, 0.0) == 2 + 3 + 9
+    with pytest.raises(azjax.UserError, match="none of the games has a result"):
+        positions(unfinished, 1.0)
