@@ -28,7 +28,7 @@ MOST_UPLOADED, MOST_A_FILE = 64 * 2**20, 16 * 2**20
 SMALL = {
     "selfplay.slots": 16,
     "learning.batch_size": 64,
-    "learning.rate": 5e-4,
+    "learning.rate": 2.5e-4,
     "replay.capacity": 8000,
     "replay.min_positions": 1000,
     "rating.games": 16,
