@@ -12,7 +12,7 @@ from azjax.config.settings import Config
 from azjax.core.batching import take
 from azjax.core.compiling import Tuning, compiled, on_cpu
 from azjax.core.cores import allowed_cores
-from azjax.core.launching import OneAtATime
+from azjax.core.launching import Paced
 from azjax.errors import UserError
 
 AXIS = "slots"
@@ -55,7 +55,7 @@ class Devices:
 
     def paced(self, program: Any) -> Any:
         """A program for these devices, made safe to call without waiting for its results."""
-        return OneAtATime(program) if self._share_threads else program
+        return Paced(program) if self._share_threads else program
 
     def shardings(self, layout: Any) -> Any:
         return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), layout)

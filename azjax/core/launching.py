@@ -5,8 +5,8 @@ device's part of a program and to run it. A launch keeps its thread while it wai
 device's queue, and a running part keeps its thread while it waits for the other parts in an
 exchange. So once a slow device's queue is full, no thread is left to run that device's part.
 
-Here a program is launched only when the one before has ended, so that no queue builds up. That
-costs little, since the host would otherwise work on a core that a device needs.
+Here no queue builds up: one program runs, and only the next waits behind it, so that the devices
+do not stand idle while the host prepares that one.
 """
 
 import contextlib
@@ -21,21 +21,24 @@ import jax
 MOST_THREADS = 16
 
 _lock = threading.Lock()
-_under_way: list[jax.Array] = []  # a result of the latest program
+_under_way: list[jax.Array] = []  # a result of the program that runs, and of the one that waits
 
 
-class OneAtATime:
-    """A program whose calls first wait for the last call of any such program, from any thread."""
+class Paced:
+    """A program whose call first waits until at most one such program, from any thread, is left."""
 
     def __init__(self, program: Callable[..., Any]) -> None:
         self._program: Any = program
 
     def __call__(self, *arguments: Any) -> Any:
         with _lock:
-            # If that program failed, its own caller gets the error.
-            with contextlib.suppress(jax.errors.JaxRuntimeError):
-                jax.block_until_ready(_under_way)
-            _under_way.clear()
+            if len(_under_way) > 1:
+                earlier, later = _under_way
+                # If a program has failed, its own caller gets the error.
+                with contextlib.suppress(jax.errors.JaxRuntimeError):
+                    # A result that was donated to the later program can no longer be waited for.
+                    (later if earlier.is_deleted() else earlier).block_until_ready()
+                del _under_way[0]
             results = self._program(*arguments)
             # All of a program's results are ready together, so one will do.
             smallest = min(jax.tree.leaves(results), key=lambda result: result.size)

@@ -32,17 +32,21 @@ def delay():
 
 def check_exchanges():
     devices = Devices()
-    count = devices.program(lambda total: jax.lax.pmean(total + 1 + delay(), AXIS), COPIED, COPIED)
+
+    def add_one(total):
+        return jax.lax.pmean(total + 1 + delay(), AXIS)
+
+    counters = [devices.program(add_one, COPIED, COPIED, donate_argnums=given) for given in ((), 0)]
     on_one_device = jax.jit(lambda x: jnp.sin(x @ x))
 
-    def count_up():
+    def count_up(count):
         total = devices.put(np.float32(0), COPIED)
         for _ in range(CALLS):
             total = count(total)
         return float(total)
 
     with concurrent.futures.ThreadPoolExecutor(2 + MOST_THREADS) as threads:
-        totals = [threads.submit(count_up) for _ in range(2)]
+        totals = [threads.submit(count_up, counter) for counter in counters]
         for _ in range(10 * CALLS):
             threads.submit(lambda: jax.device_get(on_one_device(np.ones((60, 60), np.float32))))
     assert [total.result() for total in totals] == [CALLS, CALLS]
