@@ -19,6 +19,7 @@ from azjax.search.evaluators import PER_PLY
 from azjax.search.proofs import edge_plies, proof_so_far
 
 T = TypeVar("T")
+_Known = tuple[Array, Array]  # [B, N, K] each: a tree's rewards, and its discounts
 # The most nodes of a tree whose paths an accelerator takes whole. Compiling slows with the length.
 SMALL_TREE = 65
 
@@ -47,14 +48,14 @@ def back_up(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
         above = reward + discount * below
         return above, (below, above)
 
-    def along(path: Path, carry: tuple) -> tuple[tuple, Array]:
+    def along(path: Path, carry: tuple) -> tuple:
         value, edge_stats, node_stats = carry
         rewards = get_in_rows(tree.children_rewards, *path)
         discounts = get_in_rows(tree.children_discounts, *path)
         value, (below, above) = _scan_upwards(across_edge, value, (rewards, discounts))
         edge_stats = average_in(*edge_stats, below, *path)
         node_stats = average_in(*node_stats, above, path.nodes)
-        return (value, edge_stats, node_stats), jnp.ones(len(value), bool)
+        return value, edge_stats, node_stats
 
     stats = (tree.children_values, tree.children_visits), (tree.node_values, tree.node_visits)
     _, edge_stats, node_stats = _climb(tree, node, edge, along, (value, *stats))
@@ -73,62 +74,77 @@ def prove_upwards(tree: Tree, node: Array, edge: Array, result: Array) -> Tree:
     All three are `[B]`. A game whose node is -1 is left alone.
     """
 
-    def across_node(below: tuple[Array, Array], facts: tuple[Array, Array, Array]) -> tuple:
-        (is_settled, result), (best_other, others_closed, scale) = below, facts
-        best = jnp.maximum(result, best_other)
-        # Another leaf of the same round may have settled the edge already, and so wiped its sign.
-        is_proven = is_settled & ((best > 0) | others_closed) & (scale != 0)
-        return (is_proven, scale * best), below
+    def settle(known: _Known, path: Path, results: Array) -> _Known:
+        return set_in_rows(known[0], results, *path), set_in_rows(known[1], 0, *path)
 
-    def along(path: Path, carry: tuple) -> tuple[tuple, Array]:
-        result, rewards, discounts = carry
-        now = tree.replace(children_rewards=rewards, children_discounts=discounts)
-        games = jnp.arange(len(result))[:, None]
-        best_other, others_closed = proof_so_far(now, games, path.nodes, apart_from=path.edges)
-        sign = get_in_rows(discounts, *_edge_into(tree, path.nodes))
-        scale = sign * PER_PLY ** edge_plies(tree, path.nodes)
-        (is_proven, result), (is_settled, results) = _scan_upwards(
-            across_node, (jnp.ones(len(result), bool), result), (best_other, others_closed, scale)
-        )
-        settled = jnp.where(is_settled, path.nodes, -1), path.edges
-        rewards = set_in_rows(rewards, results, *settled)
-        return (result, rewards, set_in_rows(discounts, 0, *settled)), is_proven
+    def edge_by_edge(known: _Known) -> _Known:
+        def one_edge(carry: tuple[_Known, Path, Array]) -> tuple[_Known, Path, Array]:
+            # Writing comes first: a read of the arrays as they were would make XLA copy them.
+            known, path, results = carry
+            known = settle(known, path, results)
+            return known, *_proofs_above(tree, known, path, results[:, 0])
 
-    start = result, tree.children_rewards, tree.children_discounts
-    _, rewards, discounts = _climb(tree, node, edge, along, start)
+        first = _proofs_above(tree, known, Path(node[:, None], edge[:, None]), result)
+        return jax.lax.while_loop(lambda c: (c[1].nodes >= 0).any(), one_edge, (known, *first))[0]
+
+    def all_at_once(known: _Known) -> _Known:
+        return settle(known, *_proofs_above(tree, known, _whole_path(tree, node, edge), result))
+
+    known = tree.children_rewards, tree.children_discounts
+    rewards, discounts = _as_suits(tree, edge_by_edge, all_at_once, known)
     return tree.replace(children_rewards=rewards, children_discounts=discounts)
 
 
 def add_virtual_visits(tree: Tree, node: Array, edge: Array, count: int) -> Tree:
     """Adds to the visits from `edge` of `node` up to the root, and leaves the values alone."""
 
-    def along(path: Path, visits: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
-        edge_visits = add_in_rows(visits[0], count, *path)
-        return (edge_visits, add_in_rows(visits[1], count, path.nodes)), jnp.ones(len(node), bool)
+    def along(path: Path, visits: tuple[Array, Array]) -> tuple[Array, Array]:
+        return add_in_rows(visits[0], count, *path), add_in_rows(visits[1], count, path.nodes)
 
     visits = _climb(tree, node, edge, along, (tree.children_visits, tree.node_visits))
     return tree.replace(children_visits=visits[0], node_visits=visits[1])
 
 
-def _climb(
-    tree: Tree, node: Array, edge: Array, along: Callable[[Path, T], tuple[T, Array]], start: T
-) -> T:
-    """Takes `start` through `along` for each stretch from `edge` of `node` to the root.
+def _proofs_above(tree: Tree, known: _Known, path: Path, result: Array) -> tuple[Path, Array]:
+    """The edges into a path's nodes that are settled once its lowest edge has the `[B]` result;
+    and their `[B, L]` results."""
 
-    `along` also says which of the `[B]` games are to climb further.
-    """
+    def across_node(below: tuple[Array, Array], facts: tuple[Array, Array, Array]) -> tuple:
+        (is_settled, result), (best_other, others_closed, scale) = below, facts
+        best = jnp.maximum(result, best_other)
+        # Another leaf of the same round may have settled the edge already, and so wiped its sign.
+        above = is_settled & ((best > 0) | others_closed) & (scale != 0), scale * best
+        return above, above
+
+    tree = tree.replace(children_rewards=known[0], children_discounts=known[1])
+    games = jnp.arange(len(result))[:, None]
+    best_other, others_closed = proof_so_far(tree, games, path.nodes, apart_from=path.edges)
+    parents, edges = _edge_into(tree, path.nodes)
+    sign = get_in_rows(tree.children_discounts, parents, edges)
+    facts = best_other, others_closed, sign * PER_PLY ** edge_plies(tree, path.nodes)
+    _, (is_settled, results) = _scan_upwards(across_node, (path.nodes[:, 0] >= 0, result), facts)
+    return Path(jnp.where(is_settled, parents, -1), edges), results
+
+
+def _climb(tree: Tree, node: Array, edge: Array, along: Callable[[Path, T], T], start: T) -> T:
+    """Takes `start` through `along` for each stretch from `edge` of `node` to the root."""
 
     def one_edge(carry: tuple[Array, Array, T]) -> tuple[Array, Array, T]:
         node, edge, so_far = carry
-        so_far, climbs_on = along(Path(node[:, None], edge[:, None]), so_far)
-        return *_edge_into(tree, jnp.where(climbs_on, node, -1)), so_far
+        return *_edge_into(tree, node), along(Path(node[:, None], edge[:, None]), so_far)
 
     def edge_by_edge(start: T) -> T:
         return jax.lax.while_loop(lambda c: (c[0] >= 0).any(), one_edge, (node, edge, start))[2]
 
     def all_at_once(start: T) -> T:
-        return along(_whole_path(tree, node, edge), start)[0]
+        return along(_whole_path(tree, node, edge), start)
 
+    return _as_suits(tree, edge_by_edge, all_at_once, start)
+
+
+def _as_suits(
+    tree: Tree, edge_by_edge: Callable[[T], T], all_at_once: Callable[[T], T], start: T
+) -> T:
     if tree.parents.shape[1] > SMALL_TREE:
         return edge_by_edge(start)
     return jax.lax.platform_dependent(start, cpu=edge_by_edge, default=all_at_once)

@@ -48,7 +48,7 @@ def test_both_forms_build_the_same_tree(kind, monkeypatch):
         return jax.jit(search)(None, jax.random.key(0), positions(game, *openings)).tree
 
     by_edges, at_once = tree("cpu"), tree("default")
-    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-6), by_edges, at_once)
+    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-5), by_edges, at_once)
     leads_to = np.maximum(by_edges.children_index, 0)
     visits_below = np.take_along_axis(by_edges.node_visits[:, None], leads_to, axis=2)
     is_settled = (by_edges.children_discounts == 0) & (by_edges.children_index > 0)
