@@ -16,7 +16,7 @@ from azjax.core.launching import Paced
 from azjax.errors import UserError
 
 AXIS = "slots"
-SPLIT, COPIED = PartitionSpec(AXIS), PartitionSpec()
+SHARDED, REPLICATED = PartitionSpec(AXIS), PartitionSpec()
 # With less of a batch than this, a core spends longer exchanging gradients than finding them.
 SMALLEST_BATCH_SHARE = 4
 

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from azjax.core.compiling import compiled, compiling_meanwhile
-from azjax.core.devices import COPIED, shared_out
+from azjax.core.devices import REPLICATED, shared_out
 from azjax.core.stored_programs import StoredProgram
 from azjax.engines.batches import Verdict
 from azjax.engines.root_report import report_roots
@@ -36,8 +36,8 @@ class Slices:
         grow = functools.partial(_grown, search, spread)
         self._grow: Any = compiled(grow, donate_argnums=2)
         if spread:
-            self._grow = spread.mesh().program(grow, COPIED, COPIED, donate_argnums=2)
-        self._everywhere = spread.mesh().shardings(COPIED) if spread else None
+            self._grow = spread.mesh().program(grow, REPLICATED, REPLICATED, donate_argnums=2)
+        self._everywhere = spread.mesh().shardings(REPLICATED) if spread else None
         # (weights, states, capacity) -> trees
         self.plant: Any = jax.jit(
             functools.partial(_planted, search), static_argnums=2, out_shardings=self._everywhere
@@ -86,7 +86,7 @@ class StoredSlices(Slices):
         self._grow = devices.paced(steps["grow"])
         self.replant, self.report = steps["replant"], steps["report"]
         self.plant = lambda weights, states, capacity: steps["plant"](weights, states)
-        self._everywhere = devices.shardings(COPIED)
+        self._everywhere = devices.shardings(REPLICATED)
 
 
 def slices_of(search: Puct, spread: Spread | None = None) -> Slices:

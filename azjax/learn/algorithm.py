@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from azjax.core.compiling import Call, compiled
-from azjax.core.devices import COPIED, SPLIT, own_key
+from azjax.core.devices import REPLICATED, SHARDED, own_key
 from azjax.learn.learner import LearnerState, rate_factor
 from azjax.learn.losses import Terms
 from azjax.learn.samples import Batch
@@ -20,7 +20,7 @@ from azjax.learn.steps import Step, Steps
 from azjax.nets.network import Weights
 
 # Of a TrainState's arrays: the key, the games, the replay, the learner and the champion.
-LAYOUT = COPIED, SPLIT, SPLIT, COPIED, COPIED
+LAYOUT = REPLICATED, SHARDED, SHARDED, REPLICATED, REPLICATED
 
 
 class Algorithm:
@@ -38,8 +38,8 @@ class Algorithm:
         )
         self.loss_terms = self._find_loss_terms()
         self._first_counters = Counters(dict.fromkeys([*self.loss_terms, "gradient_norm"], 0.0))
-        inputs = COPIED, COPIED, COPIED, COPIED, SPLIT, COPIED, COPIED
-        self.learn_program = self.devices.program(self._learn, inputs, COPIED)
+        inputs = REPLICATED, REPLICATED, REPLICATED, REPLICATED, SHARDED, REPLICATED, REPLICATED
+        self.learn_program = self.devices.program(self._learn, inputs, REPLICATED)
         layout = self.devices.shardings(LAYOUT)
         self.first_program = compiled(self._first_arrays, tuning="run once", out_shardings=layout)
 
@@ -71,7 +71,7 @@ class Algorithm:
         """An iteration's large programs, in the order of their use."""
         state = self.shapes
         sum_shape = jax.ShapeDtypeStruct((), jnp.float32)
-        sums = self.devices.laid_out(dict.fromkeys(state.counters.losses, sum_shape), COPIED)
+        sums = self.devices.laid_out(dict.fromkeys(state.counters.losses, sum_shape), REPLICATED)
         place, data = state.counters.iteration_and_step, self.data_shapes()
         arguments = state.learner, sums, state.key, place, data, 1.0, 1
         return {"learning": Call(self.learn_program, arguments)}
@@ -102,7 +102,7 @@ class Algorithm:
         """Starts one compiled call, of at most `steps_a_call` optimiser steps."""
         counters, sums = state.counters, state.counters.losses
         if not isinstance(sums["gradient_norm"], Array):
-            sums = self.devices.put({name: np.float32(sums[name]) for name in sums}, COPIED)
+            sums = self.devices.put({name: np.float32(sums[name]) for name in sums}, REPLICATED)
         factor = rate_factor(self.config.learning.schedule, counters.iteration)
         learner, sums = self.learn_program(
             state.learner, sums, state.key, counters.iteration_and_step, data, factor, steps

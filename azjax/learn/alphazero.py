@@ -8,7 +8,7 @@ from jax import Array
 
 from azjax.core import hosts
 from azjax.core.compiling import Call
-from azjax.core.devices import COPIED, SPLIT, own_key
+from azjax.core.devices import REPLICATED, SHARDED, own_key
 from azjax.learn.algorithm import Algorithm, mean
 from azjax.learn.gating import Gate
 from azjax.learn.replay import Replay, ReplayBuffer
@@ -71,9 +71,9 @@ class AlphaZero(Algorithm):
         )
         # On a CPU, a convolution's gradient runs 10 to 30 times slower inside a loop.
         self.steps_a_call = STEPS_A_CALL if config.network.architecture == "sparse" else 1
-        inputs = COPIED, COPIED, COPIED, SPLIT, COPIED
-        self.play_program = devices.program(self._play_one_move, inputs, SPLIT)
-        self.remember = devices.program(self.buffer.add, SPLIT, SPLIT, donate_argnums=0)
+        inputs = REPLICATED, REPLICATED, REPLICATED, SHARDED, REPLICATED
+        self.play_program = devices.program(self._play_one_move, inputs, SHARDED)
+        self.remember = devices.program(self.buffer.add, SHARDED, SHARDED, donate_argnums=0)
 
     def play_move(self, state: TrainState) -> tuple[Games, Samples]:
         counters, schedule = state.counters, self.config.search.temperature
@@ -85,7 +85,7 @@ class AlphaZero(Algorithm):
     def data(self, state: TrainState) -> tuple[Replay, Array]:
         """What `draw` gets: the replay, and `[slots]` positions played before it began."""
         lost = np.full(self.config.selfplay.slots, self._lost_positions(state), np.int32)
-        return state.replay, self.devices.put(lost, SPLIT)
+        return state.replay, self.devices.put(lost, SHARDED)
 
     def draw(self, data: tuple[Replay, Array], key: Array) -> Batch:
         replay, lost = data
@@ -101,11 +101,11 @@ class AlphaZero(Algorithm):
             positions=selfplay.slots * selfplay.moves,
             games=games,
         )
-        cleared = self.devices.put(jax.tree.map(np.zeros_like, tally), SPLIT)
+        cleared = self.devices.put(jax.tree.map(np.zeros_like, tally), SHARDED)
         resigning = state.games.resigning
         if resigning:
             threshold = safe_threshold(hosts.whole(resigning.evidence), selfplay.false_resignations)
-            everywhere = self.devices.put(np.full(selfplay.slots, threshold, np.float32), SPLIT)
+            everywhere = self.devices.put(np.full(selfplay.slots, threshold, np.float32), SHARDED)
             resigning = resigning._replace(threshold=everywhere)
             metrics["resign_threshold"] = None if threshold == NEVER else round(threshold, 2)
         state = state._replace(games=state.games._replace(tally=cleared, resigning=resigning))

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from azjax.core.devices import AXIS, COPIED, SPLIT
+from azjax.core.devices import AXIS, REPLICATED, SHARDED
 from azjax.learn.algorithm import Algorithm
 from azjax.learn.losses import Terms
 from azjax.learn.samples import Batch
@@ -37,7 +37,7 @@ class FromBatches(Algorithm):
     ) -> Steps[TrainState]:
         """Gradient descent, after which the latest weights play."""
         state = yield from self.optimise(
-            state, steps, lambda step: self.devices.put(batch_at(step), SPLIT)
+            state, steps, lambda step: self.devices.put(batch_at(step), SHARDED)
         )
         return state._replace(champion=state.learner.average)
 
@@ -53,14 +53,14 @@ class FromBatches(Algorithm):
             states = jax.vmap(lambda _: game.init())(jnp.zeros(size))
             return targets.batch(states, targets.zeros(size))
 
-        return self.devices.laid_out(jax.eval_shape(blank), SPLIT)
+        return self.devices.laid_out(jax.eval_shape(blank), SHARDED)
 
 
 class Supervised(FromBatches):
     def __init__(self, setup: Setup, stream: BatchStream) -> None:
         super().__init__(setup)
         self.stream = stream
-        self._judge = self.devices.program(self._judge_one_batch, (COPIED, SPLIT), COPIED)
+        self._judge = self.devices.program(self._judge_one_batch, (REPLICATED, SHARDED), REPLICATED)
 
     def iteration(self, state: TrainState) -> Steps[TrainState]:
         steps = self.config.data.steps
@@ -79,7 +79,7 @@ class Supervised(FromBatches):
 
     @functools.cached_property
     def _held_out(self) -> list[Batch]:
-        return self.devices.put(self.stream.held_out(), SPLIT)
+        return self.devices.put(self.stream.held_out(), SHARDED)
 
     def _judge_one_batch(self, weights: Weights, batch: Batch) -> Terms:
         network = self.setup.network

@@ -11,7 +11,7 @@ import numpy as np
 from azjax.config.model_kinds import MAIN
 from azjax.core import hosts
 from azjax.core.compiling import compiled
-from azjax.core.devices import COPIED
+from azjax.core.devices import REPLICATED
 from azjax.errors import UserError
 from azjax.learn.algorithm import Algorithm
 from azjax.learn.state import TrainState
@@ -40,7 +40,7 @@ def begin(request: Request, algorithm: Algorithm, recorder: Recorder) -> Start:
         start = _load(checkpoint, algorithm)
         # A fork goes on exactly as its source did, unless it is given another seed.
         run_key, _, _ = np.asarray(algorithm.keys())
-        state = start.state._replace(key=algorithm.devices.put(run_key, COPIED))
+        state = start.state._replace(key=algorithm.devices.put(run_key, REPLICATED))
         start = start._replace(state=state)
     else:
         weights = _weights_from(request.init, algorithm) if request.init else None
@@ -120,7 +120,7 @@ def _after(piece: Piece, state: TrainState, algorithm: Algorithm) -> Start:
     counters = state.counters._replace(
         iteration=card["iterations"], positions=card["positions"], games=card["games"]
     )
-    learner = state.learner._replace(steps=algorithm.devices.put(np.int32(steps), COPIED))
+    learner = state.learner._replace(steps=algorithm.devices.put(np.int32(steps), REPLICATED))
     state = state._replace(counters=counters, learner=learner)
     return Start(state, counters.iteration, card["seconds"])
 

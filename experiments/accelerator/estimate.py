@@ -22,7 +22,7 @@ from kernels import Program
 
 import azjax
 from azjax.core.compiling import Call
-from azjax.core.devices import COPIED, SPLIT, Devices
+from azjax.core.devices import REPLICATED, SHARDED, Devices
 from azjax.engines import slices
 from azjax.engines.spread import LEAVES_ON_AN_ACCELERATOR, Spread
 from azjax.learn.alphazero import AlphaZero
@@ -47,14 +47,14 @@ def forward_pass(alphazero):
     def forward(weights, states):
         return network.apply(weights, network.inputs(states))
 
-    program = alphazero.devices.program(forward, (COPIED, SPLIT), SPLIT)
+    program = alphazero.devices.program(forward, (REPLICATED, SHARDED), SHARDED)
     return Call(program, (state.champion, state.games.states))
 
 
 def remembering(alphazero):
     search = alphazero.calls()["search"]
     samples = alphazero.devices.laid_out(
-        jax.eval_shape(search.program, *search.arguments)[1], SPLIT
+        jax.eval_shape(search.program, *search.arguments)[1], SHARDED
     )
     return Call(alphazero.remember, (alphazero.shapes.replay, samples))
 
@@ -67,8 +67,10 @@ def one_position(alphazero):
     states = jax.eval_shape(jax.vmap(lambda _: game.init()), np.zeros(1))
     tree = jax.eval_shape(functools.partial(search.blank, capacity=TREE_NODES), weights, states)
     grow = functools.partial(slices._grown, search, Spread(1, LEAVES_ON_AN_ACCELERATOR))
-    program = devices.program(grow, COPIED, COPIED, donate_argnums=2)
-    return Call(program, (weights, np.uint32(0), devices.laid_out(tree, COPIED), np.int32([0, 0])))
+    program = devices.program(grow, REPLICATED, REPLICATED, donate_argnums=2)
+    return Call(
+        program, (weights, np.uint32(0), devices.laid_out(tree, REPLICATED), np.int32([0, 0]))
+    )
 
 
 def totals(kernels):

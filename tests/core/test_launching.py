@@ -11,7 +11,7 @@ import optax
 import pytest
 
 import azjax
-from azjax.core.devices import AXIS, COPIED, Devices
+from azjax.core.devices import AXIS, REPLICATED, Devices
 from azjax.core.launching import MOST_THREADS
 from azjax.learn.alphazero import AlphaZero
 from azjax.learn.setup import Setup
@@ -36,11 +36,13 @@ def check_exchanges():
     def add_one(total):
         return jax.lax.pmean(total + 1 + delay(), AXIS)
 
-    counters = [devices.program(add_one, COPIED, COPIED, donate_argnums=given) for given in ((), 0)]
+    counters = [
+        devices.program(add_one, REPLICATED, REPLICATED, donate_argnums=given) for given in ((), 0)
+    ]
     on_one_device = jax.jit(lambda x: jnp.sin(x @ x))
 
     def count_up(count):
-        total = devices.put(np.float32(0), COPIED)
+        total = devices.put(np.float32(0), REPLICATED)
         for _ in range(CALLS):
             total = count(total)
         return float(total)

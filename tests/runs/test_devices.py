@@ -14,7 +14,7 @@ from azjax import UserError
 from azjax.config.files import preset_names
 from azjax.core.batching import take
 from azjax.core.compiling import Call
-from azjax.core.devices import COPIED, SPLIT, Devices
+from azjax.core.devices import REPLICATED, SHARDED, Devices
 from azjax.games.building import build_game
 from azjax.nets.network import Network
 from azjax.runs import cost, memory
@@ -42,7 +42,7 @@ def stored_state(trainer):
 
 def check_self_play_is_independent(algorithm, state):
     # Every slot starts from the same position, so only a device's own key can part the games.
-    same = algorithm.devices.put(take(jax.device_get(state.games), np.zeros(8, int)), SPLIT)
+    same = algorithm.devices.put(take(jax.device_get(state.games), np.zeros(8, int)), SHARDED)
     state = state._replace(games=same)
     for _ in range(3):
         state = state.after_move(games=algorithm.play_move(state)[0])
@@ -59,7 +59,9 @@ def check_a_sharded_step_equals_one_devices(algorithms, state):
     batch = jax.device_get(sample(replay, jax.random.key(0), 32))
     split, whole = (
         jax.device_get(
-            p.devices.program(p.setup.learner.update, (COPIED, SPLIT), COPIED)(learner, batch)
+            p.devices.program(p.setup.learner.update, (REPLICATED, SHARDED), REPLICATED)(
+                learner, batch
+            )
         )
         for p in algorithms
     )

@@ -13,7 +13,7 @@ from azjax.config.settings import Config
 from azjax.core import hosts
 from azjax.core.batching import take
 from azjax.core.compiling import compiled, on_cpu
-from azjax.core.devices import COPIED, SPLIT, Devices, choose_devices
+from azjax.core.devices import REPLICATED, SHARDED, Devices, choose_devices
 from azjax.core.random_openings import random_opening
 from azjax.games.building import build_game
 from azjax.models.model import Model
@@ -110,8 +110,8 @@ def _training_jobs(training: Training) -> dict[str, Job]:
 
 def _playing_jobs(player: Model) -> dict[str, Job]:
     states, alone = _openings(player.game, 5), Devices(jax.devices()[:1])
-    weights = alone.put(jax.device_get(player.weights), COPIED)
-    first = alone.put(take(states, slice(1)), SPLIT)
+    weights = alone.put(jax.device_get(player.weights), REPLICATED)
+    first = alone.put(take(states, slice(1)), SHARDED)
     return {
         "one_game_per_s": one_game_job(player, states, 800),
         "one_game320_per_s": one_game_job(player, states, 320),
@@ -127,7 +127,7 @@ def _batch_jobs(training: Training) -> dict[str, Job]:
         training.state.champion,
     )
     openings = _openings(alphazero.setup.game, alphazero.config.selfplay.slots)
-    many, few = devices.put((openings, take(openings, slice(_long_batch(training)))), SPLIT)
+    many, few = devices.put((openings, take(openings, slice(_long_batch(training)))), SHARDED)
 
     def search(**settings: Any) -> Any:
         changed = override(alphazero.config.search, settings | {"reuse_tree": False})

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from azjax.core.batching import take
-from azjax.core.devices import COPIED, SPLIT, Devices
+from azjax.core.devices import REPLICATED, SHARDED, Devices
 from azjax.engines.engine import Budget, Task
 from azjax.engines.players import Turn
 from azjax.models.model import Model
@@ -53,7 +53,7 @@ def batch_job(devices: Devices, tree_of: Any, search: Any, weights: Any, states:
         visits = tree_of(search, weights, states).node_visits[:, 1:]
         return visits.sum(axis=1) / search.simulations
 
-    program = devices.program(depths, (COPIED, SPLIT), SPLIT)
+    program = devices.program(depths, (REPLICATED, SHARDED), SHARDED)
     simulations = search.simulations * len(states.player)
     slow = search.simulations > LONG_SEARCH
     return Job(functools.partial(program, weights, states), simulations, slow)

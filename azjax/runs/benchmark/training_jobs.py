@@ -11,7 +11,7 @@ from jax import Array
 from azjax.config.files import override
 from azjax.config.settings import Config
 from azjax.core.compiling import on_cpu
-from azjax.core.devices import COPIED, SPLIT, Devices
+from azjax.core.devices import REPLICATED, SHARDED, Devices
 from azjax.learn.alphazero import AlphaZero
 from azjax.learn.setup import Setup
 from azjax.learn.steps import finish
@@ -120,8 +120,8 @@ def network_job(devices: Devices, network: Network, weights: Any, states: Any, c
 
         return jax.lax.fori_loop(0, calls, call, inputs)
 
-    program = devices.program(loop, (COPIED, SPLIT), SPLIT)
-    inputs = devices.program(network.inputs, SPLIT, SPLIT)(states)
+    program = devices.program(loop, (REPLICATED, SHARDED), SHARDED)
+    inputs = devices.program(network.inputs, SHARDED, SHARDED)(states)
     return Job(functools.partial(program, weights, inputs), calls * len(states.player))
 
 

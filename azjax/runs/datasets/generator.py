@@ -9,7 +9,7 @@ from jax import Array
 
 from azjax.config.settings import Config
 from azjax.core.compiling import Call, compiled
-from azjax.core.devices import COPIED, SPLIT, Devices, own_key
+from azjax.core.devices import REPLICATED, SHARDED, Devices, own_key
 from azjax.learn.selfplay import Games, SelfPlay
 from azjax.models.model import Model
 from azjax.nets.network import Weights
@@ -37,10 +37,12 @@ class Generator:
         player = SelfPlay.from_config(model.network, config.search, config.selfplay)
         self.player = dataclasses.replace(player, play_out=1.0, resigns=False)
         self.config, self.devices = config, devices
-        self.weights = devices.put(jax.device_get(model.weights), COPIED)
-        self._move = devices.program(self._play_one_move, (COPIED, COPIED, COPIED, SPLIT), SPLIT)
+        self.weights = devices.put(jax.device_get(model.weights), REPLICATED)
+        self._move = devices.program(
+            self._play_one_move, (REPLICATED, REPLICATED, REPLICATED, SHARDED), SHARDED
+        )
         shapes = jax.eval_shape(self._start, self.weights, ANY_SEED)
-        self._game_shapes = devices.laid_out(shapes, SPLIT)
+        self._game_shapes = devices.laid_out(shapes, SHARDED)
 
     def calls(self) -> dict[str, Call]:
         arguments = self.weights, ANY_SEED, np.uint32(0), self._game_shapes
@@ -51,7 +53,7 @@ class Generator:
         return memory.Plan(self.devices, {"weights": memory.size_of(self.weights), "games": games})
 
     def start(self, seed: np.ndarray) -> Games:
-        program = compiled(self._start, out_shardings=self.devices.shardings(SPLIT))
+        program = compiled(self._start, out_shardings=self.devices.shardings(SHARDED))
         return program(self.weights, seed)
 
     def move(self, seed: np.ndarray, number: int, games: Games) -> tuple[Games, Move]:
