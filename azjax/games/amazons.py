@@ -14,7 +14,7 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig
 from azjax.core.batching import select
 from azjax.core.symmetries import square_symmetries
-from azjax.games.grid_notation import GridNotation
+from azjax.games.points import GridNotation
 
 ARROW = 2
 DIRECTIONS = (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)

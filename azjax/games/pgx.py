@@ -15,7 +15,6 @@ from azjax.core.batching import select
 from azjax.core.notation import Notation
 from azjax.core.symmetries import square_symmetries
 from azjax.errors import UserError, require_extra, suggest
-from azjax.games.pgx_notation import NOTATIONS
 
 # pgx's two-player deterministic games, and the most steps that each can last.
 PGX_STEPS = {
@@ -116,7 +115,7 @@ class PgxGame:
 
     @property
     def notation(self) -> Notation | None:
-        return NOTATIONS[self.name](self) if self.name in NOTATIONS else None
+        return ConnectFourNotation(self) if self.name == "connect_four" else None
 
     @property
     def action_points(self) -> np.ndarray | None:
@@ -181,3 +180,22 @@ def load_pgx(name: str) -> _Loaded:
 
         env = pgx.make(name)
         return _Loaded(env, jax.device_get(jax.jit(env.init)(jax.random.PRNGKey(0))))
+
+
+class ConnectFourNotation(Notation):
+    example = "d or 4"
+    move_is = "a column"
+
+    def format_move(self, action: int) -> str:
+        return self.columns[action]
+
+    def parse_moves(self, text: str) -> list[int]:
+        return super().parse_moves(text.translate(str.maketrans("1234567", "abcdefg")))
+
+    def point(self, state: Any, action: int) -> int:
+        board = self.board(state)
+        lowest_empty_row = int((board[:, action] == 0).sum()) - 1
+        return lowest_empty_row * board.shape[1] + action
+
+    def why_illegal(self, state: Any, action: int) -> str:
+        return "is a full column"

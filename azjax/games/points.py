@@ -1,7 +1,9 @@
 """Points as people write them: `h8` is a column letter, and a row counted from the bottom."""
 
 from string import ascii_lowercase
+from typing import Any
 
+from azjax.core.notation import Notation
 from azjax.errors import UserError
 from azjax.games.move_text import Passage, Token, column_and_row, not_a_move, passages, points_of
 
@@ -62,3 +64,20 @@ def actions_of(game: Passage, size: int) -> list[int]:
 
 def _centre(size: int) -> str:
     return format_point(size // 2, size // 2, size)
+
+
+class GridNotation(Notation):
+    """The notation of a game on a square board whose actions are its points."""
+
+    def format_move(self, action: int) -> str:
+        return format_move(action, self.game.size)
+
+    def parse_moves(self, text: str) -> list[int]:
+        return parse_moves(text, self.game.size)
+
+    @property
+    def example(self) -> str:
+        return _centre(self.game.size)
+
+    def point(self, state: Any, action: int) -> int:
+        return action

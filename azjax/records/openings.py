@@ -5,7 +5,7 @@ from pathlib import Path
 
 from azjax.core.notation import Notation
 from azjax.errors import UserError
-from azjax.games.grid_notation import GridNotation
+from azjax.games.points import GridNotation
 
 BOOKS = Path(__file__).with_name("data")
 MAX_FILE_BYTES = 10_000_000

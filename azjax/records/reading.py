@@ -1,19 +1,19 @@
-"""Finding records in files, folders, zips and pasted text."""
+"""Finding records in files, folders, zips and pasted text, whose content tells their format."""
 
 import dataclasses
 import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from azjax.errors import UserError
 from azjax.paths import expanded
 from azjax.records import move_strings, psq, rif, sgf, sgf_syntax
-from azjax.records.formats import FORMATS_BY_SUFFIX, HEAD_BYTES, Format, format_of, require_text
 from azjax.records.record import Choices, Problem, Record
 from azjax.wording import counted
 
@@ -24,6 +24,32 @@ MAX_ZIP_DEPTH = 3
 UNREADABLE = OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError
 
 Found = Iterator[Record | Problem]
+
+Format = Literal["zip", "rif", "psq", "sgf", "moves"]
+FORMATS_BY_SUFFIX: dict[str, Format] = {
+    ".zip": "zip",
+    ".rif": "rif",
+    ".psq": "psq",
+    ".sgf": "sgf",
+    ".mgt": "sgf",  # SGF, under the name of an early Go editor
+    ".txt": "moves",
+    ".pgn": "moves",
+}
+HEAD_BYTES = 100_000
+
+_SIGNATURES: dict[Format, bytes] = {
+    "zip": rb"PK(?:\x03\x04|\x05\x06)",
+    "psq": rb"(?i)piskvorky\s",
+    "rif": rb"(?is)(?=<).*?<database\b",
+    "sgf": rb"(?s).*?\(\s*+(?:;[\s;]*+\(?[\s;]*+[A-Za-z]++\s*+|FF|GM|SZ)\[",
+}
+_HEADERLESS_PSQ = rb"(?:\d++ ?, ?\d++(?: ?, ?\d++)?[ \t]*+(?:[\r\n]\s*+|\Z)){2}"
+_REFUSALS = {
+    rb"%PDF|\{\\rtf|\xd0\xcf\x11\xe0": "it is a document; copy the moves out of it, as plain text.",
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!|\xfd7zXZ": "it is an archive, but not a zip; unpack it first.",
+    rb"\xffRenLib": "it is a RenLib library, which is not supported; save it as SGF.",
+    rb"(?s).{0,8}\0": "it is a picture, other binary data or UTF-16; give a record as UTF-8 text.",
+}
 
 
 def find_records(source: str | Path, choices: Choices) -> Found:
@@ -145,11 +171,11 @@ class _Reader:
         if it came as text: it is not decoded again, whatever encoding it declares.
         """
         head = file.read(HEAD_BYTES)
-        kind = format_of(head, headerless_psq=named) or expected or "moves"
+        kind = _format_of(head, headerless_psq=named) or expected or "moves"
         if kind == "moves" and not named and not _mostly_moves(head):
             return
         if kind != "zip" or not head.startswith(b"PK"):
-            require_text(head)
+            _require_text(head)
         self._require_within(size, _limit_for(kind, depth), "it unpacks to" if depth else "it is")
         if kind == "zip":
             yield from self._zip(
@@ -229,3 +255,25 @@ def _limit_for(kind: Format, depth: int) -> int:
     if kind == "zip" and depth == 0:
         return MAX_UNPACKED_BYTES
     return MAX_RIF_BYTES if kind == "rif" else MAX_FILE_BYTES
+
+
+def _format_of(head: bytes, *, headerless_psq: bool) -> Format | None:
+    """The format whose signature a file's first bytes have. Typed moves have none."""
+    head = _stripped(head)
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, head):
+            return name
+    return "psq" if headerless_psq and re.match(_HEADERLESS_PSQ, head) else None
+
+
+def _require_text(head: bytes) -> None:
+    """Says what a file is, if it is plainly no record."""
+    if not _stripped(head) and len(head) < HEAD_BYTES:
+        raise UserError("it is empty; give a game's moves, or its record.")
+    for signature, sentence in _REFUSALS.items():
+        if re.match(signature, _stripped(head)):
+            raise UserError(sentence)
+
+
+def _stripped(head: bytes) -> bytes:
+    return head.removeprefix(b"\xef\xbb\xbf").lstrip()

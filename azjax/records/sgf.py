@@ -18,8 +18,7 @@ from azjax.records.record import (
     stated_size,
 )
 from azjax.records.results import format_result, parse_margin, parse_result, reason_in
-from azjax.records.sgf_games import game_of
-from azjax.records.sgf_go import go_game, go_rules, go_size, with_go_facts
+from azjax.records.sgf_go import game_of, go_game, go_rules, go_size, with_go_facts
 from azjax.records.sgf_stones import (
     SETUP,
     first_player_along,

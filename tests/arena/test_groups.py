@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from azjax.arena.groups import GroupRatings
-from azjax.arena.ratings import Pairing, Score
+from azjax.arena.ratings import GroupRatings, Pairing, Score
 from azjax.runs.sweeps.pairing import pair_up
 from tests.arena.test_ratings import bettered_round_robins, games_with, simulate
 

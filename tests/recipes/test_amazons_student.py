@@ -9,11 +9,10 @@ import pytest
 import azjax
 from azjax.recipes.amazons import pipeline
 from azjax.recipes.amazons.boards import all_turns, movers_board, next_board
-from azjax.recipes.amazons.genetic import evolve
 from azjax.recipes.amazons.measures import measure
 from azjax.recipes.amazons.settings import TeacherSettings
 from azjax.recipes.amazons.teachers import Teacher, true_ratings
-from azjax.recipes.amazons.tree import Node, backed_up, grow, run_together
+from azjax.recipes.amazons.tree import Node, backed_up, evolve, grow, run_together
 from tests.helpers import azjax_command, contents_of
 
 STEPS = [(r, c) for r in (-1, 0, 1) for c in (-1, 0, 1) if r or c]

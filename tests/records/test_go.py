@@ -8,7 +8,7 @@ from sgfmill import boards, sgf, sgf_moves
 
 import azjax
 from azjax import GameConfig, Position, Record, UserError
-from azjax.records.judging import judge
+from azjax.records.adjudication import adjudicate
 from azjax.records.reading import records_in
 from azjax.records.record import Choices
 from azjax.records.sgf import format_sgf
@@ -110,7 +110,7 @@ def test_a_new_record_is_written_with_its_handicap():
     ],
 )
 def test_a_game_is_read_up_to_an_illegal_move_and_keeps_its_result(moves, kept, remark):
-    (verdict,) = judge([read(f"{HEAD}KM[6.5]RE[W+1.5]{moves})")])
+    (verdict,) = adjudicate([read(f"{HEAD}KM[6.5]RE[W+1.5]{moves})")])
     assert (len(verdict.record.moves), verdict.record.result) == (kept, "white")
     assert verdict.remark.startswith(remark) if remark else verdict.remark is None
     assert format_sgf(verdict.record).count("[") >= moves.count("[")  # the rest is a variation

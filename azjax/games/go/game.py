@@ -17,9 +17,8 @@ from azjax.games.go import pgx_state
 from azjax.games.go.bitboards import area, to_bits, to_points
 from azjax.games.go.light_board import LightBoard, light_board
 from azjax.games.go.notation import GoNotation
-from azjax.games.go.patterns import NUM_PATTERNS, pattern_numbers
 from azjax.games.go.planes import alphago_planes
-from azjax.games.go.rollouts import play_out
+from azjax.games.go.rollouts import NUM_PATTERNS, pattern_numbers, play_out
 from azjax.games.pgx import PgxGame, PgxState, load_pgx
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from azjax.core.compiling import compiled
 from azjax.core.notation import Notation
-from azjax.games.go.chains import find_chains
+from azjax.games.go.light_board import find_chains
 
 
 class _Sight(NamedTuple):

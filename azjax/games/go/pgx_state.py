@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from azjax.games.go.chains import find_chains
+from azjax.games.go.light_board import find_chains
 
 
 def labels(inner: Any) -> Array:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,15 +11,17 @@ from jax import Array
 
 from azjax.config.settings import GameConfig
 from azjax.core.game import ForcedWin, Proof, Tactics
+from azjax.core.symmetries import square_symmetries
 from azjax.errors import UserError
-from azjax.games.gomoku import forms, natural_moves
+from azjax.games.gomoku import heuristics
+from azjax.games.gomoku.batched.fouls import foul_name
+from azjax.games.gomoku.batched.fours import VcfProblem, VcfSolver
+from azjax.games.gomoku.batched.tactics import find_tactics, only_block
 from azjax.games.gomoku.kept_points import KeptPoints, keep_points
-from azjax.games.gomoku.notation import GomokuNotation, objection_to
 from azjax.games.gomoku.planes import named_planes, plain_planes
 from azjax.games.gomoku.prover.proving import Outcome, prove
 from azjax.games.gomoku.rules import GomokuState, Rules
-from azjax.games.gomoku.solver import Attack, Solver
-from azjax.games.gomoku.tactics import find_tactics, only_block
+from azjax.games.points import GridNotation
 
 
 class Gomoku(Rules):
@@ -60,7 +63,13 @@ class Gomoku(Rules):
         return only_block(*self.sides(state), self.legal_actions(state), self._moves_left(state))
 
     def position_key(self, state: GomokuState) -> Array:
-        return forms.position_key(self, state)
+        """`[2]` uint32: Zobrist's hash. The moves' order counts only where stones get lifted."""
+        facts = [state.board.reshape(-1) == stone for stone in (1, -1)] + [state.player[None]]
+        if self.max_stones:
+            facts += [state.recent, state.moves[None]]
+        values = jnp.concatenate([fact.astype(jnp.uint32) for fact in facts])
+        weights = np.random.default_rng(0).integers(2**32, size=(2, len(values)), dtype=np.uint32)
+        return (weights * values).sum(axis=1, dtype=jnp.uint32)
 
     def tactics(self, state: GomokuState) -> Tactics:
         self.require_fixed_stones()
@@ -74,13 +83,15 @@ class Gomoku(Rules):
     def forced_wins(self, states: GomokuState, budget: int) -> ForcedWin:
         """Wins by continuous fours, among the first `budget` fours tried in each state."""
 
-        def attack(state: GomokuState) -> Attack:
+        def problem(state: GomokuState) -> VcfProblem:
             ours, theirs = self.sides(state)
             is_black = state.player == 0
-            return Attack(ours.own, theirs.own, ours.empty, self._moves_left(state), is_black)
+            return VcfProblem(ours.own, theirs.own, ours.empty, self._moves_left(state), is_black)
 
         self.require_fixed_stones()
-        return Solver(self.size, self.in_a_row, self.rule).solve(jax.vmap(attack)(states), budget)
+        return VcfSolver(self.size, self.in_a_row, self.rule).solve(
+            jax.vmap(problem)(states), budget
+        )
 
     def prover(self, state: GomokuState) -> Callable[..., Outcome]:
         """`proving.prove` for this position and these rules. It still takes a guide and limits."""
@@ -115,24 +126,38 @@ class Gomoku(Rules):
     def transform(
         self, state: GomokuState, policy: Array, symmetry: Array
     ) -> tuple[GomokuState, Array]:
-        return forms.turned(state, policy, symmetry)
+        """A state and an `[A]` array under one of the eight symmetries."""
+        sources = square_symmetries(self.size)
+        source = jnp.asarray(sources)[symmetry]
+        target = jnp.asarray(sources.argsort(axis=1))[symmetry]
+        board, fouls = jax.tree.map(
+            lambda plane: plane.reshape(-1)[source].reshape(plane.shape), (state.board, state.fouls)
+        )
+        recent = jnp.where(state.recent < 0, -1, target[state.recent]).astype(jnp.int16)
+        return state._replace(board=board, fouls=fouls, recent=recent), policy[source]
 
     def pack(self, state: GomokuState) -> GomokuState:
-        return forms.packed(state)
+        """The same state with two bits a point, and a third for renju's fouls."""
+        masks = [state.board == 1, state.board == -1, state.fouls]
+        bits = jnp.packbits(jnp.stack([mask for mask in masks if mask is not None]))
+        return state._replace(board=bits, fouls=None)
 
     def unpack(self, packed: GomokuState) -> GomokuState:
-        return forms.unpacked(self, packed)
+        count = (3 if self.rule == "renju" else 2) * self.num_actions
+        bits = jnp.unpackbits(packed.board, count=count).astype(jnp.int8)
+        black, white, *fouls = bits.reshape(-1, self.size, self.size)
+        return packed._replace(board=black - white, fouls=fouls[0] == 1 if fouls else None)
 
     def opening_logits(self, state: GomokuState) -> Array:
-        return jnp.log(natural_moves.opening_weights(state.board))
+        return jnp.log(heuristics.opening_weights(state.board))
 
     def swap2_stones(
         self, rng: np.random.Generator, state: GomokuState, count: int
     ) -> tuple[int, ...]:
-        return natural_moves.natural_stones(rng, np.asarray(state.board), count)
+        return heuristics.natural_stones(rng, np.asarray(state.board), count)
 
     def careless_moves(self, state: GomokuState) -> np.ndarray:
-        return natural_moves.beside_stones(np.asarray(state.board))
+        return heuristics.beside_stones(np.asarray(state.board))
 
     @property
     def opening_book(self) -> str | None:
@@ -141,7 +166,7 @@ class Gomoku(Rules):
     # For people, outside compiled code.
 
     @property
-    def notation(self) -> GomokuNotation:
+    def notation(self) -> "GomokuNotation":
         return GomokuNotation(self)
 
     def position(self, moves: str | list[int] = "") -> GomokuState:
@@ -168,12 +193,39 @@ class Gomoku(Rules):
         return _step(self, state, np.int32(action))
 
     def why_illegal(self, state: GomokuState, action: int) -> str | None:
-        return objection_to(state, action)
+        """What is wrong with a move, in words that follow its name; None if it is legal."""
+        state = jax.device_get(state)
+        point = divmod(int(action), self.size)
+        if state.over:
+            return "comes after the end of the game"
+        if not 0 <= action < self.num_actions:
+            return "is off the board"
+        if state.board[point]:
+            return "is already taken"
+        if state.fouls is not None and state.player == 0 and state.fouls[point]:
+            name = foul_name(state.board == 1, state.board == 0, *point)
+            return f"makes {name}, a foul for Black"
+        return None
 
     def format_move(self, action: int) -> str:
         return self.notation.format_move(action)
 
 
+class GomokuNotation(GridNotation):
+    def board(self, state: Any) -> np.ndarray:
+        return state.board
+
+    def winning_line(self, state: Any) -> np.ndarray:
+        return np.asarray(_winning_line(self.game, state))
+
+    def forbidden(self, state: Any) -> np.ndarray | None:
+        return state.fouls if state.player == 0 and not state.over else None
+
+    def why_illegal(self, state: Any, action: int) -> str:
+        return self.game.why_illegal(state, action) or "is illegal"
+
+
 _init = jax.jit(Gomoku.init, static_argnums=0)
 _arrange = jax.jit(Gomoku.arrange, static_argnums=0)
 _step = jax.jit(Gomoku.step, static_argnums=0)
+_winning_line = jax.jit(Gomoku.winning_line, static_argnums=0)

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from azjax.games.gomoku.bitboards import Lines, layout
-from azjax.games.gomoku.threats import Side, find_threats, threat_masks
+from azjax.games.gomoku.batched.bitboards import Lines, layout
+from azjax.games.gomoku.batched.threats import Side, find_threats, threat_masks
 
 KINDS = 0, 1, 2, 3, -1, -2, -3
 # What a window of each kind adds to the score of its empty points.

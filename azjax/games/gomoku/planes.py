@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 
 from azjax.errors import UserError
+from azjax.games.gomoku.batched.threats import Threats, find_threats, threat_masks
 from azjax.games.gomoku.rules import AGES, GomokuState, Rules
-from azjax.games.gomoku.threats import Threats, find_threats, threat_masks
 
 
 def plain_planes(rules: Rules, state: GomokuState) -> Array:

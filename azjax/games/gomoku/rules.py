@@ -11,8 +11,8 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig, Rule
 from azjax.core.batching import select
 from azjax.errors import UserError
-from azjax.games.gomoku import renju
-from azjax.games.gomoku.threats import Side, winning_stones
+from azjax.games.gomoku.batched.fouls import find_fouls
+from azjax.games.gomoku.batched.threats import Side, winning_stones
 
 AGES = 8
 
@@ -95,7 +95,7 @@ class Rules:
 
     def arrange(self, board: Array, player: Array) -> GomokuState:
         """The unfinished state with these `[N, N]` stones on the board, and `player` to move."""
-        fouls = renju.find_fouls(board == 1, board == 0) if self.rule == "renju" else None
+        fouls = find_fouls(board == 1, board == 0) if self.rule == "renju" else None
         return self.init()._replace(
             board=jnp.int8(board),
             player=jnp.int8(player),

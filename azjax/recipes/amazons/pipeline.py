@@ -13,8 +13,7 @@ from azjax.config.model_kinds import MAIN
 from azjax.config.settings import GameConfig
 from azjax.engines.players import Player, RandomPlayer
 from azjax.games.amazons import Amazons
-from azjax.recipes.amazons.labelling import label_games
-from azjax.recipes.amazons.learning import teach
+from azjax.recipes.amazons.learning import label_games, teach
 from azjax.recipes.amazons.players import student_player
 from azjax.recipes.amazons.settings import MARKER, AmazonsSettings, StudentOptions
 from azjax.recipes.amazons.teachers import Teacher

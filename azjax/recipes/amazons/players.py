@@ -15,7 +15,6 @@ from azjax.config.model_kinds import MAIN
 from azjax.core.compiling import compiled
 from azjax.engines.players import Player, Turn
 from azjax.recipes.amazons.boards import Options, WholeTurn, all_turns, boards_after, movers_board
-from azjax.recipes.amazons.genetic import evolve
 from azjax.recipes.amazons.measures import BATCHES, heuristic, measure
 from azjax.recipes.amazons.networks import Graphs, Student, TreeAttention, bound
 from azjax.recipes.amazons.settings import HEURISTIC, AmazonsSettings, StudentOptions
@@ -24,6 +23,7 @@ from azjax.recipes.amazons.tree import (
     MOVE_SHARE,
     Tree,
     backed_up,
+    evolve,
     first_turn,
     for_root_player,
     grow,

@@ -1,11 +1,13 @@
-"""UCT with scores in place of rollouts, and the depth normalisation of its values.
+"""The student's search: UCT with scores in place of rollouts, and two ways to pick a node of it.
 
 A search is a generator: it yields the options that it wants scored, so that many games can share
 each call to the network.
 """
 
+import collections
 import dataclasses
 import math
+import random
 from collections.abc import Callable, Generator, Sequence
 
 import numpy as np
@@ -16,6 +18,9 @@ MOVE_SHARE = 0.3  # of a node's value; the arrow has the rest
 MOVE_FEATURE_SHARE = 0.7
 # `[C, 6]` for C options: a score from 0 to 1 for the mover, then five features for attention.
 Scorer = Callable[[Sequence[Options]], np.ndarray]
+
+DOWNWARDS = 0.8
+MAX_GENERATIONS = 2000
 
 
 @dataclasses.dataclass(eq=False)
@@ -120,3 +125,36 @@ def for_root_player(node: Node, value: float) -> float:
 def _draw(rng: np.random.Generator, scores: np.ndarray, temperature: float) -> int:
     ends = np.cumsum(np.exp((scores - scores.max()) / temperature))
     return int(np.searchsorted(ends, rng.random() * ends[-1], side="right"))
+
+
+def evolve(tree: Tree, values: Sequence[float], rng: random.Random) -> int:
+    """The node that the paper's stochastic graph genetic algorithm (SGGA) picks.
+
+    A population wanders over the tree, with `values` as each node's fitness. It picks the first
+    leaf to be drawn often enough: twice at the deepest level, and twice as often for each level
+    above. Failing that, it picks the most drawn node.
+    """
+    height, draws = max(node.depth for node in tree), collections.Counter[int]()
+    founders = [index for index, node in enumerate(tree) if node.depth == 1]
+    fitness = [value + 1e-6 for value in values]
+
+    def fittest(members: Sequence[int], count: int = 1) -> list[int]:
+        return rng.choices(members, [fitness[member] for member in members], k=count)
+
+    pool = list(founders)
+    for _ in range(MAX_GENERATIONS):
+        pair = fittest(pool, 2)
+        draws.update(pair)
+        for member in pair:
+            node = tree[member]
+            if not node.children:
+                if draws[member] >= 2 ** (height - node.depth + 1):
+                    return member
+                pool = list(founders)
+            elif rng.random() < DOWNWARDS:
+                pool += fittest(node.children)
+            elif node.parent >= 0:
+                pool.append(node.parent)
+        if tree[pair[0]].turn[1] == tree[pair[1]].turn[1]:  # crossover: they share a destination
+            pool += fittest(pair)
+    return draws.most_common(1)[0][0]

@@ -1,5 +1,6 @@
-"""A data set or game records, as chunks of positions that are loaded when they are needed."""
+"""A data set or game records as chunks that load on demand, with some of their games held out."""
 
+import collections
 import functools
 import json
 import zlib
@@ -11,18 +12,22 @@ import numpy as np
 
 from azjax.config.settings import Config, DataConfig
 from azjax.core.batching import take
+from azjax.core.symmetries import square_symmetries
 from azjax.errors import UserError
 from azjax.learn.samples import Batch
 from azjax.learn.target_set import TargetSet
-from azjax.records.judging import judge
+from azjax.records.adjudication import adjudicate
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record, game_in_words
-from azjax.runs.datasets.columns import game_rows, shard_batch
 from azjax.runs.datasets.fingerprint import fingerprint_of
-from azjax.runs.datasets.holding_out import Split, split_by_opening
 from azjax.runs.datasets.played import in_groups, record_positions, with_own_targets
+from azjax.runs.datasets.reading import game_rows, shard_batch
 from azjax.storage.dataset import DataFolder, Shard
 from azjax.wording import counted
+
+# Three stones tell apart the openings of a Gomocup league, of renju and of swap2.
+OPENING_MOVES = 3
+ALWAYS_LEARNT = 1.0
 
 
 class Examples(NamedTuple):
@@ -75,8 +80,8 @@ def _usable_records(path: Path, config: Config, note: Callable[[str], None]) -> 
 def _with_results(records: list[Record], note: Callable[[str], None]) -> list[Record]:
     """The value would learn a game with no result as a draw."""
     unstated = [record for record in records if not record.result]
-    verdicts = zip(unstated, judge(unstated), strict=True)
-    undecided = {id(record) for record, verdict in verdicts if not verdict.record.result}
+    outcomes = zip(unstated, adjudicate(unstated), strict=True)
+    undecided = {id(record) for record, outcome in outcomes if not outcome.record.result}
     way_out = "to learn from the moves alone, set learning.value_weight = 0"
     if records and len(undecided) == len(records):
         raise UserError(f"none of the games has a result for the value to learn; {way_out}.")
@@ -96,10 +101,10 @@ def _record_chunks(records: list[Record], data: DataConfig, targets: TargetSet) 
         split = split_by_opening(records, data.held_out)
 
     def load(games: Sequence[Record], places: Sequence[float]) -> Examples:
-        played = record_positions([verdict.record for verdict in judge(games)])
+        played = record_positions([outcome.record for outcome in adjudicate(games)])
         examples = Examples(with_own_targets(targets, played), np.array(places)[played.game])
         is_learnt = examples.game_hash >= data.held_out
-        return take(examples, is_learnt | (played.ply >= split.first_judged))
+        return take(examples, is_learnt | (played.ply >= split.first_held_out))
 
     return [
         Chunk(
@@ -117,3 +122,40 @@ def _shard_examples(
     columns = folder.read(shard)
     hashes = np.array([hash_of(moves[:opening]) for moves in columns["moves"]])
     return Examples(shard_batch(targets, columns), hashes[game_rows(columns)])
+
+
+class Split(NamedTuple):
+    places: list[float]  # each game's, from 0 to 1; those below `data.held_out` are held out
+    first_held_out: int = 0  # a held-out game's positions before this ply are in other games too
+
+
+def split_by_opening(records: Sequence[Record], share: float) -> Split:
+    """Holds out about this share of the games. Of two openings or more, each side gets one.
+
+    Where all the games begin alike, an opening goes on to the first move at which they differ.
+    """
+    for moves in range(OPENING_MOVES, max((len(record.moves) for record in records), default=0)):
+        openings = [_opening(r, moves) if len(r.moves) > moves else None for r in records]
+        sizes = collections.Counter(filter(None, openings))
+        if len(sizes) > 1:
+            break
+    else:
+        return Split([ALWAYS_LEARNT] * len(records))
+    # An opening with more games than are wanted comes after those with fewer.
+    wanted = share * len(records)
+    order = sorted(sizes, key=lambda key: (max(sizes[key], wanted), zlib.crc32(key), key))
+    counts = np.array([sizes[key] for key in order])
+    middles = (counts.cumsum() - counts / 2) / len(records)
+    middles[0], middles[-1] = 0, ALWAYS_LEARNT
+    places = dict(zip(order, middles.tolist(), strict=True))
+    return Split([places[key] if key else ALWAYS_LEARNT for key in openings], moves)
+
+
+def _opening(record: Record, moves: int) -> bytes:
+    """The stones after so many moves, whatever their order, and however the board is turned."""
+    size, played = record.grid.size, record.moves[:moves]
+    board = np.zeros(size * size, np.int8)
+    for player, stones in enumerate(record.setup):
+        own = (*stones, *played[player ^ record.first_player :: 2])
+        board[[point for point in own if point < board.size]] = 1 + player  # but for passes
+    return min(turned.tobytes() for turned in board[square_symmetries(size)])

@@ -13,11 +13,9 @@ from azjax.core import hosts
 from azjax.learn.steps import Progress
 from azjax.models.model import Model
 from azjax.runs.cluster import require_agreement
-from azjax.runs.datasets.collecting import Collector
-from azjax.runs.datasets.generator import Generator, Move
+from azjax.runs.datasets.generator import Generator, Move, fit_to_devices
 from azjax.runs.datasets.request import DataRequest
-from azjax.runs.datasets.shard_writer import ShardWriter
-from azjax.runs.datasets.slots import fit_to_devices
+from azjax.runs.datasets.shard_writer import Collector, ShardWriter
 from azjax.runs.runner import StepAbandoned, Stop
 from azjax.storage.dataset import DataFolder, Shard
 from azjax.storage.folders import locked

@@ -14,7 +14,7 @@ from azjax.games.building import build_game
 from azjax.learn.samples import Batch
 from azjax.learn.target_set import TargetSet
 from azjax.learn.whole_games import targets_of_games
-from azjax.records.judging import start_states
+from azjax.records.adjudication import start_states
 from azjax.records.record import Record
 
 GAMES_AT_ONCE = 256

@@ -1,4 +1,4 @@
-"""A data set as batches, for a user's own code."""
+"""A data set's shards as batches, for supervised learning and for a user's own code."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -17,8 +17,9 @@ from azjax.games.building import build_game
 from azjax.learn.samples import Batch, batch_of
 from azjax.learn.setup import build_targets
 from azjax.learn.target_set import TargetSet
-from azjax.runs.datasets.columns import shard_batch
-from azjax.storage.dataset import MARKER, DataFolder
+from azjax.learn.whole_games import targets_of_games
+from azjax.storage.arrays import named_leaves
+from azjax.storage.dataset import MARKER, Arrays, DataFolder, decode_policy
 from azjax.storage.folders import local_path
 
 
@@ -75,4 +76,28 @@ def read_data(
     return (
         batch_of(**batch._asdict(), planes=np.asarray(planes_program(batch.states)))
         for batch in rebatched(pools, batch_size, rng)
+    )
+
+
+def game_rows(shard: Arrays) -> np.ndarray:
+    """`[P]`: each position's row of `moves`."""
+    return shard["game"] % 2**32
+
+
+def shard_batch(targets: TargetSet, shard: Arrays) -> Batch:
+    """Every position of a shard, with the targets that the replay would have given it."""
+    like = jax.eval_shape(targets.game.init)
+    state_columns = [shard[name] for name in named_leaves({"state": like})]
+    states = jax.tree.unflatten(jax.tree.structure(like), state_columns)
+    policy: Any = decode_policy(shard["policy"])
+    value: Any = shard["value"].astype(np.float32)
+    game = game_rows(shard)
+    is_last = np.append(game[1:] != game[:-1], True)
+    return targets_of_games(
+        targets,
+        Batch(states, policy, value),
+        ply=shard["ply"],
+        following=np.where(is_last, -1, np.arange(len(game)) + 1),
+        moves=shard["moves"][game],
+        first_return=shard["outcome"] * (1 - 2 * shard["to_play"]),
     )

@@ -19,6 +19,16 @@ from azjax.runs.runner import WATCH_SECONDS, Stop
 Send = Callable[[Any], None]
 
 
+class SweepWatcher:
+    """A front end subclasses this, to be told how a sweep's jobs are going."""
+
+    def say(self, text: str) -> None:
+        """Something has begun, finished or failed."""
+
+    def progress(self, phase: str, share: float) -> None:
+        """How far the training, or the rating, has got."""
+
+
 class Share(NamedTuple):
     """One job's part of the machine."""
 

@@ -1,10 +1,25 @@
-"""Which snapshots are rated, and who plays whom. The games grow in proportion to the runs."""
+"""A sweep's matches: which snapshots are rated, who plays whom, and the job that plays them.
 
+The games grow in proportion to the runs.
+"""
+
+import functools
 import itertools
+import zlib
 from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from azjax.arena.matches import play_match
+from azjax.arena.openings import varied_openings
+from azjax.arena.ratings import Score
+from azjax.config.settings import GameConfig
+from azjax.config.sweep import SweepConfig
+from azjax.engines.players import Player
+from azjax.games.building import build_game
+from azjax.models.entrants import entrant
+from azjax.models.names import parse_player
+from azjax.runs.sweeps.jobs import Send
 from azjax.runs.sweeps.plan import Trial
 from azjax.storage import folders
 from azjax.storage.catalogue import read_spec
@@ -12,6 +27,8 @@ from azjax.storage.catalogue import read_spec
 P = TypeVar("P", bound=Hashable)
 # Before the last mark a snapshot only places a point on a curve, so it meets fewer.
 EARLY_OPPONENTS = 2
+
+PLAYERS_IN_MEMORY = 32
 
 
 class Snapshot(NamedTuple):
@@ -23,6 +40,9 @@ class Snapshot(NamedTuple):
     name: str  # RUN@ITERATION, within the sweep's runs
     folder: Path
     digest: str
+
+
+Pair = tuple[Snapshot, Snapshot]
 
 
 def snapshots_of(trial: Trial) -> list[Snapshot]:
@@ -76,3 +96,35 @@ def _within(players: Sequence[P], opponents: int) -> list[tuple[P, P]]:
         return list(itertools.combinations(players, 2))
     distances = [max(ring + 1, round((count / 2) ** (ring / rings))) for ring in range(rings)]
     return [(players[i], players[(i + far) % count]) for far in distances for i in range(count)]
+
+
+class Fixtures(NamedTuple):
+    sweep: SweepConfig
+    game: GameConfig
+    pairs: list[Pair]
+
+    def terms(self, pair: Pair) -> str:
+        """A stored match stands for as long as these stay the same."""
+        rules = zlib.crc32(self.game.model_dump_json(exclude_defaults=True).encode())
+        digests = [snapshot.digest[:16] for snapshot in pair]
+        return " ".join([*digests, f"{rules:08x}", str(self.sweep.games), self.sweep.player])
+
+    def identity(self, pair: Pair) -> dict[str, Any]:
+        return {"players": [snapshot.name for snapshot in pair], "terms": self.terms(pair)}
+
+
+def play_fixtures(fixtures: Fixtures, send: Send) -> None:
+    """Sends each match's result, for its first player."""
+    sweep, game = fixtures.sweep, build_game(fixtures.game)
+
+    @functools.lru_cache(maxsize=PLAYERS_IN_MEMORY)
+    def player(snapshot: Snapshot) -> Player:
+        # The sweep file is the user's own, and named any code that its runs name.
+        text = ",".join(filter(None, [str(snapshot.folder), *sweep.player.split(",")]))
+        return entrant(0, parse_player(text, trust=True), fixtures.game, game)[1]
+
+    for first, second in fixtures.pairs:
+        seed = zlib.crc32(f"{first.name} {second.name}".encode())
+        openings = varied_openings(game, sweep.games // 2, seed)
+        games = play_match(game, (player(first), player(second)), openings, seed)
+        send(fixtures.identity((first, second)) | Score.of(games)._asdict())

@@ -4,8 +4,8 @@ import pytest
 
 from azjax import Gomoku, UserError
 from azjax.core.batching import take
-from azjax.games.gomoku.bitboards import to_lines
-from azjax.games.gomoku.renju import are_fouls
+from azjax.games.gomoku.batched.bitboards import to_lines
+from azjax.games.gomoku.batched.fouls import are_fouls
 from tests import oracles
 
 RENJU, H8 = Gomoku(rule="renju"), 112

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from azjax import Gomoku
-from azjax.games.gomoku.quick_move import quick_move
-from azjax.games.gomoku.threats import Side, find_threats
+from azjax.games.gomoku.batched.threats import Side, find_threats
+from azjax.games.gomoku.heuristics import quick_move
 from azjax.games.points import format_move
 from tests import oracles
 

@@ -6,8 +6,7 @@ import pytest
 import azjax
 from azjax.core.batching import concatenate, take
 from azjax.learn.target_set import TargetSet
-from azjax.runs.datasets.chunks import find_chunks
-from azjax.runs.datasets.holding_out import split_by_opening
+from azjax.runs.datasets.chunks import find_chunks, split_by_opening
 
 # No two can be turned into each other, nor become the same position: each has its own first stone.
 OPENINGS = [(first, 100, 101, 130) for first in range(8)]

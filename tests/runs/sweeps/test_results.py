@@ -11,7 +11,7 @@ from azjax.config.sweep import SweepConfig
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.pairing import Snapshot, pair_up
 from azjax.runs.sweeps.results import as_csv, write_results
-from azjax.runs.sweeps.summary import summarise
+from azjax.runs.sweeps.sweeping import summarise
 from tests.helpers import azjax_command
 
 ODD_NAME = "=deep, $wide$"

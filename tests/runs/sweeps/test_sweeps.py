@@ -17,12 +17,11 @@ from azjax.runs.datasets.fingerprint import store_fingerprint
 from azjax.runs.runner import Stop
 from azjax.runs.sweeps import clock
 from azjax.runs.sweeps.folder import SweepFolder
-from azjax.runs.sweeps.jobs import Ended, run_jobs, share_cores
+from azjax.runs.sweeps.jobs import Ended, SweepWatcher, run_jobs, share_cores
 from azjax.runs.sweeps.pairing import pair_up
 from azjax.runs.sweeps.plan import plan_trials
 from azjax.runs.sweeps.sweeping import Sweeper
 from azjax.runs.sweeps.training import COMPILED
-from azjax.runs.sweeps.watcher import SweepWatcher
 from tests.helpers import azjax_command
 
 ROOT = pathlib.Path(__file__).parents[3]

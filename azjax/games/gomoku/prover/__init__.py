@@ -1,1 +1,1 @@
-"""An exact prover of forced wins. It runs on the host, on Python's integers, without JAX."""
+"""An exact prover of forced wins, for one position at a time on the host. It needs no JAX."""

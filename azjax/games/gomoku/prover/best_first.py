@@ -2,19 +2,34 @@
 
 A node's cost is a guess at the work that its proof still needs: the least among the attacker's
 moves, or the sum over the defences. Like df-pn, the search stays below a node until its cost passes
-a limit, beyond which another attack looks cheaper.
+a limit, beyond which another attack looks cheaper. Advice decides how soon a proof is found, never
+whether one is true.
 """
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from azjax.games.gomoku.prover.board import Board
-from azjax.games.gomoku.prover.budget import Budget
+from azjax.games.gomoku.prover.board import Board, members
+from azjax.games.gomoku.prover.budget import NodeBudget
 from azjax.games.gomoku.prover.fouls import attacker_may_play
-from azjax.games.gomoku.prover.guides import Adviser
 from azjax.games.gomoku.prover.imitation import Imitator, model_against
-from azjax.games.gomoku.prover.proofs import Attack, Defence, by_every_reply, by_move, defences
+from azjax.games.gomoku.prover.proofs import (
+    AttackerProof,
+    DefenderProof,
+    by_every_reply,
+    by_move,
+    defences,
+)
+
+# From an `[N, N]` board of 1, -1 and 0, and the player to move, to `[N * N]` move logits and a
+# value from -1 to 1 for that player. Either side may have passed.
+Guide = Callable[[np.ndarray, int], tuple[np.ndarray, float]]
+
+# A piece of advice takes far longer than a node, and counts as this many.
+NODES_AN_ADVICE = 40
 
 DOUBT = 10.0  # how fast a position's cost rises as the attacker's chance falls
 SURPRISE = 0.7  # a move's cost is multiplied by (best prior / its prior) to this power
@@ -26,14 +41,67 @@ SIBLING_MODELS = 2  # how many proofs against other defences are imitated
 ROUNDING = 1 + 1e-9  # so that a child is never refused the limit that its parent chose it under
 
 
+class Advice(NamedTuple):
+    priors: np.ndarray  # [N * N] for the mover; 0 on stones
+    chance: float  # that the attacker wins
+
+
+class Adviser:
+    """Asks a guide once about each position, for one attacker. Without one, it counts windows."""
+
+    def __init__(self, guide: Guide | None, budget: NodeBudget) -> None:
+        self._guide, self._budget = guide, budget
+        self._given: dict[tuple[int, bool], Advice] = {}
+
+    def __call__(self, board: Board, *, attacker_moves: bool) -> Advice:
+        key = board.stones, attacker_moves
+        if key not in self._given:
+            self._budget.spend(NODES_AN_ADVICE)
+            self._given[key] = self._ask(board, attacker_moves)
+        return self._given[key]
+
+    def _ask(self, board: Board, attacker_moves: bool) -> Advice:
+        points, attacker = _points(board), board.roles.attacker
+        if self._guide:
+            mover = attacker if attacker_moves else 1 - attacker
+            logits, value = self._guide(points.reshape(board.geometry.size, -1), mover)
+        else:
+            logits, value = _window_logits(board, attacker_moves), 0.0
+        logits = np.where(points == 0, logits, -np.inf)
+        # The floor keeps every move in the search, whatever the guide says.
+        weights = np.fmax(np.exp(logits - logits.max()), 1e-6) * (points == 0)
+        value = min(max(value, -1.0), 1.0) if math.isfinite(value) else 0.0
+        return Advice(weights / weights.sum(), (1 + (value if attacker_moves else -value)) / 2)
+
+
+def _points(board: Board) -> np.ndarray:
+    """`[N * N]` int8: 1 for Black, -1 for White."""
+    count = 2 * board.geometry.area
+    packed = np.frombuffer(board.stones.to_bytes(count // 8 + 1, "little"), np.uint8)
+    sides = np.unpackbits(packed, count=count, bitorder="little").view(np.int8).reshape(2, -1)
+    return sides[board.roles.attacker] - sides[1 - board.roles.attacker]
+
+
+def _window_logits(board: Board, attacker_moves: bool) -> np.ndarray:
+    """A point is worth the windows through it that are nearly full, the attacker's above all."""
+    geometry = board.geometry
+    logits = [0.0] * geometry.area
+    sides = (board.attacker, 0.9), (board.defender, 0.15 if attacker_moves else 0.5)
+    for tally, worth in sides:
+        for place in members(tally >> geometry.lacking_three):
+            for point in members(geometry.points[place % geometry.level]):
+                logits[point] += worth
+    return np.array(logits)
+
+
 def _cost_of(chance: float) -> float:
     return 1 + DOUBT * (1 - chance) / (chance + 0.02)
 
 
-class Search:
+class ProofSearch:
     """The nodes of one attacker's search, shared between transpositions."""
 
-    def __init__(self, imitator: Imitator, adviser: Adviser, budget: Budget) -> None:
+    def __init__(self, imitator: Imitator, adviser: Adviser, budget: NodeBudget) -> None:
         self.imitator, self.adviser, self.budget = imitator, adviser, budget
         self._attacking: dict[int, AttackerNode] = {}
         self._defending: dict[int, DefenderNode] = {}
@@ -41,12 +109,12 @@ class Search:
     def __len__(self) -> int:
         return len(self._attacking) + len(self._defending)
 
-    def attacking(self, board: Board, guess: float, model: Attack | None) -> "AttackerNode":
+    def attacking(self, board: Board, guess: float, model: AttackerProof | None) -> "AttackerNode":
         if board.stones not in self._attacking:
             self._attacking[board.stones] = AttackerNode(board, guess, model)
         return self._attacking[board.stones]
 
-    def defending(self, board: Board, guess: float, model: Defence | None) -> "DefenderNode":
+    def defending(self, board: Board, guess: float, model: DefenderProof | None) -> "DefenderNode":
         if board.stones not in self._defending:
             self._defending[board.stones] = DefenderNode(board, guess, model)
         return self._defending[board.stones]
@@ -55,16 +123,16 @@ class Search:
 class AttackerNode:
     """The attacker moves, and needs one win."""
 
-    def __init__(self, board: Board, guess: float, model: Attack | None) -> None:
+    def __init__(self, board: Board, guess: float, model: AttackerProof | None) -> None:
         self.board, self.cost, self.model = board, guess, model
-        self.proof: Attack | None = None
+        self.proof: AttackerProof | None = None
         self._guess = guess
         self._expanded = False
         self._untried: list[int] = []  # the next to try is the last
         self._factors: np.ndarray | None = None  # by move, on its cost
         self._tried: list[tuple[float, int, DefenderNode]] = []  # factors, moves and their nodes
 
-    def advance(self, search: Search, limit: float) -> None:
+    def advance(self, search: ProofSearch, limit: float) -> None:
         """Works until there is a proof, or the cost is above `limit`."""
         if not self._expanded and not self.proof:
             self._expand(search)
@@ -91,12 +159,12 @@ class AttackerNode:
             else:
                 self._try_next(search)
 
-    def settle(self, search: Search, proof: Attack) -> None:
+    def settle(self, search: ProofSearch, proof: AttackerProof) -> None:
         self.proof, self.cost = proof, 0.0
         self._untried, self._tried = [], []
         search.imitator.remember_attack(self.board, proof)
 
-    def _expand(self, search: Search) -> None:
+    def _expand(self, search: ProofSearch) -> None:
         board, self._expanded = self.board, True
         threats = board.defenders_fives()
         if proof := search.imitator.attack(board, [self.model] if self.model else []):
@@ -114,7 +182,7 @@ class AttackerNode:
     def _factor(self, move: int) -> float:
         return 1.0 if self._factors is None else float(self._factors[move])
 
-    def _try_next(self, search: Search) -> None:
+    def _try_next(self, search: ProofSearch) -> None:
         move = self._untried.pop()
         if attacker_may_play(self.board, move):
             model = self.model.then if self.model and self.model.move == move else None
@@ -126,17 +194,17 @@ class AttackerNode:
 class DefenderNode:
     """The defender moves. A pass must lose, and so must each move that upsets the proof of that."""
 
-    def __init__(self, board: Board, guess: float, model: Defence | None) -> None:
+    def __init__(self, board: Board, guess: float, model: DefenderProof | None) -> None:
         self.board, self.cost, self.model = board, guess, model
-        self.proof: Defence | None = None
+        self.proof: DefenderProof | None = None
         self._guess = guess
         self._passed: AttackerNode | None = None
-        self._threat: Attack | None = None
+        self._threat: AttackerProof | None = None
         self._untried: list[tuple[float, int]] = []  # priors and moves; the next to try is the last
         self._open: dict[int, AttackerNode] = {}
-        self._replies: dict[int, Attack] = {}
+        self._replies: dict[int, AttackerProof] = {}
 
-    def advance(self, search: Search, limit: float) -> None:
+    def advance(self, search: ProofSearch, limit: float) -> None:
         """Works until there is a proof, or the cost is above `limit`."""
         if self.proof or self.cost == math.inf:
             return
@@ -147,7 +215,7 @@ class DefenderNode:
         if self._threat:
             self._refute_defences(search, self._threat, limit)
 
-    def _expand(self, search: Search) -> None:
+    def _expand(self, search: ProofSearch) -> None:
         board = self.board
         if board.defenders_fives() or board.left < 2 or not board.empty:
             self.cost = math.inf
@@ -159,7 +227,7 @@ class DefenderNode:
             if threat := search.imitator.attack(board.passed(), [model] if model else []):
                 self._passed.settle(search, threat)
 
-    def _prove_threat(self, search: Search, passed: AttackerNode, limit: float) -> None:
+    def _prove_threat(self, search: ProofSearch, passed: AttackerNode, limit: float) -> None:
         board = self.board
         if not passed.proof:
             self.cost = QUIET * max(self._guess, passed.cost)
@@ -179,7 +247,7 @@ class DefenderNode:
                 self._untried = [(1.0, move) for move in moves]
             self._threat = passed.proof
 
-    def _refute_defences(self, search: Search, threat: Attack, limit: float) -> None:
+    def _refute_defences(self, search: ProofSearch, threat: AttackerProof, limit: float) -> None:
         while True:
             search.budget.spend()
             for move, child in list(self._open.items()):
@@ -201,7 +269,7 @@ class DefenderNode:
                 child = max(self._open.values(), key=lambda child: child.cost)
                 child.advance(search, (limit - self.cost + child.cost) * ROUNDING)
 
-    def _try_next(self, search: Search, threat: Attack) -> None:
+    def _try_next(self, search: ProofSearch, threat: AttackerProof) -> None:
         _, move = self._untried.pop()
         after = self.board.defend(move)
         model = model_against(after, threat, self._replies, self.model)

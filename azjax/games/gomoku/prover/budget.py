@@ -8,11 +8,11 @@ DEFAULT_SECONDS = 10.0
 NODES_BETWEEN_CHECKS = 32
 
 
-class Spent(Exception):
+class BudgetExhausted(Exception):
     """The budget has run out."""
 
 
-class Budget:
+class NodeBudget:
     """A node is one position looked at on the host."""
 
     def __init__(self, nodes: int | None, seconds: float | None, stop: Callable[[], bool]) -> None:
@@ -26,7 +26,7 @@ class Budget:
         self.used += nodes
         if self.used >= self._next_check:
             if self.used >= self._most or time.monotonic() >= self._deadline or self._stop():
-                raise Spent
+                raise BudgetExhausted
             self._next_check = self.used + NODES_BETWEEN_CHECKS
 
     def allow_only(self, nodes: int) -> None:

@@ -1,15 +1,15 @@
 """Wins by continuous fours, shortest first."""
 
 from azjax.games.gomoku.prover.board import Board, members
-from azjax.games.gomoku.prover.budget import Budget
+from azjax.games.gomoku.prover.budget import NodeBudget
 from azjax.games.gomoku.prover.fouls import attacker_may_play, defender_may_play
-from azjax.games.gomoku.prover.proofs import Attack, by_every_reply, by_five, by_move
+from azjax.games.gomoku.prover.proofs import AttackerProof, by_every_reply, by_five, by_move
 
 # The boards on which each four so far was made, with the four and its block.
 Path = tuple[tuple[Board, int, int], ...]
 
 
-def win_by_fours(start: Board, budget: Budget, most_nodes: int) -> Attack | None:
+def win_by_fours(start: Board, budget: NodeBudget, most_nodes: int) -> AttackerProof | None:
     """The attacker is to move, and has no five to make.
 
     Each four must follow up the one before, which spares the search every order of unrelated ones.
@@ -64,7 +64,7 @@ def _fours(board: Board) -> dict[int, int]:
     return fours
 
 
-def _proof(path: Path, board: Board, four: int, ends: int) -> Attack:
+def _proof(path: Path, board: Board, four: int, ends: int) -> AttackerProof:
     """The last four has two ends, or one that is a foul."""
     after = board.attack(four)
     end, *others = members(ends)

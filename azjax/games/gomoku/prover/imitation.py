@@ -8,12 +8,12 @@ import collections
 from collections.abc import Sequence
 
 from azjax.games.gomoku.prover.board import Board
-from azjax.games.gomoku.prover.budget import Budget
+from azjax.games.gomoku.prover.budget import NodeBudget
 from azjax.games.gomoku.prover.fouls import attacker_may_play
 from azjax.games.gomoku.prover.fours import win_by_fours
 from azjax.games.gomoku.prover.proofs import (
-    Attack,
-    Defence,
+    AttackerProof,
+    DefenderProof,
     by_every_reply,
     by_five,
     by_move,
@@ -27,20 +27,23 @@ NEVER = 10**6  # the plies of a model that is no proof, and so holds nowhere
 
 
 class Imitator:
-    """For one attacker. What it has proved, it remembers."""
+    """Finds such proofs for one attacker, and keeps them in a transposition table."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: NodeBudget) -> None:
         self._budget = budget
-        self._attacks: dict[int, Attack] = {}
-        self._defences: dict[int, Defence] = {}
-        self._recent: dict[int, collections.deque[Attack]] = collections.defaultdict(
+        self._attacks: dict[int, AttackerProof] = {}
+        self._defences: dict[int, DefenderProof] = {}
+        self._recent: dict[int, collections.deque[AttackerProof]] = collections.defaultdict(
             lambda: collections.deque(maxlen=RECENT_PROOFS)
         )
-        self._failures: set[tuple[int, int, Defence | None]] = set()
+        self._failures: set[tuple[int, int, DefenderProof | None]] = set()
 
     def attack(
-        self, board: Board, models: Sequence[Attack] = (), others: Sequence[Attack] = ()
-    ) -> Attack | None:
+        self,
+        board: Board,
+        models: Sequence[AttackerProof] = (),
+        others: Sequence[AttackerProof] = (),
+    ) -> AttackerProof | None:
         """A win for the attacker, who moves. `others` are taken only if they hold as they are."""
         self._budget.spend()
         if board.left < 1:
@@ -63,7 +66,7 @@ class Imitator:
             self.remember_attack(board, proof)
         return proof
 
-    def defence(self, board: Board, model: Defence | None) -> Defence | None:
+    def defence(self, board: Board, model: DefenderProof | None) -> DefenderProof | None:
         """A loss for the defender, who moves and has no five to make."""
         proof = self._defences.get(board.stones)
         if proof and proof.plies <= board.left:
@@ -79,16 +82,16 @@ class Imitator:
             self._failures.add((board.stones, board.left, model))
         return proof
 
-    def remember_attack(self, board: Board, proof: Attack) -> None:
+    def remember_attack(self, board: Board, proof: AttackerProof) -> None:
         if len(self._attacks) + len(self._defences) + len(self._failures) > MOST_REMEMBERED:
             self._attacks, self._defences, self._failures = {}, {}, set()
         self._attacks[board.stones] = proof
         self._recent[board.last].appendleft(proof)
 
-    def remember_defence(self, board: Board, proof: Defence) -> None:
+    def remember_defence(self, board: Board, proof: DefenderProof) -> None:
         self._defences[board.stones] = proof
 
-    def _by_fours(self, board: Board) -> Attack | None:
+    def _by_fours(self, board: Board) -> AttackerProof | None:
         attempt = board.stones, board.left, None
         if attempt in self._failures:
             return None
@@ -97,7 +100,7 @@ class Imitator:
             self._failures.add(attempt)
         return proof
 
-    def _following(self, board: Board, model: Attack) -> Attack | None:
+    def _following(self, board: Board, model: AttackerProof) -> AttackerProof | None:
         move = model.move
         if not board.empty >> move & 1 or not attacker_may_play(board, move):
             return None
@@ -105,11 +108,11 @@ class Imitator:
         then = None if after.defenders_fives() else self.defence(after, model.then)
         return by_move(board, move, then) if then else None
 
-    def _refuting_all(self, board: Board, model: Defence) -> Defence | None:
+    def _refuting_all(self, board: Board, model: DefenderProof) -> DefenderProof | None:
         threat = self.attack(board.passed(), [model.otherwise])
         if not threat:
             return None
-        replies: dict[int, Attack] = {}
+        replies: dict[int, AttackerProof] = {}
         fours = board.defenders_fours()
         # Fours come last, since their proofs are copies of all the others together.
         for move in sorted(defences(board, threat), key=lambda move: fours >> move & 1):
@@ -122,8 +125,11 @@ class Imitator:
 
 
 def model_against(
-    after: Board, threat: Attack, replies: dict[int, Attack], model: Defence | None
-) -> Attack:
+    after: Board,
+    threat: AttackerProof,
+    replies: dict[int, AttackerProof],
+    model: DefenderProof | None,
+) -> AttackerProof:
     """The likeliest way to win after a defence, given the `replies` to other defences so far, and
     the proof of a similar position."""
     known = model.replies.get(after.last) if model else None
@@ -134,5 +140,5 @@ def model_against(
     if known and known.move == block:
         return known
     # Block the four, and go on as if it had not been played.
-    as_before = Defence(NEVER, 0, 0, 0, (model.replies if model else {}) | replies, threat)
-    return Attack(NEVER, 0, 0, 0, block, as_before)
+    as_before = DefenderProof(NEVER, 0, 0, 0, (model.replies if model else {}) | replies, threat)
+    return AttackerProof(NEVER, 0, 0, 0, block, as_before)

@@ -13,11 +13,11 @@ kept by window.
 import dataclasses
 
 from azjax.games.gomoku.prover.board import Board, members
-from azjax.games.gomoku.prover.fouls import defender_may_play, judge
+from azjax.games.gomoku.prover.fouls import check_foul, defender_may_play
 
 
 @dataclasses.dataclass(slots=True, eq=False, repr=False)
-class Proof:
+class ProofTree:
     plies: int  # the attacker wins within this many
     present: int  # the bits of `Board.stones` that must be set
     absent: int  # those that must be clear
@@ -34,42 +34,46 @@ class Proof:
 
 
 @dataclasses.dataclass(slots=True, eq=False, repr=False)
-class Attack(Proof):
+class AttackerProof(ProofTree):
     """The attacker is to move, and wins."""
 
     move: int
-    then: "Defence | None"  # None if the move makes a five
+    then: "DefenderProof | None"  # None if the move makes a five
 
 
 @dataclasses.dataclass(slots=True, eq=False, repr=False)
-class Defence(Proof):
+class DefenderProof(ProofTree):
     """The defender is to move, and loses."""
 
-    replies: dict[int, Attack]  # by the defender's move
-    otherwise: Attack  # against every other legal move
+    replies: dict[int, AttackerProof]  # by the defender's move
+    otherwise: AttackerProof  # against every other legal move
 
 
-def by_five(board: Board, point: int) -> Attack:
+def by_five(board: Board, point: int) -> AttackerProof:
     """`point` is one of `board.attackers_fives()`."""
     geometry = board.geometry
     window = ((board.attacker & geometry.through[point]) >> geometry.lacking_one).bit_length() - 1
     absent = _free(board, 1 << point)
     if board.roles.attacker_is_exact:
         absent |= geometry.flanks[window]
-    return Attack(1, geometry.points[window] ^ 1 << point, absent, geometry.fives, point, None)
+    return AttackerProof(
+        1, geometry.points[window] ^ 1 << point, absent, geometry.fives, point, None
+    )
 
 
-def by_move(board: Board, point: int, then: Defence) -> Attack:
+def by_move(board: Board, point: int, then: DefenderProof) -> AttackerProof:
     """`point` is legal, and `then` holds after it."""
     present, absent = then.present & ~(1 << point), then.absent | _free(board, 1 << point)
     if board.roles.attacker_has_fouls:
         also_present, also_absent = _staying_legal(board, point)
         present, absent = present | also_present, absent | also_absent
     limits = then.limits & board.geometry.not_through[point]
-    return Attack(then.plies + 1, present, absent, limits, point, then)
+    return AttackerProof(then.plies + 1, present, absent, limits, point, then)
 
 
-def by_every_reply(board: Board, replies: dict[int, Attack], otherwise: Attack) -> Defence:
+def by_every_reply(
+    board: Board, replies: dict[int, AttackerProof], otherwise: AttackerProof
+) -> DefenderProof:
     """`otherwise` holds after a pass, and `replies` answers each of `defences` against it."""
     geometry, area, level = board.geometry, board.geometry.area, board.geometry.level
     # Any window may gain a stone, so each limit falls by one. A window that is at its limit keeps
@@ -97,12 +101,14 @@ def by_every_reply(board: Board, replies: dict[int, Attack], otherwise: Attack) 
     for point in members(unanswered):
         if defender_may_play(board, point):
             raise AssertionError(f"the defence at point {point} has not been refuted")
-        also_present, also_absent = _unchanged_around(board, judge(board, point).examined)
+        also_present, also_absent = _unchanged_around(board, check_foul(board, point).examined)
         present, absent = present | also_present, absent | also_absent
-    return Defence(max(plies, otherwise.plies) + 1, present, absent, limits, replies, otherwise)
+    return DefenderProof(
+        max(plies, otherwise.plies) + 1, present, absent, limits, replies, otherwise
+    )
 
 
-def defences(board: Board, threat: Attack) -> list[int]:
+def defences(board: Board, threat: AttackerProof) -> list[int]:
     """The defender's legal moves after which a proof against a pass no longer holds."""
     geometry = board.geometry
     crowded = geometry.cover((threat.limits >> geometry.level) & board.defender)
@@ -127,7 +133,7 @@ def _unchanged_around(board: Board, centres: tuple[int, ...]) -> tuple[int, int]
 
 def _staying_legal(board: Board, point: int) -> tuple[int, int]:
     """What must be present, and absent, for a legal move of Black's attack to be no foul."""
-    examined = judge(board, point).examined
+    examined = check_foul(board, point).examined
     if len(examined) > 1:  # A white stone can make a false three real.
         return _unchanged_around(board, examined)
     # More white stones only take shapes away, and a line needs two black stones to have a shape.

@@ -9,13 +9,18 @@ import numpy as np
 
 from azjax.config.settings import Rule
 from azjax.errors import UserError
-from azjax.games.gomoku.prover.best_first import AttackerNode, DefenderNode, Search
-from azjax.games.gomoku.prover.board import Board, Roles, geometry_of
-from azjax.games.gomoku.prover.budget import Budget, Spent
-from azjax.games.gomoku.prover.guides import Adviser, Guide
+from azjax.games.gomoku.prover.best_first import (
+    Adviser,
+    AttackerNode,
+    DefenderNode,
+    Guide,
+    ProofSearch,
+)
+from azjax.games.gomoku.prover.board import Board, Roles, geometry_of, members
+from azjax.games.gomoku.prover.budget import BudgetExhausted, NodeBudget
+from azjax.games.gomoku.prover.fouls import defender_may_play
 from azjax.games.gomoku.prover.imitation import Imitator
-from azjax.games.gomoku.prover.longest_line import longest_line
-from azjax.games.gomoku.prover.proofs import Attack, Defence
+from azjax.games.gomoku.prover.proofs import AttackerProof, DefenderProof
 
 # The search recurses, a few calls for each ply.
 MOST_PLIES = 120
@@ -34,7 +39,7 @@ class Outcome(NamedTuple):
     line: tuple[int, ...]  # legal actions to the five, against the longest defence found
     plies: int | None  # the game ends within this many, whatever the loser does
     foul: int | None  # the point on which Black may not block the line's last four
-    proof: Attack | Defence | None  # the winner's whole strategy
+    proof: AttackerProof | DefenderProof | None  # the winner's whole strategy
     nodes: int
 
 
@@ -42,7 +47,7 @@ class _Attempt:
     """One side's search for a win."""
 
     def __init__(
-        self, board: Board, moves_first: bool, guide: Guide | None, budget: Budget
+        self, board: Board, moves_first: bool, guide: Guide | None, budget: NodeBudget
     ) -> None:
         self.board, self.moves_first, self.nodes = board, moves_first, 0
         self._budget = budget
@@ -51,7 +56,7 @@ class _Attempt:
 
     def restart(self, plies: int) -> None:
         """Looks afresh for a win within so many plies, keeping the proofs and advice so far."""
-        self._search = Search(self._imitator, self._adviser, self._budget)
+        self._search = ProofSearch(self._imitator, self._adviser, self._budget)
         start = self._search.attacking if self.moves_first else self._search.defending
         self.root: AttackerNode | DefenderNode = start(self.board.within(plies), 1.0, None)
 
@@ -97,7 +102,7 @@ def prove(
     >>> outcome.result, outcome.plies
     ('win', 3)
     """
-    budget, points = Budget(nodes, seconds, stop), np.ravel(board).tolist()
+    budget, points = NodeBudget(nodes, seconds, stop), np.ravel(board).tolist()
     geometry = geometry_of(len(board), in_a_row)
     plies = min(points.count(0), MOST_PLIES, MOST_PLIES if moves_left is None else moves_left)
     attempts = []
@@ -108,7 +113,7 @@ def prove(
         attempts.append(_Attempt(start, attacker == player, guide, budget))
 
     winner = proof = None
-    with contextlib.suppress(Spent):
+    with contextlib.suppress(BudgetExhausted):
         winner = _first_to_win(attempts)
         budget.allow_only(budget.used + SHORTENING_NODES)
         while winner and winner.root.proof:
@@ -119,7 +124,7 @@ def prove(
             _first_to_win([winner])
     if not winner or not proof:
         return Outcome("unknown", (), None, None, None, budget.used)
-    line, foul = longest_line(winner.board, proof)
+    line, foul = _longest_line(winner.board, proof)
     result: Result = "win" if winner.moves_first else "loss"
     return Outcome(result, line, proof.plies, foul, proof, budget.used)
 
@@ -132,3 +137,38 @@ def _first_to_win(attempts: list[_Attempt]) -> _Attempt | None:
         if attempt.root.proof:
             return attempt
     return None
+
+
+def _longest_line(
+    board: Board, proof: AttackerProof | DefenderProof
+) -> tuple[tuple[int, ...], int | None]:
+    """The moves to the end of the game, and the foul that kept Black from blocking, if one did."""
+    line, foul = [], None
+    step: AttackerProof | DefenderProof | None = proof
+    while step:
+        if isinstance(step, AttackerProof):
+            fives = board.attackers_fives()
+            move, step = (fives.bit_length() - 1, None) if fives else (step.move, step.then)
+            board = board.attack(move)
+        else:
+            legal = [point for point in members(board.empty) if defender_may_play(board, point)]
+            fives = board.attackers_fives()
+            if fives.bit_count() == 1 and fives.bit_length() - 1 not in legal:
+                foul = fives.bit_length() - 1
+            if not legal:  # Black has only fouls left, and has lost.
+                break
+            move = _longest_defence(board, step, legal)
+            board, step = board.defend(move), step.replies.get(move, step.otherwise)
+        line.append(move)
+    return tuple(line), foul
+
+
+def _longest_defence(board: Board, proof: DefenderProof, legal: list[int]) -> int:
+    """Of equally long ones, that which lies most in the attacker's way."""
+
+    def merit(point: int) -> tuple[int, int]:
+        in_the_way = board.attacker & board.geometry.through[point]
+        ends_at_once = board.defend(point).attackers_fives()
+        return 1 if ends_at_once else proof.replies.get(point, proof.otherwise).plies, in_the_way
+
+    return max(legal, key=merit)

@@ -8,7 +8,7 @@ import pytest
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.games.gomoku.prover.board import Board, Roles, geometry_of
-from azjax.games.gomoku.prover.fouls import judge
+from azjax.games.gomoku.prover.fouls import check_foul
 from azjax.games.gomoku.prover.proving import prove
 from azjax.games.points import format_move, parse_moves
 from tests import oracles
@@ -135,7 +135,7 @@ def test_fouls_agree_with_the_oracle():
     ):
         seen = Board.of(geometry_of(10, 5), Roles("renju", attacker), board.ravel().tolist())
         for row, column in oracles.empty_points(board):
-            verdict = judge(seen, row * 10 + column)
+            verdict = check_foul(seen, row * 10 + column)
             assert verdict.foul == oracles.is_foul(board, (row, column))
             false_threes += len(verdict.examined) > 1 and not verdict.foul
     assert false_threes >= 10

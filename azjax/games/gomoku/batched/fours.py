@@ -1,4 +1,4 @@
-"""Victory by continuous fours: a breadth-first search in which every reply is forced.
+"""Victory by continuous fours (VCF): a breadth-first search in which every reply is forced.
 
 Fours that do not depend on one another are tried in one order only, which spares the search all
 the others. It misses a win only for want of budget, or where a block makes that order matter.
@@ -13,12 +13,12 @@ from jax import Array
 from azjax.core.batching import select
 from azjax.core.game import ForcedWin
 from azjax.core.loops import bounded_loop
-from azjax.games.gomoku.bitboards import cover, first_point, point_lines, windows
-from azjax.games.gomoku.renju import are_fouls
-from azjax.games.gomoku.threats import Side
+from azjax.games.gomoku.batched.bitboards import cover, first_point, point_lines, windows
+from azjax.games.gomoku.batched.fouls import are_fouls
+from azjax.games.gomoku.batched.threats import Side
 
 
-class Attack(NamedTuple):
+class VcfProblem(NamedTuple):
     """One position to solve. All but the last two are `[L]` lines."""
 
     own: Array
@@ -45,14 +45,14 @@ class _Four(NamedTuple):
     completions: Array  # 0 if it cannot be played, 1 if it can be blocked, and more if it wins
 
 
-class Solver(NamedTuple):
+class VcfSolver(NamedTuple):
     size: int
     in_a_row: int
     rule: str
 
-    def solve(self, attacks: Attack, budget: int) -> ForcedWin:
+    def solve(self, problems: VcfProblem, budget: int) -> ForcedWin:
         """Tries up to `budget` fours in each of `[B]` positions."""
-        node = jax.vmap(self._root)(attacks)
+        node = jax.vmap(self._root)(problems)
         games = jnp.arange(len(node.first))
         # Child i is written at step i in every game, which XLA does in place.
         queue = jax.tree.map(lambda leaf: jnp.zeros((budget, *leaf.shape), leaf.dtype), node)
@@ -65,10 +65,10 @@ class Solver(NamedTuple):
 
         def try_one(step: Array, carry: tuple) -> tuple:
             node, queue, waiting, found = carry
-            four = jax.vmap(self._first_four)(attacks, node)
+            four = jax.vmap(self._first_four)(problems, node)
             if self.rule == "renju":
-                four = _allowing_for_fouls(attacks, node, four, self.size)
-            node, child, win = jax.vmap(self._try_four)(attacks, node, four)
+                four = _allowing_for_fouls(problems, node, four, self.size)
+            node, child, win = jax.vmap(self._try_four)(problems, node, four)
             queue = jax.tree.map(lambda all_, new: all_.at[step].set(new), queue, child)
             waiting = waiting.at[step].set(jax.vmap(_has_fours)(child))
             oldest = waiting.argmax(axis=0)
@@ -79,30 +79,32 @@ class Solver(NamedTuple):
 
         return bounded_loop(unfinished, try_one, (node, queue, waiting, found), budget)[-1]
 
-    def _root(self, attack: Attack) -> _Node:
-        ours, theirs = self._sides(attack, attack.own, attack.opposing)
+    def _root(self, problem: VcfProblem) -> _Node:
+        ours, theirs = self._sides(problem, problem.own, problem.opposing)
         fours = _unless_threatened(ours.toward_five(2), theirs)
         # With a five on offer there is nothing to solve, and new completions could not be counted.
         fours = jnp.where(ours.fives(1).any(), 0, fours)
-        return _Node(jnp.stack([attack.own, attack.opposing, fours]), jnp.int32(-1), jnp.int32(0))
+        return _Node(jnp.stack([problem.own, problem.opposing, fours]), jnp.int32(-1), jnp.int32(0))
 
-    def _first_four(self, attack: Attack, node: _Node) -> _Four:
+    def _first_four(self, problem: VcfProblem, node: _Node) -> _Four:
         own, opposing, fours = node.lines
         point = first_point(fours, self.size)
         stone = point_lines(point, self.size)
-        allowed = fours.any() & (node.plies + 3 <= attack.moves_left)
-        completions = self._sides(attack, own | stone, opposing)[0].toward_five(1)
+        allowed = fours.any() & (node.plies + 3 <= problem.moves_left)
+        completions = self._sides(problem, own | stone, opposing)[0].toward_five(1)
         block = point_lines(first_point(completions, self.size), self.size)
         return _Four(point, stone, block, _count(completions) * allowed)
 
-    def _try_four(self, attack: Attack, node: _Node, four: _Four) -> tuple[_Node, _Node, ForcedWin]:
+    def _try_four(
+        self, problem: VcfProblem, node: _Node, four: _Four
+    ) -> tuple[_Node, _Node, ForcedWin]:
         """The node less this four, the position after its block, and any win."""
         own, opposing, fours = node.lines
         point, stone, block, count = four
-        has_fouls = attack.black & (self.rule == "renju")
-        ours, theirs = self._sides(attack, own | stone, opposing | block)
+        has_fouls = problem.black & (self.rule == "renju")
+        ours, theirs = self._sides(problem, own | stone, opposing | block)
         # Fours that came before this one have had their turn, unless this one was forced.
-        was_forced = self._sides(attack, own, opposing)[1].fives(1).any()
+        was_forced = self._sides(problem, own, opposing)[1].fives(1).any()
         untried = ours.toward_five(2) & jnp.where(was_forced, ours.empty, fours)
         old = windows(own, ours.empty, self.in_a_row, gaps=2)
         new = cover(ours.fives(2) & ~old, self.in_a_row) & ours.empty
@@ -110,7 +112,7 @@ class Solver(NamedTuple):
 
         # An open four next is seen at once, rather than after its turn in the queue.
         finishes = (count == 1) & ours.straight_fours(1).any() & ~theirs.fives(1).any()
-        finishes &= ~has_fouls & (node.plies + 5 <= attack.moves_left)
+        finishes &= ~has_fouls & (node.plies + 5 <= problem.moves_left)
         first = jnp.where(node.first < 0, point, node.first)
         win = ForcedWin(
             jnp.where((count >= 2) | finishes, first, -1), node.plies + 3 + 2 * finishes
@@ -118,13 +120,13 @@ class Solver(NamedTuple):
         child = _Node(jnp.stack([ours.own, theirs.own, next_fours]), first, node.plies + 2)
         return node._replace(lines=jnp.stack([own, opposing, fours & ~stone])), child, win
 
-    def _sides(self, attack: Attack, own: Array, opposing: Array) -> tuple[Side, Side]:
+    def _sides(self, problem: VcfProblem, own: Array, opposing: Array) -> tuple[Side, Side]:
         def side(stones: Array, black: Array) -> Side:
             exact = black if self.rule == "renju" else self.rule == "standard"
             return Side(stones, empty, stones * exact, self.size, self.in_a_row)
 
-        empty = attack.empty & ~own & ~opposing
-        return side(own, attack.black), side(opposing, ~attack.black)
+        empty = problem.empty & ~own & ~opposing
+        return side(own, problem.black), side(opposing, ~problem.black)
 
 
 def _has_fours(node: _Node) -> Array:
@@ -142,13 +144,13 @@ def _unless_threatened(fours: Array, defender: Side) -> Array:
     return jnp.where(count == 0, fours, jnp.where(count == 1, threats, 0))
 
 
-def _allowing_for_fouls(attacks: Attack, node: _Node, four: _Four, size: int) -> _Four:
+def _allowing_for_fouls(problems: VcfProblem, node: _Node, four: _Four, size: int) -> _Four:
     """Black may not make a four that is a foul, and cannot block one with a foul. All are `[B]`."""
     own, opposing = node.lines[:, 0], node.lines[:, 1]
-    empty = attacks.empty & ~own & ~opposing
+    empty = problems.empty & ~own & ~opposing
     black, empty, move = select(
-        attacks.black, (own, empty, four.stone), (opposing, empty & ~four.stone, four.block)
+        problems.black, (own, empty, four.stone), (opposing, empty & ~four.stone, four.block)
     )
     foul = are_fouls(black, empty, move, four.completions > 0, size)
-    if_foul = jnp.where(attacks.black, 0, 2)
+    if_foul = jnp.where(problems.black, 0, 2)
     return four._replace(completions=jnp.where(foul, if_foul, four.completions))

@@ -4,8 +4,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from azjax.core.game import Tactics
-from azjax.games.gomoku.bitboards import first_point, point_lines
-from azjax.games.gomoku.threats import Side, defences, find_fours
+from azjax.games.gomoku.batched.bitboards import first_point, point_lines
+from azjax.games.gomoku.batched.threats import Side, defences, find_fours
 
 
 def find_tactics(

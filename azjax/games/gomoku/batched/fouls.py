@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from azjax.core.batching import select
-from azjax.games.gomoku.bitboards import cover, to_lines, to_points
-from azjax.games.gomoku.threats import FoulShapes, Side, foul_shapes
+from azjax.games.gomoku.batched.bitboards import cover, to_lines, to_points
+from azjax.games.gomoku.batched.threats import FoulShapes, Side, foul_shapes
 
 # The most stones that the search adds. Past them, every three counts as real.
 FALSE_THREE_DEPTH = 8

@@ -23,13 +23,13 @@ from azjax.records.sgf import facts_of
 BATCH_SIZES = (8, 256)
 
 
-class Verdict(NamedTuple):
+class Adjudication(NamedTuple):
     record: Record  # with its legal moves only, and the result that they give
     five: bool  # a winning line ended it
     remark: str | None  # what was irregular
 
 
-def judge(records: Sequence[Record]) -> list[Verdict]:
+def adjudicate(records: Sequence[Record]) -> list[Adjudication]:
     """In Gomoku the winner comes from the moves; from the record only where they decide nothing.
 
     In Go it comes from the record, since the players agreed on the dead stones and the komi.
@@ -37,7 +37,7 @@ def judge(records: Sequence[Record]) -> list[Verdict]:
     by_game = collections.defaultdict(list)
     for index in sorted(range(len(records)), key=lambda index: len(records[index].moves)):
         by_game[records[index].game].append(index)
-    verdicts: dict[int, Verdict] = {}
+    verdicts: dict[int, Adjudication] = {}
     for config, indices in by_game.items():
         game, size = build_game(config), BATCH_SIZES[len(indices) > 8 * BATCH_SIZES[0]]
         for first in range(0, len(indices), size):
@@ -49,14 +49,14 @@ def judge(records: Sequence[Record]) -> list[Verdict]:
 
 
 def unread_result(record: Record) -> str | None:
-    """What to say of a judged record whose only word on its result is not understood."""
+    """What to say of a adjudicated record whose only word on its result is not understood."""
     stated = facts_of(record.tree).get("RE", "") if record.tree and not record.result else ""
     if stated.strip().lower() in NO_RESULT or parse_result(stated)[0]:
         return None
     return f"the result {stated[:40]!r} is not understood, so it has none; write 1-0 or B+R"
 
 
-def _with_unread_result(verdict: Verdict) -> Verdict:
+def _with_unread_result(verdict: Adjudication) -> Adjudication:
     remarks = filter(None, [verdict.remark, unread_result(verdict.record)])
     return verdict._replace(remark="; ".join(remarks) or None)
 
@@ -88,7 +88,7 @@ def _programs(game: Gomoku) -> tuple[Callable[..., Any], ...]:
 
 def _verdicts(
     game: Any, records: Sequence[Record], ends: Any, played: np.ndarray
-) -> Iterator[Verdict]:
+) -> Iterator[Adjudication]:
     if isinstance(game, Go):
         _, status = advance(game, ends, [PASS_OVER] * len(records))
         for row, record in enumerate(records):
@@ -101,7 +101,7 @@ def _verdicts(
             )
 
 
-def _go_verdict(game: Go, record: Record, end: Any, played: int, is_over: bool) -> Verdict:
+def _go_verdict(game: Go, record: Record, end: Any, played: int, is_over: bool) -> Adjudication:
     remark, unplayed = None, len(record.moves) - played
     if unplayed and is_over:
         remark = f"the game ended at move {played}, and {_count(unplayed)} it"
@@ -111,10 +111,12 @@ def _go_verdict(game: Go, record: Record, end: Any, played: int, is_over: bool) 
         if action != OFF_BOARD:
             fault = f"({notation.format_move(action)}) {notation.why_illegal(end, action)}"
         remark = f"move {played + 1} {fault}, so the game is read up to there"
-    return Verdict(dataclasses.replace(record, moves=record.moves[:played]), False, remark)
+    return Adjudication(dataclasses.replace(record, moves=record.moves[:played]), False, remark)
 
 
-def _gomoku_verdict(game: Gomoku, record: Record, end: Any, played: int, five: bool) -> Verdict:
+def _gomoku_verdict(
+    game: Gomoku, record: Record, end: Any, played: int, five: bool
+) -> Adjudication:
     result, remark, unplayed = record.result, None, len(record.moves) - played
     reason: Reason | None = None if record.reason == "five" else record.reason
     if end.over:
@@ -129,7 +131,7 @@ def _gomoku_verdict(game: Gomoku, record: Record, end: Any, played: int, five: b
         remark = f"{COLOURS[end.player].title()} forfeits: move {played + 1}{name} {why}"
         remark += f", and {_count(unplayed - 1)} it" if unplayed > 1 else ""
     kept = dataclasses.replace(record, moves=record.moves[:played], result=result, reason=reason)
-    return Verdict(kept, five, remark)
+    return Adjudication(kept, five, remark)
 
 
 def reason_for_end(end: Any, five: bool) -> Reason:

@@ -4,7 +4,7 @@ import pytest
 import azjax
 from azjax import GameConfig, Record
 from azjax.games.points import parse_moves
-from azjax.records.judging import judge
+from azjax.records.adjudication import adjudicate
 from azjax.records.reading import records_in
 from azjax.records.record import OFF_BOARD, Choices
 from azjax.records.results import result_in_words
@@ -32,7 +32,7 @@ def record(moves, result=None, rule="freestyle", **more):
     ],
 )
 def test_the_winner_comes_from_the_moves(given, moves, result, five, remark):
-    (verdict,) = judge([given])
+    (verdict,) = adjudicate([given])
     assert (len(verdict.record.moves), verdict.record.result, verdict.five) == (moves, result, five)
     assert remark in verdict.remark if remark else verdict.remark is None
 
@@ -49,7 +49,7 @@ def test_the_winner_comes_from_the_moves(given, moves, result, five, remark):
     ],
 )
 def test_the_reason_for_a_result(given, words):
-    assert result_in_words(judge([given])[0].record) == words
+    assert result_in_words(adjudicate([given])[0].record) == words
 
 
 def test_a_result_that_is_not_understood_gets_a_note():
@@ -60,7 +60,7 @@ def test_a_result_that_is_not_understood_gets_a_note():
         "(;RE[Void];B[hh])",
         "h8 *",
     )
-    verdicts = judge([records_in(text, Choices())[0] for text in texts])
+    verdicts = adjudicate([records_in(text, Choices())[0] for text in texts])
     assert [verdict.record.result for verdict in verdicts] == [None] * 5
     assert all("'W. Chen won' is not understood" in verdict.remark for verdict in verdicts[:3])
     assert [verdict.remark for verdict in verdicts[3:]] == [None, None]

@@ -1,7 +1,7 @@
 """What a stone on each empty point would make: fives, fours, threes and twos.
 
 The names are those of five in a row; for other lengths, a "four" lacks one stone, and so on.
-Like `lines`, this takes NumPy or JAX arrays.
+Like `bitboards.py`, this takes NumPy or JAX arrays.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from azjax.games.gomoku.bitboards import (
+from azjax.games.gomoku.batched.bitboards import (
     Lines,
     Mask,
     count_directions,
@@ -147,7 +147,7 @@ class FoulShapes(NamedTuple):
     five: Mask
     overline: Mask
     double_four: Mask
-    double_three: Mask  # including false threes, which `renju.find_fouls` weeds out
+    double_three: Mask  # including false threes, which `find_fouls` weeds out
 
 
 def foul_shapes(black: Side, count: Callable[..., list[Any]] = count_directions) -> FoulShapes:
