@@ -1,18 +1,19 @@
 """Games as people type them: points, among numbers, titles, headers, comments and results.
 
-This finds the parts of a text. `points.py` makes moves of them, and `records` makes records.
+A text is cut into tokens, line by line, and the lines are grouped into passages. A line is a
+header, words, or else moves, so that a typo among moves is named and never passed over. `points.py`
+makes actions of a passage, and `records` makes records. docs/records.md lists the forms.
 """
 
 import dataclasses
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from azjax.errors import UserError
-from azjax.games.fives import first_five
-from azjax.wording import counted
+from azjax.games.fives import Point, first_five
 
 MAX_LINE_LENGTH = 200_000
 
@@ -41,7 +42,7 @@ _TOKEN = re.compile(
     | (?:\((?=[0-9]+\))|\#|move\s*+\#?)?(?P<number>[0-9]{{1,4}})(?![0-9])(?:\)|(?!\w))
     | (?P<colour>(?:black|white)\b|[bw](?=:))
     | (?<!\S)(?P<skip>--)(?!\S)
-    | \{{(?P<comment>[^{{}}]*+)\}} | \#(?P<remark>.*)
+    | [{{\#](?P<comment>(?<=\#).* | [^{{}}]*+(?=\}}))\}}?
     | \s++ | {_SEPARATOR} | moves?:
     | (?P<typo>[^-\s,;._/|>]++)""",
     re.VERBOSE | re.IGNORECASE,
@@ -50,8 +51,8 @@ _TAG = re.compile(r'\[\s*+(\w++)\s++"((?:\\.|[^"\\])*+)"\s*+\]')
 _LABEL = re.compile(r"(?i)((?:rule|size)(?=\W+\w+$)|\w[^:={#]{0,60}(?=[:=]))(?:\s*[:=]|\W+)(.*)")
 _SYNONYMS = dict.fromkeys(("rules", "variant", "规则"), "rule")
 _SYNONYMS |= dict.fromkeys(("board", "boardsize", "board size"), "size")
-_FACTS = {"black", "white", "result", "event", "date", "round", "site", "size", "rule"}
-SETTINGS = ("size", "rule")
+SETTINGS, _PLAYERS = ("size", "rule"), ("black", "white")
+_FACTS = (*SETTINGS, *_PLAYERS, "result", "event", "date", "round", "site")
 # No slip in typing a move gives one of these.
 _WORD = re.compile(
     rf"(?!pass$|.*{_POINT}{_POINT}).*(?:[^\W\d_]{{3}}|[\u2e80-\ud7ff]{{2}})|vs?$", re.IGNORECASE
@@ -62,21 +63,37 @@ _DATE = re.compile(r"\d{4}[-./]\d\d?[-./]\d|\d\d?[-./]\d\d?[-./]\d\d")
 class Token(NamedTuple):
     kind: str  # a group of `_TOKEN`, or for a whole line `words`, `header` or PGN's `tag`
     text: str
-    line: int | None  # None in a text of one line
+    line: int  # from 1, or 0 in a text of one line
     name: str = ""  # of a header or a tag
 
+    @property
+    def point(self) -> Point:
+        """Its column, from 0 at the left, and its row, from 1 at the bottom."""
+        return ord(self.text[0].lower()) - ord("a"), abs(int(self.text[1:]))
+
+    @property
+    def is_number_one(self) -> bool:
+        return self.kind == "number" and int(self.text) == 1
+
+    def is_apart_from(self, above: "Token") -> bool:
+        """Whether a blank line lies between them."""
+        return self.line > above.line + 1
+
     def mistake(self, sentence: str, argument: str | None = None) -> UserError:
-        place = "" if self.line is None else f"line {self.line}: "
+        place = f"line {self.line}: " if self.line else ""
         return UserError(place + sentence, argument=argument)
+
+
+Line = list[Token]
 
 
 @dataclasses.dataclass
 class Passage:
     """Lines of moves, with the words above them. A title, a header or a result divides two."""
 
-    titles: list[str] = dataclasses.field(default_factory=list)
-    headers: dict[str, Token] = dataclasses.field(default_factory=dict)
-    lines: list[list[Token]] = dataclasses.field(default_factory=list)
+    titles: list[str]
+    headers: dict[str, Token]
+    lines: list[Line]
 
     def tokens(self, *kinds: str) -> list[Token]:
         return [token for line in self.lines for token in line if token.kind in kinds]
@@ -98,40 +115,13 @@ def plain(text: str) -> str:
     return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_LOOKALIKES)
 
 
-def passages(text: str) -> Iterator[Passage]:
-    """Those that have moves. A line that has no place stays among them, for `points_of` to name."""
-    passage = Passage()
-    waiting: list[Token] = []  # what has come since the last moves
-    parts = (part for number, line in _lines(text) for part in _parts(line, number))
-    pairs = itertools.pairwise(itertools.chain([[]], parts, [[]]))
-    for (above, line), (_, below) in itertools.pairwise(pairs):
-        kinds, is_below_moves = {token.kind for token in line}, passage.lines and not waiting
-        if not line and above and above[0].kind == "tag" and _are_settings(waiting):
-            # Tags that stand apart are not one game's.
-            waiting = [t._replace(kind="header") if t.name else t for t in waiting]
-        elif is_below_moves and _is_closing_header(passage, above, line, below):
-            passage.lines[-1].append(line[0]._replace(kind="result"))
-        elif is_below_moves and line and above and _is_mistyped_turn(passage, line[0]):
-            passage.lines.append([line[0]._replace(kind="typo")])
-        elif is_below_moves and kinds <= {"comment", "result"}:
-            passage.lines[-1] += line
-        elif kinds <= {"comment", "result", "words", "header", "tag"}:
-            waiting += line
-        elif passage.lines and not _starts_a_game(passage, waiting, line):
-            passage.lines[-1] += waiting
-            passage.lines.append(line)
-            waiting = []
-        else:
-            yield from [passage] if passage.lines else []
-            passage, waiting = _passage_under(waiting, line), []
-    if passage.lines:
-        passage.lines[-1] += (_after_the_end(token, passage) for token in waiting)
-        yield passage
+def points_in(*lines: Line) -> list[Point]:
+    return [token.point for line in lines for token in line if token.kind == "point"]
 
 
-def starts_again(parts: Sequence[Sequence[Token]]) -> bool:
-    """Whether these are plainly not one game. A single repeated point may be a typo."""
-    games = [points for part in parts if (points := points_in(part))]
+def starts_again(parts: Iterable[list[Point]]) -> bool:
+    """Whether these runs of moves are plainly not one game. One repeated point may be a typo."""
+    games = [part for part in parts if part]
     points = [point for game in games for point in game]
     return (
         len({game[0] for game in games}) < len(games)
@@ -140,56 +130,34 @@ def starts_again(parts: Sequence[Sequence[Token]]) -> bool:
     )
 
 
-def points_in(tokens: Iterable[Token]) -> list[tuple[int, int]]:
-    return [column_and_row(token) for token in tokens if token.kind == "point"]
-
-
-def points_of(passage: Passage, example: str) -> list[Token]:
-    """The points of one game, once its other words are found to agree with them."""
-    points: list[Token] = []
-    moves_a_number = {1, 2}
-    numbered = False
-    for token in passage.tokens("point", "number", "colour", "skip", "typo", "words"):
-        place = f", after move {len(points)}," if points else ""
-        if token.kind == "point":
-            points.append(token)
-        elif token.kind == "colour":
-            if token.text[0].lower() != "bw"[len(points) % 2]:
-                raise token.mistake(f"{token.text!r}{place} is out of turn; is a move missing?")
-        elif token.kind == "number" and (numbered or not points):
-            numbered = True
-            moves_a_number = {n for n in moves_a_number if len(points) // n + 1 == int(token.text)}
-            if not moves_a_number:
-                raise token.mistake(
-                    f"the number {token.text} comes after {counted(len(points), 'move')}; "
-                    "is a move missing, or there twice?"
-                )
-        elif token.kind == "words":
-            raise token.mistake(
-                f"{token.text[:40]!r}{place} could be part of the game; put # before a comment, "
-                "a header above its moves, and a title such as Game 2 above the next game."
-            )
-        elif token.text.lower() == "pass":
-            raise token.mistake(f"move {len(points) + 1} is a pass, and passes are not supported.")
+def passages(text: str) -> Iterator[Passage]:
+    """Those that have moves. A line that has no place stays among the moves, to be named there."""
+    passage = None
+    gap: list[Token] = []  # what has come since the last moves
+    for line, below in itertools.pairwise(itertools.chain(_lines(text), [[]])):
+        ends_paragraph = not below or below[0].is_apart_from(line[0])
+        if passage and not gap and (ending := _as_ending(passage, line, ends_paragraph)):
+            passage.lines[-1] += ending
+        elif all(token.name or token.kind in ("words", "comment", "result") for token in line):
+            gap += line
+            if ends_paragraph and all(token.name in ("", *SETTINGS) for token in gap):
+                # A size or a rule that stands apart is not one game's own tag.
+                gap = [token._replace(kind="header") if token.name else token for token in gap]
+        elif passage and not _starts_a_game(passage, gap, line):
+            passage.lines[-1] += gap
+            passage.lines.append(line)
+            gap = []
         else:
-            raise not_a_move(token, len(points), example)
-    return points
+            if passage:
+                yield passage
+            passage, gap = _passage_under(gap, line), []
+    if passage:
+        passage.lines[-1] += (_after_the_end(token, passage) for token in gap)
+        yield passage
 
 
-def not_a_move(token: Token, moves_before: int, example: str) -> UserError:
-    place = f", after move {moves_before}," if moves_before else ""
-    return token.mistake(
-        f"{token.text[:20]!r}{place} is not a move; write a column letter and a row number, as in "
-        f"{example}."
-    )
-
-
-def column_and_row(point: Token) -> tuple[int, int]:
-    """Columns count from 0 at the left, and rows from 1 at the bottom."""
-    return ord(point.text[0].lower()) - ord("a"), abs(int(point.text[1:]))
-
-
-def _lines(text: str) -> Iterator[tuple[int | None, str]]:
+def _lines(text: str) -> Iterator[Line]:
+    """Those that are not blank."""
     # A comment in braces goes on the line where it opens, and the lines after keep their numbers.
     text = re.sub(
         r"(?:\{[^{}]*+\}[^{\n]*+)++",
@@ -200,39 +168,35 @@ def _lines(text: str) -> Iterator[tuple[int | None, str]]:
     for number, line in enumerate(text.splitlines(), start=1):
         if len(line) > MAX_LINE_LENGTH:
             raise UserError(f"line {number} is over the limit of {MAX_LINE_LENGTH:,} characters.")
-        yield None if is_one_line else number, line.strip()
+        yield from filter(None, _parts(line.strip(), 0 if is_one_line else number))
 
 
-def _parts(line: str, number: int | None) -> list[list[Token]]:
-    """The line's tags, its title and its moves, each as a line. An empty line is one with none."""
+def _parts(line: str, number: int) -> list[Line]:
+    """The line's tags, its title and its moves, each as a line of its own."""
 
     def header(kind: str, name: str, value: str) -> Token:
         name = name.strip().lower()
         return Token(kind, value.strip(), number, _SYNONYMS.get(name, name))
 
     if tags := [header("tag", k, re.sub(r"\\(.)", r"\1", v)) for k, v in _TAG.findall(line)]:
-        return [tags, *filter(None, _parts(_TAG.sub("", line).strip(), number))]
-    tokens = [] if re.fullmatch(r"[-=~_*]{3,}", line) else _tokens(line, number)
+        return [tags, *_parts(_TAG.sub("", line).strip(), number)]
     if label := _LABEL.fullmatch(line):
         fact, rest = header("header", label[1], label[2]), _tokens(label[2], number)
-        is_a_turn = fact.name in ("black", "white") and rest and _starts_with_a_move(rest)
+        is_a_turn = fact.name in _PLAYERS and _starts_with_a_move(rest)
         if fact.name in _FACTS and not is_a_turn:
             return [[fact]]
         if _is_words(label[1], _tokens(label[1], number)) and len(points_in(rest)) > 1:
             return [[Token("words", label[1].strip(), number)], rest]
+    tokens = [] if re.fullmatch(r"[-=~_*]{3,}", line) else _tokens(line, number)
     return [[Token("words", line, number)] if _is_words(line, tokens) else tokens]
 
 
-def _tokens(line: str, number: int | None) -> list[Token]:
-    return [
-        Token("comment" if kind == "remark" else kind, match[kind].strip(), number)
-        for match in _TOKEN.finditer(line)
-        if (kind := match.lastgroup)
-    ]
+def _tokens(line: str, number: int) -> Line:
+    matches = _TOKEN.finditer(line)
+    return [Token(m.lastgroup, m[m.lastgroup].strip(), number) for m in matches if m.lastgroup]
 
 
-def _is_words(line: str, tokens: list[Token]) -> bool:
-    """Any other line is moves, so that a typo is named and not passed over."""
+def _is_words(line: str, tokens: Line) -> bool:
     kinds = [token.kind for token in tokens]
     if _starts_with_a_move(tokens) or kinds.count("point") > 1:
         return False
@@ -241,49 +205,44 @@ def _is_words(line: str, tokens: list[Token]) -> bool:
     return has_a_word or heads_a_table or bool(_DATE.match(line))
 
 
-def _starts_with_a_move(tokens: list[Token]) -> bool:
+def _starts_with_a_move(tokens: Line) -> bool:
     return next((t.kind for t in tokens if t.kind not in ("number", "colour")), "") == "point"
 
 
-def _are_settings(tokens: list[Token]) -> bool:
-    return all(token.name in ("", *SETTINGS) for token in tokens)
+def _as_ending(passage: Passage, line: Line, ends_paragraph: bool) -> Line:
+    """The line as part of the moves above it, or nothing if it is no part of them."""
+    first, above = line[0], passage.lines[-1]
+    is_adjacent = not first.is_apart_from(above[-1])
+    # `Result:` may head the next game instead, so two of these three signs must agree.
+    signs = passage.lacks_a_result + is_adjacent + ends_paragraph
+    if [token.name for token in line] == ["result"] and signs >= 2:
+        return [first._replace(kind="result")]
+    # Below `Black: h8`, `White: Hi` is a mistyped move, and no player's name.
+    is_a_turn = is_adjacent and above[0].kind == "colour" and not passage.is_closed
+    if is_a_turn and first.kind == "header" and first.name in _PLAYERS:
+        return [first._replace(kind="typo")]
+    return line if all(token.kind in ("comment", "result") for token in line) else []
 
 
-def _is_closing_header(
-    passage: Passage, above: list[Token], line: list[Token], below: list[Token]
-) -> bool:
-    """Whether the line is the `Result:` of the moves above it, and not of those below."""
-    return [t.name for t in line] == ["result"] and passage.lacks_a_result + bool(above) + (
-        not below
-    ) >= 2
-
-
-def _is_mistyped_turn(passage: Passage, token: Token) -> bool:
-    """`White: Hi` is no player's name below `Black: h8`."""
-    is_player = token.kind == "header" and token.name in ("black", "white")
-    return is_player and passage.lines[-1][0].kind == "colour" and not passage.is_closed
-
-
-def _starts_a_game(passage: Passage, waiting: list[Token], line: list[Token]) -> bool:
+def _starts_a_game(passage: Passage, gap: list[Token], line: Line) -> bool:
     """Words between moves are a title only if something shows that they are no comment."""
-    if passage.is_closed or any(token.name for token in waiting):
-        return bool(waiting or points_in(line))
-    if not waiting:
+    if passage.is_closed or any(token.name for token in gap):
+        return bool(gap or points_in(line))
+    if not gap:
         return False
     if line[0].kind == "number":
-        return int(line[0].text) == 1
-    stands_apart = (waiting[0].line or 0) > (passage.lines[-1][-1].line or 0) + 1
+        return line[0].is_number_one
     return (
-        bool(passage.titles and stands_apart)
-        or any(re.match(r"(?i)(?:game|round)\W*\d", token.text) for token in waiting)
-        or bool(points_in(line) and starts_again([passage.tokens("point"), line]))
+        (bool(passage.titles) and gap[0].is_apart_from(passage.lines[-1][-1]))
+        or any(re.match(r"(?i)(?:game|round)\W*\d", token.text) for token in gap)
+        or bool(points_in(line) and starts_again([points_in(*passage.lines), points_in(line)]))
     )
 
 
-def _passage_under(above: list[Token], line: list[Token]) -> Passage:
+def _passage_under(gap: list[Token], line: Line) -> Passage:
     """A point in a title may be the first move, unless the moves begin with 1 or at the centre."""
-    passage = Passage(lines=[line])
-    for token in above:
+    passage = Passage([], {}, [line])
+    for token in gap:
         if token.name or token.kind == "result":
             passage.headers[token.name or "result"] = token
         elif _may_be_a_move(token) and line[0].text.lower() not in ("1", "h8"):
@@ -301,12 +260,10 @@ def _after_the_end(token: Token, passage: Passage) -> Token:
         return Token("words" if is_missed else "comment", text, token.line)
     if token.kind != "words" or _may_be_a_move(token) or re.match(r"\d{1,3}[.):]?\s", token.text):
         return token
-    is_result = passage.lacks_a_result and re.search(
-        rf"(?i)\b(?:{WON}|{LOST})\b|[胜负]", token.text
-    )
-    return token._replace(kind="result" if is_result else "comment")
+    says_who_won = re.search(rf"(?i)\b(?:{WON}|{LOST})\b|[胜负]", token.text)
+    return token._replace(kind="result" if says_who_won and passage.lacks_a_result else "comment")
 
 
 def _may_be_a_move(token: Token) -> bool:
     is_short = len(token.text) <= 3 and token.text.isascii()
-    return token.kind == "words" and (is_short or bool(points_in(_tokens(token.text, None))))
+    return token.kind == "words" and (is_short or bool(points_in(_tokens(token.text, 0))))

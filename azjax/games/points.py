@@ -5,7 +5,8 @@ from typing import Any
 
 from azjax.core.notation import Notation
 from azjax.errors import UserError
-from azjax.games.move_text import Passage, Token, column_and_row, not_a_move, passages, points_of
+from azjax.games.move_text import Passage, Token, passages
+from azjax.wording import counted
 
 
 def format_point(row: int, column: int, size: int) -> str:
@@ -33,7 +34,7 @@ def parse_moves(text: str, size: int) -> list[int]:
     if len(games) > 1:
         raise games[1].lines[0][0].mistake("a second game starts here; give one game.")
     if not games and any(character.isalnum() for character in text):
-        raise not_a_move(Token("typo", text.split()[0], None), 0, _centre(size))
+        raise misplaced(Token("typo", text.split()[0], 0), 0, size)
     return actions_of(games[0], size) if games else []
 
 
@@ -42,24 +43,59 @@ def parse_points(text: str, size: int) -> list[tuple[int, int]]:
     return [divmod(action, size) for action in parse_moves(text, size)]
 
 
-class OffBoardError(UserError):
-    """A point that only a larger board has, if any."""
-
-
-def actions_of(game: Passage, size: int) -> list[int]:
+def actions_of(game: Passage, size: int, *, size_is_guessed: bool = False) -> list[int]:
+    """With `size_is_guessed`, the message for a point off the board suggests another size."""
     actions: list[int] = []
-    points = points_of(game, _centre(size))
-    for point in points:
-        column, row = column_and_row(point)
+    points = _checked_points(game, size)
+    for token in points:
+        column, row = token.point
         if column >= size or not 1 <= row <= size:
-            name = f"move {len(actions) + 1}, {point.text}," if len(points) > 1 else point.text
-            mistake = point.mistake(
+            name = f"move {len(actions) + 1}, {token.text}," if len(points) > 1 else token.text
+            raise token.mistake(
                 f"{name} is off the board; columns run from a to {ascii_lowercase[size - 1]} and "
-                f"rows from 1 to {size}."
+                f"rows from 1 to {size}{', unless you give another size' * size_is_guessed}.",
+                argument="size" if size_is_guessed else None,
             )
-            raise OffBoardError(mistake.sentence)
         actions.append((size - row) * size + column)
     return actions
+
+
+def _checked_points(game: Passage, size: int) -> list[Token]:
+    """The points of one game, once its numbers and colours are found to agree with them."""
+    points: list[Token] = []
+    moves_a_number, is_numbered = {1, 2}, False
+    for token in game.tokens("point", "number", "colour", "skip", "typo", "words"):
+        if token.kind == "point":
+            points.append(token)
+        elif token.kind == "number" and (is_numbered or not points):
+            is_numbered = True
+            moves_a_number = {n for n in moves_a_number if len(points) // n + 1 == int(token.text)}
+            if not moves_a_number:
+                raise token.mistake(
+                    f"the number {token.text} comes after {counted(len(points), 'move')}; "
+                    "is a move missing, or there twice?"
+                )
+        elif token.kind != "colour" or token.text[0].lower() != "bw"[len(points) % 2]:
+            raise misplaced(token, len(points), size)
+    return points
+
+
+def misplaced(token: Token, played: int, size: int) -> UserError:
+    """The mistake of a token that stands, after so many moves, where a move should."""
+    place = f", after move {played}," if played else ""
+    if token.kind == "colour":
+        return token.mistake(f"{token.text!r}{place} is out of turn; is a move missing?")
+    if token.kind == "words":
+        return token.mistake(
+            f"{token.text[:40]!r}{place} could be part of the game; put # before a comment, "
+            "a header above its moves, and a title such as Game 2 above the next game."
+        )
+    if token.text.lower() == "pass":
+        return token.mistake(f"move {played + 1} is a pass, and passes are not supported.")
+    return token.mistake(
+        f"{token.text[:20]!r}{place} is not a move; write a column letter and a row number, as in "
+        f"{_centre(size)}."
+    )
 
 
 def _centre(size: int) -> str:

@@ -3,15 +3,14 @@
 import collections
 import contextlib
 import dataclasses
-import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.games.fives import first_five
-from azjax.games.move_text import SETTINGS, Passage, Token, passages, points_in, starts_again
-from azjax.games.points import OffBoardError, actions_of, format_move
+from azjax.games.move_text import SETTINGS, Line, Passage, Token, passages, points_in, starts_again
+from azjax.games.points import actions_of, format_move
 from azjax.records.playok import as_plain_game, is_playok
 from azjax.records.record import (
     COLOURS,
@@ -39,8 +38,6 @@ _PROPERTIES = {
 _FIELDS = ("black", "white", "size", "result")
 _RENJU_OPENING = re.compile(r"[DI](?:[1-9]|1[0-3])")
 
-Lines = list[list[Token]]
-
 
 def looks_like_a_file(text: str) -> bool:
     return bool(re.fullmatch(r"\S*\.[A-Za-z]{2,4}", text))
@@ -48,9 +45,7 @@ def looks_like_a_file(text: str) -> bool:
 
 def looks_like_moves(text: str) -> bool:
     """Whether an argument that names no file was meant as moves, perhaps with a typo."""
-    return not looks_like_a_file(text) and any(
-        passage.tokens("point") for passage in passages(text)
-    )
+    return not looks_like_a_file(text) and any(points_in(*game.lines) for game in passages(text))
 
 
 def mostly_moves(text: str) -> bool:
@@ -86,14 +81,7 @@ def parse_typed_game(game: Passage, choices: Choices) -> Record:
         rule = rule_for(game.header("rule"), choices)
     config = game_config(**usual | {"size": size or usual["size"], "rule": rule})
     _require_no_opening_name(game.lines)
-    try:
-        moves = tuple(actions_of(game, config.size))
-    except OffBoardError as error:
-        if size:
-            raise
-        raise UserError(
-            f"{error.sentence.removesuffix('.')}, unless you give another size.", argument="size"
-        ) from None
+    moves = tuple(actions_of(game, config.size, size_is_guessed=not size))
     if not config.max_stones:
         require_no_repeats(moves, config.size, game.tokens("point"))
 
@@ -147,35 +135,29 @@ def _naming(token: Token | None) -> Iterator[None]:
         raise (token.mistake(error.sentence, error.argument) if token else error) from None
 
 
-def _games_among(lines: Lines) -> list[Lines]:
+def _games_among(lines: list[Line]) -> list[list[Line]]:
     """Lines that can be one game are one game, unless they plainly start again."""
     if all(_is_listed(line, number) for number, line in enumerate(lines, start=1)):
         return [[line[1:]] for line in lines]
     if lines[0][0].kind == "number":
         # White's first move may bear the number 1 too, as in `1... j9`.
-        return _divided(lines, lambda game, line: _is_first(line) and len(_points(game)) > 1)
-    paragraphs = _divided(
-        lines, lambda game, line: (line[0].line or 0) > (game[-1][0].line or 0) + 1
-    )
+        return _divided(lines, lambda game, line: line[0].is_number_one and _has_a_reply(game))
+    paragraphs = _divided(lines, lambda game, line: line[0].is_apart_from(game[-1][0]))
     if len(paragraphs) > 1 and _are_games(paragraphs):
         return [game for paragraph in paragraphs for game in _games_among(paragraph)]
-    each = [[line] for line in lines]
-    if len(lines) == 1 or not starts_again(lines) or all(len(points_in(x)) < 2 for x in lines):
+    points = list(map(points_in, lines))
+    if max(map(len, points)) < 2 or not starts_again(points):
         return [lines]
-    runs = _divided(lines, lambda game, line: starts_again([_joined(game), line]))
-    # In a list of a game a line, a few neighbours may happen to fit together.
-    fitting = sum(len(run) > 1 and len(set(p := _points(run))) == len(p) for run in runs)
+    # A game a line, unless lines often fit together, as those of a wrapped game do.
+    runs = _divided(lines, lambda game, line: starts_again([points_in(*game), points_in(line)]))
+    fitting = sum(len(run) > 1 and len(set(p := points_in(*run))) == len(p) for run in runs)
+    each = [[line] for line in lines]
     is_list = len(runs) > max(1, 2 * fitting) and _are_games(each)
     return each if is_list else _divided(lines, _follows_the_end)
 
 
-def _follows_the_end(game: Lines, line: list[Token]) -> bool:
-    """Repeated points do not show where a wrapped game ends, so they are left to be named."""
-    points = _points(game)
-    return points[:1] == points_in(line)[:1] or first_five(points) == len(points)
-
-
-def _divided(lines: Lines, starts: Callable[[Lines, list[Token]], bool]) -> list[Lines]:
+def _divided(lines: list[Line], starts: Callable[[list[Line], Line], bool]) -> list[list[Line]]:
+    """Cut before each line of moves that `starts` a game, given the lines since the last cut."""
     games = [lines[:1]]
     for line in lines[1:]:
         if points_in(line) and starts(games[-1], line):
@@ -184,31 +166,29 @@ def _divided(lines: Lines, starts: Callable[[Lines, list[Token]], bool]) -> list
     return games
 
 
-def _are_games(parts: list[Lines]) -> bool:
-    return all(len(_points(part)) > 1 for part in parts) and starts_again(list(map(_joined, parts)))
+def _follows_the_end(game: list[Line], line: Line) -> bool:
+    """Repeated points do not show where a wrapped game ends, so they are left to be named."""
+    points = points_in(*game)
+    return points[:1] == points_in(line)[:1] or first_five(points) == len(points)
 
 
-def _joined(lines: Lines) -> list[Token]:
-    return list(itertools.chain(*lines))
+def _are_games(parts: list[list[Line]]) -> bool:
+    return all(map(_has_a_reply, parts)) and starts_again(points_in(*part) for part in parts)
 
 
-def _points(lines: Lines) -> list[tuple[int, int]]:
-    return points_in(_joined(lines))
+def _has_a_reply(lines: list[Line]) -> bool:
+    return len(points_in(*lines)) > 1
 
 
-def _is_first(line: list[Token]) -> bool:
-    return line[0].kind == "number" and int(line[0].text) == 1
-
-
-def _is_listed(line: list[Token], number: int) -> bool:
+def _is_listed(line: Line, number: int) -> bool:
     """Whether its number counts games, a line each, and not moves."""
     numbers = [int(token.text) for token in line if token.kind == "number"]
     return line[0].kind == "number" and numbers == [number] and len(points_in(line)) > 2
 
 
-def _require_no_opening_name(lines: Lines) -> None:
+def _require_no_opening_name(lines: list[Line]) -> None:
     first = lines[0][0]
-    if len(lines[0]) == 1 < len(_points(lines[1:2])) and _RENJU_OPENING.fullmatch(first.text):
+    if len(lines[0]) == 1 and _has_a_reply(lines[1:2]) and _RENJU_OPENING.fullmatch(first.text):
         raise first.mistake(
             f"{first.text} could be a move or the name of an opening; put it beside the other "
             "moves, or put # before it."
@@ -216,11 +196,11 @@ def _require_no_opening_name(lines: Lines) -> None:
 
 
 def _result(wordings: list[str], moves: int) -> tuple[Result | None, Reason | None]:
+    """From the closing words, and lastly the header."""
+    *closing, header = wordings
     # A bare `resigns` stands in the place of the loser's move.
-    stated = [
-        parse_result(re.sub("(?i)^(?=resign)", f"{COLOURS[moves % 2]} ", text))
-        for text in wordings[:-1]
-    ] + [parse_result(wordings[-1])]
+    closing = [re.sub("(?i)^(?=resign)", f"{COLOURS[moves % 2]} ", text) for text in closing]
+    stated = [parse_result(text) for text in (*closing, header)]
     results = {result for result, _ in stated if result}
     if len(results) > 1:
         both = " and ".join(repr(text) for text in wordings if text)

@@ -6,7 +6,8 @@ repeats the one that stays. The tags and the score name the first seat Black.
 
 import re
 
-from azjax.games.move_text import Passage, Token, column_and_row, not_a_move
+from azjax.games.move_text import Passage, Token
+from azjax.games.points import misplaced
 
 _GOMOKU = ("60", "61")  # In both, only exactly five wins.
 _OPENING_STONES = 5  # Either seat may place these.
@@ -25,8 +26,8 @@ def as_plain_game(game: Passage) -> Passage:
     stones = [(index % 2, turn) for index, turn in enumerate(turns) if turn.kind == "point"]
     is_renju = [turn.kind for turn in turns[1:2]] == ["skip"]
     if is_renju:
-        offers, stones[4:6] = [column_and_row(turn) for _, turn in stones[4:6]], []
-        if len(stones) > 4 and column_and_row(fifth := stones[4][1]) not in offers:
+        offers, stones[4:6] = [turn.point for _, turn in stones[4:6]], []
+        if len(stones) > 4 and (fifth := stones[4][1]).point not in offers:
             raise fifth.mistake(
                 f"{fifth.text} is neither of the two fifth moves that were offered."
             )
@@ -55,7 +56,7 @@ def _turns(game: Passage) -> list[Token]:
         if token.kind in ("point", "colour", "skip"):
             turns.append(token)
         elif token.kind != "number":
-            raise not_a_move(token, sum(turn.kind == "point" for turn in turns), "h8")
+            raise misplaced(token, sum(turn.kind == "point" for turn in turns), 15)
         elif len(turns) != 2 * (int(token.text) - 1):
             raise token.mistake(f"the number {token.text} is out of step; is a turn missing?")
     return turns
