@@ -4,7 +4,7 @@ import collections
 import contextlib
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -13,6 +13,7 @@ from azjax.core.batching import stack, take
 from azjax.core.game import Game
 from azjax.core.notation import notation_of
 from azjax.core.stepping import PASS_OVER, Status, advance, replay_moves
+from azjax.core.types import State
 from azjax.engines.players import RESIGNATION, Forfeit, Player, Turn
 from azjax.engines.swap2 import swap2_stones_of
 from azjax.records.record import Reason
@@ -22,6 +23,8 @@ MAX_SEATS = 1024
 
 
 class PlayedGame(NamedTuple):
+    """A finished game of a match, seen from the first of its two players."""
+
     moves: tuple[int, ...]
     first_side: int  # the side, 0 or 1, that the first of the two players had
     score: float  # for that player: 1, 0.5 or 0
@@ -43,6 +46,8 @@ class PlayedGame(NamedTuple):
 
 
 class UnfinishedGame(NamedTuple):
+    """A game that was under way when its match was cut short."""
+
     moves: tuple[int, ...]
     first_side: int
     choice: Choice | None = None
@@ -56,12 +61,12 @@ class Standing(NamedTuple):
 
 
 @dataclasses.dataclass
-class _Table:
+class _LiveGame:
     """A game in progress."""
 
     number: int
     moves: tuple[int, ...]
-    state: Any
+    state: State
     status: Status
     forfeit: str | None = None
     in_swap2: bool = False  # the colours are not settled yet
@@ -108,30 +113,36 @@ def play_match(
 ) -> list[PlayedGame]:
     """Plays each opening with both colours; games 2k and 2k + 1 are opening k's pair.
 
-    Up to `seats` games advance together. `tick` is called after each move with the share finished.
-    If Ctrl-C or an error ends the match, `on_stop` first gets the games so far.
-    With `swap2` the openings are empty, and each player places the first stones in one of a pair.
+    Args:
+        game: the rules.
+        players: both are closed when the match ends.
+        openings: the actions that begin each pair of games.
+        seed: of the random numbers that the players get.
+        seats: at most this many games advance together. By default, all that the players can take.
+        tick: called after each move, with the share of the games that have ended.
+        on_stop: gets the games so far, if Ctrl-C or an error ends the match.
+        swap2: the openings are empty, and each player places the first stones in one of a pair.
     """
     total, rng = 2 * len(openings), np.random.default_rng(seed)
     seats = min(seats or total, MAX_SEATS, *(player.max_seats or MAX_SEATS for player in players))
-    waiting = _set_tables(game, openings, seats)[::-1]
-    for table in waiting:
-        table.in_swap2 = swap2
-    tables: dict[int, _Table] = {}
+    waiting = _start_games(game, openings, seats)[::-1]
+    for live in waiting:
+        live.in_swap2 = swap2
+    seated: dict[int, _LiveGame] = {}
     results: dict[int, PlayedGame] = {}
 
     def play_turn(index: int) -> None:
-        tables.update({s: waiting.pop() for s in range(seats) if s not in tables and waiting})
-        to_move = {seat: table for seat, table in tables.items() if table.mover == index}
-        playing = {seat: table for seat, table in to_move.items() if not table.in_swap2}
+        seated.update({s: waiting.pop() for s in range(seats) if s not in seated and waiting})
+        to_move = {seat: live for seat, live in seated.items() if live.mover == index}
+        playing = {seat: live for seat, live in to_move.items() if not live.in_swap2}
         for seat in sorted(to_move.keys() - playing.keys()):
             _answer_swap2(game, players[index], rng, seat, to_move[seat], seats)
         if playing:
             _move(game, players[index], rng, playing, seats)
-        for seat, table in to_move.items():
-            if table.forfeit or table.status.over:
-                results[table.number] = table.result(game)
-                del tables[seat]
+        for seat, live in to_move.items():
+            if live.forfeit or live.status.over:
+                results[live.number] = live.result(game)
+                del seated[seat]
 
     with contextlib.ExitStack() as closing:
         for player in players:
@@ -142,26 +153,26 @@ def play_match(
                     tick(len(results) / total)
                     play_turn(index)
         except BaseException:
-            on_stop(_standing(results, tables))
+            on_stop(_standing(results, seated))
             raise
     return [results[number] for number in range(total)]
 
 
-def _standing(results: dict[int, PlayedGame], tables: dict[int, _Table]) -> Standing:
+def _standing(results: dict[int, PlayedGame], seated: dict[int, _LiveGame]) -> Standing:
     openings = collections.Counter(number // 2 for number in results)
     standing = Standing([], [])
     for number, game in sorted(results.items()):
         (standing.pairs if openings[number // 2] == 2 else standing.others).append(game)
-    for table in tables.values():
-        if table.moves and table.number not in results:
-            standing.others.append(UnfinishedGame(table.moves, table.first_side, table.choice))
+    for live in seated.values():
+        if live.moves and live.number not in results:
+            standing.others.append(UnfinishedGame(live.moves, live.first_side, live.choice))
     return standing
 
 
-def _set_tables(game: Game, openings: Sequence[Sequence[int]], seats: int) -> list[_Table]:
+def _start_games(game: Game, openings: Sequence[Sequence[int]], seats: int) -> list[_LiveGame]:
     empty = stack([jax.device_get(game.init())] * seats)
     paired = [tuple(opening) for opening in openings for _ in range(2)]
-    tables: list[_Table] = []
+    started: list[_LiveGame] = []
     for first in range(0, len(paired), seats):
         batch = paired[first : first + seats]
         states, played = replay_moves(game, empty, batch + [()] * (seats - len(batch)))
@@ -169,45 +180,45 @@ def _set_tables(game: Game, openings: Sequence[Sequence[int]], seats: int) -> li
         for index, moves in enumerate(batch):
             if played[index] < len(moves) or status.over[index]:
                 raise ValueError(f"the opening {moves} is illegal, or ends the game")
-            tables.append(_Table(len(tables), moves, take(states, index), take(status, index)))
-    return tables
+            started.append(_LiveGame(len(started), moves, take(states, index), take(status, index)))
+    return started
 
 
 def _answer_swap2(
-    game: Game, player: Player, rng: np.random.Generator, seat: int, table: _Table, seats: int
+    game: Game, player: Player, rng: np.random.Generator, seat: int, live: _LiveGame, seats: int
 ) -> None:
-    turn = Turn(seat, table.moves, table.state, table.status.legal)
+    turn = Turn(seat, live.moves, live.state, live.status.legal)
     stones = swap2_stones_of(game, player, rng, turn, seats)
     if isinstance(stones, Forfeit):
-        table.forfeit = stones.reason
+        live.forfeit = stones.reason
         return
-    states, (played,) = replay_moves(game, stack([table.state]), [stones])
-    if len(stones) not in ANSWERS[len(table.moves)]:
-        table.forfeit = f"answered {len(table.moves)} stones of swap2 with {len(stones)} more"
+    states, (played,) = replay_moves(game, stack([live.state]), [stones])
+    if len(stones) not in ANSWERS[len(live.moves)]:
+        live.forfeit = f"answered {len(live.moves)} stones of swap2 with {len(stones)} more"
     elif played < len(stones):
-        table.forfeit = f"chose the illegal action {stones[played]}"
+        live.forfeit = f"chose the illegal action {stones[played]}"
     else:
-        table.choice = choice_in(len(table.moves), stones)
-        table.in_swap2 = table.choice is None
-        table.moves += tuple(map(int, stones))
-        table.state, table.status = take(advance(game, states, [PASS_OVER]), 0)
+        live.choice = choice_in(len(live.moves), stones)
+        live.in_swap2 = live.choice is None
+        live.moves += tuple(map(int, stones))
+        live.state, live.status = take(advance(game, states, [PASS_OVER]), 0)
 
 
 def _move(
-    game: Game, player: Player, rng: np.random.Generator, tables: dict[int, _Table], seats: int
+    game: Game, player: Player, rng: np.random.Generator, seated: dict[int, _LiveGame], seats: int
 ) -> None:
-    turns = [Turn(seat, t.moves, t.state, t.status.legal) for seat, t in tables.items()]
+    turns = [Turn(seat, t.moves, t.state, t.status.legal) for seat, t in seated.items()]
     actions = [PASS_OVER] * seats
     for turn, choice in zip(turns, player.choose(rng, turns, seats), strict=True):
         if isinstance(choice, Forfeit):
-            tables[turn.seat].forfeit = choice.reason
+            seated[turn.seat].forfeit = choice.reason
         elif not (0 <= choice < game.num_actions and turn.legal[choice]):
-            tables[turn.seat].forfeit = f"chose the illegal action {choice}"
+            seated[turn.seat].forfeit = f"chose the illegal action {choice}"
         else:
-            tables[turn.seat].moves += (int(choice),)
+            seated[turn.seat].moves += (int(choice),)
             actions[turn.seat] = choice
     # Idle seats are padded, so that the rules are compiled for one batch size.
-    states = stack([tables.get(seat, turns[0]).state for seat in range(seats)])
+    states = stack([seated.get(seat, turns[0]).state for seat in range(seats)])
     states, status = advance(game, states, actions)
-    for seat, table in tables.items():
-        table.state, table.status = take(states, seat), take(status, seat)
+    for seat, live in seated.items():
+        live.state, live.status = take(states, seat), take(status, seat)

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
@@ -43,6 +42,7 @@ def varied_openings(game: Game, count: int, seed: int | Sequence[int]) -> list[O
 
 
 def repeated(openings: Sequence[Opening], count: int) -> list[Opening]:
+    """The first `count` openings, going round the list again if it is too short."""
     return [openings[index % len(openings)] for index in range(count)]
 
 
@@ -64,7 +64,7 @@ def file_openings(game: Game, path: Path) -> list[Opening]:
 
 
 @functools.lru_cache(maxsize=8)
-def _draw_openings(game: Game) -> Callable[..., Any]:
+def _draw_openings(game: Game) -> Callable[[np.uint32], jax.Array]:
     def draw(seed: jax.Array) -> jax.Array:
         keys = jax.random.split(jax.random.key(seed), DRAWS)
         return jax.vmap(lambda key: random_opening(game, key, 2, 4)[1])(keys)

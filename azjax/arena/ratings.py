@@ -17,6 +17,8 @@ Group = Sequence[Hashable]
 
 
 class Score(NamedTuple):
+    """A player's result in a match."""
+
     games: int
     score: float  # 0 to 1
     effective_games: float  # independent win-or-lose games that would be as precise
@@ -64,12 +66,16 @@ def to_elo(score: float) -> float:
 
 
 class Pairing(NamedTuple):
+    """The result of a match between two players, who may be any hashable names."""
+
     player: Hashable
     opponent: Hashable
     result: Score  # for `player`
 
 
 class Rating(NamedTuple):
+    """Elo, and the ends of its 95% interval."""
+
     elo: float
     low: float
     high: float
@@ -190,6 +196,8 @@ class BradleyTerry:
 
 
 class Estimate(NamedTuple):
+    """A group's Elo. It has no interval if a group has only one player."""
+
     elo: float
     interval: tuple[float, float] | None  # 95%
 

@@ -17,6 +17,8 @@ from azjax.records.swap2 import with_choice
 
 
 class Match(NamedTuple):
+    """The games between two named players, in the order that `play_match` gives."""
+
     players: tuple[str, str]
     games: list[PlayedGame]
     swap2: bool = False
@@ -104,6 +106,16 @@ def round_robin(
     *,
     swap2: bool = False,
 ) -> Tournament:
+    """A match between every two players.
+
+    Args:
+        config: the settings of `game`, for the records.
+        players: each with its name.
+        openings: every match plays each of these with both colours.
+        tick: called after each move, with the share of the tournament that is over.
+        on_stop: gets the games so far, if Ctrl-C or an error ends the tournament.
+        swap2: as for `play_match`.
+    """
     pairs = list(itertools.combinations(players, 2))
     matches: list[Match] = []
     names = [name for name, _ in players]

@@ -48,6 +48,9 @@ class Amazons:
     A turn is three actions by one player, each a square, `row * size + column`: the amazon, where
     it goes, and where its arrow lands. White is player 0.
 
+    Args:
+        size: the board's side, 10, 8 or 6.
+
     >>> Amazons(6).init().board[0].tolist()
     [0, -1, 0, 0, -1, 0]
     """
@@ -137,6 +140,8 @@ class Amazons:
 
 
 class AmazonsNotation(GridNotation):
+    """A turn is written `d1-d7/g7`."""
+
     turn_is = "the amazon, where it goes, and its arrow"
     turn_length = 3
 

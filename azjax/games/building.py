@@ -2,7 +2,6 @@
 
 import functools
 import pkgutil
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +16,7 @@ from azjax.errors import UserError
 MEMBERS = "num_actions max_steps init step observe legal_actions to_play is_terminal returns"
 
 
-def build_game(config: GameConfig, given: Any = None) -> Game:
+def build_game(config: GameConfig, given: Game | None = None) -> Game:
     """`given` is the user's object, if they passed one."""
     if entry := GAMES.get(config.name):
         settings = {key: getattr(config, key) for key in entry.settings}
@@ -35,7 +34,7 @@ def build_game(config: GameConfig, given: Any = None) -> Game:
 
 
 @functools.cache
-def _named_game(config: GameConfig) -> Any:
+def _named_game(config: GameConfig) -> Game:
     found = import_plugin("game", config.name)
     try:
         return found(**config.options) if callable(found) else found
@@ -44,7 +43,7 @@ def _named_game(config: GameConfig) -> Any:
 
 
 @functools.cache
-def _check_shapes(game: Any, part: str) -> None:
+def _check_shapes(game: Game, part: str) -> None:
     state = jax.eval_shape(game.init)
     for method, shape, kind in (
         ("legal_actions", (game.num_actions,), "b"),

@@ -61,6 +61,8 @@ _DATE = re.compile(r"\d{4}[-./]\d\d?[-./]\d|\d\d?[-./]\d\d?[-./]\d\d")
 
 
 class Token(NamedTuple):
+    """One part of a line, such as a point, a number or a comment."""
+
     kind: str  # a group of `_TOKEN`, or for a whole line `words`, `header` or PGN's `tag`
     text: str
     line: int  # from 1, or 0 in a text of one line

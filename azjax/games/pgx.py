@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import pkgutil
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,11 @@ from azjax.config.games import GAMES
 from azjax.core.batching import select
 from azjax.core.notation import Notation
 from azjax.core.symmetries import square_symmetries
+from azjax.core.types import State
 from azjax.errors import UserError, require_extra, suggest
+
+if TYPE_CHECKING:
+    import pgx
 
 # pgx's two-player deterministic games, and the most steps that each can last.
 PGX_STEPS = {
@@ -32,14 +36,17 @@ PGX_STEPS = {
 
 
 class PgxState(NamedTuple):
-    inner: Any  # pgx's, less its observation, which is most of a chess state's 46 KB
+    inner: State  # pgx's, less its observation, which is most of a chess state's 46 KB
     moves: Array  # [] int16
     view: Array  # [] int8: the symmetry under which planes and actions are seen
 
 
 @dataclasses.dataclass(frozen=True)
 class PgxGame:
-    """Actions are pgx's own, and player 0 is whoever moves first.
+    """One of pgx's games. Actions are pgx's own, and player 0 is whoever moves first.
+
+    Args:
+        name: pgx's name for the game, such as `othello` or `go_9x9`.
 
     >>> PgxGame("connect_four").num_actions
     7
@@ -90,9 +97,9 @@ class PgxGame:
 
     def legal_actions(self, state: PgxState) -> Array:
         legal = state.inner.legal_action_mask
-        return (
-            legal[jnp.asarray(self._sources[1])[state.view]] if self.num_symmetries > 1 else legal
-        )
+        if self.num_symmetries > 1:
+            legal = legal[jnp.asarray(self._sources[1])[state.view]]
+        return legal
 
     def to_play(self, state: PgxState) -> Array:
         return jnp.int32(state.inner.current_player != self._first_id)
@@ -168,12 +175,13 @@ def _compositions(sources: np.ndarray) -> np.ndarray:
 
 
 class _Loaded(NamedTuple):
-    env: Any
-    start: Any  # in NumPy arrays
+    env: "pgx.Env"
+    start: State  # in NumPy arrays
 
 
 @functools.cache
 def load_pgx(name: str) -> _Loaded:
+    """pgx's environment of this name, and its first state."""
     # pgx makes arrays as it is imported, and this may first be called inside a trace.
     with jax.core.eval_context():
         import pgx
@@ -183,6 +191,8 @@ def load_pgx(name: str) -> _Loaded:
 
 
 class ConnectFourNotation(Notation):
+    """A move is a column, by its letter or its number."""
+
     example = "d or 4"
     move_is = "a column"
 
@@ -192,10 +202,10 @@ class ConnectFourNotation(Notation):
     def parse_moves(self, text: str) -> list[int]:
         return super().parse_moves(text.translate(str.maketrans("1234567", "abcdefg")))
 
-    def point(self, state: Any, action: int) -> int:
+    def point(self, state: State, action: int) -> int:
         board = self.board(state)
         lowest_empty_row = int((board[:, action] == 0).sum()) - 1
         return lowest_empty_row * board.shape[1] + action
 
-    def why_illegal(self, state: Any, action: int) -> str:
+    def why_illegal(self, state: State, action: int) -> str:
         return "is a full column"

@@ -1,9 +1,9 @@
 """Points as people write them: `h8` is a column letter, and a row counted from the bottom."""
 
 from string import ascii_lowercase
-from typing import Any
 
 from azjax.core.notation import Notation
+from azjax.core.types import State
 from azjax.errors import UserError
 from azjax.games.move_text import Passage, Token, passages
 from azjax.wording import counted
@@ -115,5 +115,5 @@ class GridNotation(Notation):
     def example(self) -> str:
         return _centre(self.game.size)
 
-    def point(self, state: Any, action: int) -> int:
+    def point(self, state: State, action: int) -> int:
         return action

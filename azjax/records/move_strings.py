@@ -73,6 +73,7 @@ def split_games(text: str) -> Iterator[Passage]:
 
 
 def parse_typed_game(game: Passage, choices: Choices) -> Record:
+    """The record of one of the games that `split_games` gives."""
     game = as_plain_game(game) if is_playok(game) else game
     usual = (choices.usual or GameConfig()).model_dump(exclude_none=True, exclude={"options"})
     with _naming(game.headers.get("size")):

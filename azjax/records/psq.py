@@ -32,6 +32,7 @@ _HUMAN, _NO_NAMES = "homo-", ("homo-1", "homo-2", "?")
 
 
 def parse_psq(text: str, file_stem: str, choices: Choices) -> Record:
+    """`file_stem` is the file's name, which in a Gomocup tournament says who won."""
     every = enumerate(re.split(r"\r*\n|\r", text), start=1)
     numbered = [(number, line.strip()) for number, line in every if line.strip()]
     lines = [line for _, line in numbered]

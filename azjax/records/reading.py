@@ -75,8 +75,13 @@ def records_in(
 ) -> list[Record | Problem]:
     """The games in pasted text or a dropped file, whose content alone decides its format.
 
-    `name` is for messages, and for the winner that a Gomocup file has in its name. `limit` lowers
-    the limits on its bytes, packed and unpacked. If nothing in it can be read, this raises.
+    A game that cannot be read is a `Problem`. If none can be, this raises `UserError`.
+
+    Args:
+        content: text, or the bytes of a file or a zip.
+        choices: a size and a rule; `Choices()` leaves both to the records.
+        name: for messages, and for the winner that a Gomocup file has in its name.
+        limit: lowers the limits on its bytes, packed and unpacked.
 
     >>> [record.moves for record in records_in("1. h8 2. i9", Choices())]
     [(112, 98)]

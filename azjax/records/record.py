@@ -41,21 +41,34 @@ class Grid(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """Two records are equal if they are the same game, whatever else is said about it."""
+    """A recorded game. Two are equal if they are the same game, whatever else is said about it.
+
+    Args:
+        game: its rules.
+        moves: actions, `row * size + column` with row 0 at the top. In Go, `size * size` passes.
+        result: `black`, `white`, `draw`, or None.
+        players: Black's name, and White's.
+        setup: Black's stones and White's that were placed before the moves.
+        first_player: who makes the first of the moves; 0 is Black.
+        source: the file that it came from.
+        number: its place in that file, from 1.
+        reason: for the result, such as `five` or `resignation`.
+        tree: its variations, comments and marks, which `azjax.records.variations` changes.
+        komi: in Go; None if the file states none.
+        margin: in Go, the winner's, in points.
+    """
 
     game: GameConfig
     moves: tuple[int, ...]
     result: Result | None = None
-    players: tuple[str, str] = ("", "")  # Black's name, and White's
-    setup: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())  # stones placed before the moves
+    players: tuple[str, str] = ("", "")
+    setup: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())
     first_player: int = 0
-    source: str = dataclasses.field(default="", compare=False)  # its file
-    number: int = dataclasses.field(default=1, compare=False)  # its place in that file
+    source: str = dataclasses.field(default="", compare=False)
+    number: int = dataclasses.field(default=1, compare=False)
     _: dataclasses.KW_ONLY
-    reason: Reason | None = dataclasses.field(default=None, compare=False)  # for the result
-    # Variations, comments, marks and other properties. `variations.py` reads and changes them.
+    reason: Reason | None = dataclasses.field(default=None, compare=False)
     tree: GameTree | None = dataclasses.field(default=None, compare=False, repr=False)
-    # Go's alone. The komi is None if a file states none, and the margin is the winner's, in points.
     komi: float | None = dataclasses.field(default=GO_KOMI, repr=False)
     margin: float | None = dataclasses.field(default=None, compare=False, repr=False)
 
@@ -101,11 +114,17 @@ class Problem(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """What the user said: a size for records that state none, and a rule for all."""
+    """What the user said about the records to be read.
+
+    Args:
+        size: for those that state none.
+        rule: for all, whatever they state.
+        usual: the model's game, for whatever else a record leaves unsaid.
+    """
 
     size: int | None = None
     rule: str | None = None
-    usual: GameConfig | None = None  # the model's game, for what a record leaves unsaid
+    usual: GameConfig | None = None
 
     @property
     def expects_go(self) -> bool:
@@ -128,6 +147,7 @@ def game_in_words(game: GameConfig) -> str:
 
 @functools.cache
 def game_config(**settings: str | int) -> GameConfig:
+    """Checked settings, shared between the records that have them."""
     return validate(GameConfig, settings)
 
 
@@ -171,6 +191,7 @@ def named_rule(text: str) -> str | None:
 
 
 def action_at(row: int, column: int, size: int) -> int:
+    """OFF_BOARD if the board has no such point."""
     return row * size + column if 0 <= row < size and 0 <= column < size else OFF_BOARD
 
 

@@ -64,6 +64,7 @@ def parse_margin(text: str) -> float | None:
 
 
 def reason_in(words: str) -> Reason | None:
+    """The reason for a result that some words name, such as `time`."""
     return next((r for r, pattern in _REASONS.items() if re.search(pattern, words.lower())), None)
 
 
@@ -77,7 +78,10 @@ def format_result(record: Record) -> str:
 
 
 def result_in_words(record: Record) -> str:
-    """For a judged record. In Gomoku, a win with no reason is one that the board does not show."""
+    """Such as "black won by resignation", for a record that has been replayed.
+
+    In Gomoku, a win with no reason is one that the board does not show.
+    """
     if record.result is None:
         return "no result"
     if record.is_go and record.result != "draw":

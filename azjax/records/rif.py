@@ -47,6 +47,7 @@ def rif_games(data: bytes | str) -> Iterator[tuple[Row, Tables]]:
 
 
 def parse_rif_game(game_and_tables: tuple[Row, Tables], choices: Choices) -> Record:
+    """The record of one of the rows that `rif_games` gives."""
     game, tables = game_and_tables
 
     def row(table: str, key: str | None) -> Row:

@@ -40,6 +40,7 @@ _DECLARED: tuple[Reason, ...] = ("resignation", "time", "forfeit", "foul")
 
 
 def parse_sgf(tree: GameTree, choices: Choices) -> Record:
+    """The record of a tree's main line, of Gomoku or of Go. The record keeps the tree."""
     line, facts = _main_line(tree), facts_of(tree)
     is_go = game_of(line, facts, choices) == "go"
     if is_go:

@@ -115,6 +115,7 @@ def go_size(choices: Choices) -> int:
 
 
 def go_game(size: int) -> GameConfig:
+    """The settings of Go on a board of this size."""
     names = {side: name for name, side in GO_GAMES.items()}
     if size not in names:
         boards = " and ".join(f"{side}x{side}" for side in names)
@@ -128,6 +129,7 @@ def go_game(size: int) -> GameConfig:
 
 
 def with_go_facts(record: Record, facts: Mapping[str, str]) -> Record:
+    """With the komi and the winner's margin. Set-up stones must have liberties."""
     _require_liberties(record)
     record = dataclasses.replace(record, komi=parse_komi(facts.get("KM", "")))
     margin = parse_margin(facts.get("RE", ""))

@@ -19,6 +19,7 @@ def move_property(player: int, action: int, size: int) -> Property:
 
 
 def format_point(action: int, size: int) -> str:
+    """SGF's two letters for an action."""
     if action == OFF_BOARD:
         return "zz"
     if action == size * size:  # a pass
@@ -58,6 +59,7 @@ def with_implied_passes(tree: GameTree) -> GameTree:
 
 
 def sets_up(node: Node) -> bool:
+    """Whether the node adds or removes stones other than by a move."""
     return any(name in SETUP and any(values) for name, values in node.properties)
 
 

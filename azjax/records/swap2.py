@@ -39,6 +39,7 @@ class Choice(NamedTuple):
 
 
 def opener_decides(stones: int) -> bool:
+    """Whether the opener is to answer, with this many stones on the board."""
     return stones != 3
 
 

@@ -32,6 +32,7 @@ def single(point: Array, size: int) -> Array:
 
 
 def count(bits: Array) -> Array:
+    """`[...]`: how many points each set has."""
     return jax.lax.population_count(bits).sum(axis=-1, dtype=jnp.int32)
 
 

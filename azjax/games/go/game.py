@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ import scipy
 from jax import Array
 
 from azjax.config.games import GO_KOMI
+from azjax.core.types import State
 from azjax.errors import UserError
 from azjax.games.go import pgx_state
 from azjax.games.go.bitboards import area, to_bits, to_points
@@ -25,7 +26,7 @@ from azjax.games.pgx import PgxGame, PgxState, load_pgx
 class KomiState(NamedTuple):
     """A `PgxState` that carries its own komi, so that one compiled program serves every komi."""
 
-    inner: Any
+    inner: State
     moves: Array
     view: Array
     komi: Array  # [] float32
@@ -65,7 +66,7 @@ class Go(PgxGame):
         black_wins = jnp.sign(self.score(state)) * self.is_terminal(state)
         return jnp.stack([black_wins, -black_wins])
 
-    def with_komi(self, state: PgxState, komi: float) -> Any:
+    def with_komi(self, state: PgxState, komi: float) -> State:
         """The same position, in a game that is scored with this komi. A whole one allows draws."""
         return KomiState(state.inner, state.moves, state.view, jnp.float32(komi))
 

@@ -77,6 +77,7 @@ def light_board(labels: Array, ko: Array, last_move: Array) -> LightBoard:
 
 
 def legal_points(board: LightBoard) -> Array:
+    """The mover's: those that are empty, and neither suicide nor a ko."""
     gives_liberty = board.empty | board.own & ~board.in_atari | board.opposing & board.in_atari
     return board.empty & beside(gives_liberty) & ~board.ko
 
@@ -93,6 +94,7 @@ def own_eyes(board: LightBoard) -> Array:
 
 
 def sensible_points(board: LightBoard) -> Array:
+    """The legal points that fill no own eye."""
     return legal_points(board) & ~own_eyes(board)
 
 
@@ -119,6 +121,7 @@ def play(board: LightBoard, stone: Array) -> LightBoard:
 
 
 def chain_at(board: LightBoard, stone: Array) -> Array:
+    """The chain of a stone of either side, given as the set of its point."""
     return flood(stone, jnp.where((stone & board.own).any(), board.own, board.opposing))
 
 

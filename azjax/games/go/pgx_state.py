@@ -2,38 +2,42 @@
 
 import functools
 import operator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from azjax.core.types import State
 from azjax.games.go.light_board import find_chains
 
+if TYPE_CHECKING:
+    import pgx
 
-def labels(inner: Any) -> Array:
+
+def labels(inner: State) -> Array:
     """`[P]`: equal within a chain; above 0 for the mover's, and 0 where empty."""
     return inner._x.board * _movers_sign(inner)
 
 
-def history(inner: Any) -> Array:
+def history(inner: State) -> Array:
     """`[8, P]`: the last boards, newest first, with 1 for the mover and -1 for the opponent."""
     boards = inner._x.board_history
     return jnp.where(boards == 2, 0, boards) * _movers_sign(inner)  # 2: before the game began
 
 
-def ko(inner: Any) -> Array:
+def ko(inner: State) -> Array:
     """`[P]` bool: the point where the mover may not take back at once, if there is one."""
     return np.arange(len(inner._x.board)) == inner._x.ko
 
 
-def passes(inner: Any) -> Array:
+def passes(inner: State) -> Array:
     """How many of the last moves were passes."""
     return inner._x.consecutive_pass_count
 
 
-def without_repeats(inner: Any, size: int) -> Any:
+def without_repeats(inner: State, size: int) -> State:
     """Bars the moves that bring an earlier board back, which pgx allows and then scores as lost."""
     keys, sign = _zobrist_keys(size), _movers_sign(inner)
     captured = find_chains(labels(inner).reshape(size, size)).captured.reshape(-1, size)
@@ -48,7 +52,7 @@ def without_repeats(inner: Any, size: int) -> Any:
     return inner.replace(legal_action_mask=inner.legal_action_mask & ~barred)
 
 
-def set_up(env: Any, start: Any, chains: np.ndarray, player: int) -> Any:
+def set_up(env: "pgx.Env", start: State, chains: np.ndarray, player: int) -> State:
     """A first state with stones on the board. `chains` `[P]` are in pgx's labels."""
     stones, game = np.sign(chains), start._x
     keys = _zobrist_keys(round(len(chains) ** 0.5))
@@ -68,7 +72,7 @@ def set_up(env: Any, start: Any, chains: np.ndarray, player: int) -> Any:
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _legal_actions(env: Any, game: Any) -> Array:
+def _legal_actions(env: "pgx.Env", game: State) -> Array:
     return env._game.legal_action_mask(game)
 
 
@@ -79,7 +83,7 @@ def _hash_of(sets: Array, keys: Array) -> Array:
     return jnp.bitwise_xor.reduce(functools.reduce(operator.xor, columns), axis=1)
 
 
-def _movers_sign(inner: Any) -> Array:
+def _movers_sign(inner: State) -> Array:
     return 1 - 2 * inner._x.color
 
 

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +11,7 @@ from jax import Array
 from azjax.config.settings import GameConfig
 from azjax.core.game import ForcedWin, Proof, Tactics
 from azjax.core.symmetries import square_symmetries
+from azjax.core.types import State
 from azjax.errors import UserError
 from azjax.games.gomoku import heuristics
 from azjax.games.gomoku.batched.fouls import foul_name
@@ -27,7 +27,14 @@ from azjax.games.points import GridNotation
 class Gomoku(Rules):
     """Players take turns to place a stone, and a line of `in_a_row` wins.
 
-    Black is player 0. An action is `row * size + column`. The arguments are the `[game]` settings.
+    Black is player 0. An action is `row * size + column`, with row 0 at the top.
+
+    Args:
+        size: the board's side.
+        rule: `freestyle`, where a longer line wins too; `standard`, where it does not; or `renju`.
+        in_a_row: the length of a winning line.
+        max_moves: the game is drawn after this many.
+        max_stones: a player who has this many on the board lifts the oldest with each move.
 
     >>> game = Gomoku(size=3, in_a_row=3)
     >>> game.returns(game.position("a1 a2 b1 b2 c1")).tolist()
@@ -43,9 +50,11 @@ class Gomoku(Rules):
     # For networks.
 
     def observe(self, state: GomokuState) -> Array:
+        """`[N, N, 4]`: the mover's stones, the opponent's, the last move, and 1 if Black moves."""
         return plain_planes(self, state)
 
     def planes(self, state: GomokuState, name: str) -> Array:
+        """`[N, N, 24]` for `threats`, `[N, N, 2]` for `fouls`, and `[N, N, 8]` for `ages`."""
         return named_planes(self, state, name)
 
     def kept_points(self, state: GomokuState, count: int) -> KeptPoints:
@@ -59,6 +68,7 @@ class Gomoku(Rules):
     # For searches.
 
     def forced_reply(self, state: GomokuState) -> Array:
+        """The only move that stops the opponent's five, or -1."""
         self.require_fixed_stones()
         return only_block(*self.sides(state), self.legal_actions(state), self._moves_left(state))
 
@@ -72,6 +82,7 @@ class Gomoku(Rules):
         return (weights * values).sum(axis=1, dtype=jnp.uint32)
 
     def tactics(self, state: GomokuState) -> Tactics:
+        """The `[A]` moves that fives and fours leave to choose from, and any proven result."""
         self.require_fixed_stones()
         return find_tactics(
             *self.sides(state),
@@ -113,6 +124,7 @@ class Gomoku(Rules):
         seconds: float | None,
         stop: Callable[[], bool],
     ) -> Proof | None:
+        """A forced win or loss for the mover, if one is found within `nodes` and `seconds`."""
         outcome = self.prover(state)(nodes=nodes, seconds=seconds, stop=stop)
         if outcome.plies is None:
             return None
@@ -149,18 +161,22 @@ class Gomoku(Rules):
         return packed._replace(board=black - white, fouls=fouls[0] == 1 if fouls else None)
 
     def opening_logits(self, state: GomokuState) -> Array:
+        """`[A]`: for a random opening, whose stones lie near one another."""
         return jnp.log(heuristics.opening_weights(state.board))
 
     def swap2_stones(
         self, rng: np.random.Generator, state: GomokuState, count: int
     ) -> tuple[int, ...]:
+        """`count` actions, drawn one after another as for a random opening."""
         return heuristics.natural_stones(rng, np.asarray(state.board), count)
 
     def careless_moves(self, state: GomokuState) -> np.ndarray:
+        """`[A]` bool: the points that have a stone on or next to them."""
         return heuristics.beside_stones(np.asarray(state.board))
 
     @property
     def opening_book(self) -> str | None:
+        """The name of the shipped list of even openings, if one fits these rules."""
         return "balanced15" if self == Gomoku(15, self.rule) else None
 
     # For people, outside compiled code.
@@ -212,16 +228,18 @@ class Gomoku(Rules):
 
 
 class GomokuNotation(GridNotation):
-    def board(self, state: Any) -> np.ndarray:
+    """Points such as `h8`, with the winning line and renju's fouls to draw."""
+
+    def board(self, state: State) -> np.ndarray:
         return state.board
 
-    def winning_line(self, state: Any) -> np.ndarray:
+    def winning_line(self, state: State) -> np.ndarray:
         return np.asarray(_winning_line(self.game, state))
 
-    def forbidden(self, state: Any) -> np.ndarray | None:
+    def forbidden(self, state: State) -> np.ndarray | None:
         return state.fouls if state.player == 0 and not state.over else None
 
-    def why_illegal(self, state: Any, action: int) -> str:
+    def why_illegal(self, state: State, action: int) -> str:
         return self.game.why_illegal(state, action) or "is illegal"
 
 

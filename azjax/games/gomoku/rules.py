@@ -29,10 +29,7 @@ class GomokuState(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Rules:
-    """Players take turns to place a stone, and a line of `in_a_row` wins.
-
-    Black is player 0. An action is `row * size + column`. The arguments are the `[game]` settings.
-    """
+    """The part of `Gomoku` that decides which moves are legal, and who has won."""
 
     size: int = 15
     rule: Rule = "freestyle"
@@ -120,6 +117,7 @@ class Rules:
         return np.arange(self.num_actions).reshape(self.size, self.size)
 
     def side(self, state: GomokuState, player: Array) -> Side:
+        """One player's stones and the empty points, as bitboards."""
         exact = player == 0 if self.rule == "renju" else self.rule == "standard"
         return Side.of(state.board == 1 - 2 * player, state.board == 0, self.in_a_row, exact)
 

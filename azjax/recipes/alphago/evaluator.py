@@ -1,12 +1,10 @@
 """Stage 5: how an AlphaGo model evaluates a leaf."""
 
 import dataclasses
-from typing import Any
-
-from jax import Array
 
 from azjax.config.model_kinds import MAIN, ROLLOUT, VALUE
 from azjax.config.settings import PlayConfig
+from azjax.core.types import Params, PRNGKey, State
 from azjax.models.model import Model
 from azjax.search.evaluators import Evaluation, Evaluator, NetworkEvaluator, RolloutEvaluator
 
@@ -15,7 +13,7 @@ from azjax.search.evaluators import Evaluation, Evaluator, NetworkEvaluator, Rol
 class MixedEvaluator:
     """AlphaGo's: one evaluator's moves, and a value of (1 - λ) · a second's + λ · a third's.
 
-    `params` holds theirs, under their `names`.
+    `params` holds the three evaluators' weights, under their `names`. λ is `rollout_weight`.
     """
 
     prior: Evaluator
@@ -24,7 +22,7 @@ class MixedEvaluator:
     names: tuple[str, str, str]
     rollout_weight: float
 
-    def __call__(self, params: dict[str, Any], key: Array, states: Any) -> Evaluation:
+    def __call__(self, params: dict[str, Params], key: PRNGKey, states: State) -> Evaluation:
         prior = self.prior(params[self.names[0]], key, states)
         shares = (self.value, 1 - self.rollout_weight), (self.rollout, self.rollout_weight)
         values = [
@@ -36,6 +34,7 @@ class MixedEvaluator:
 
 
 def mixed_evaluator(model: Model, settings: PlayConfig) -> MixedEvaluator:
+    """From an AlphaGo model's policy, value and rollout networks."""
     networks = model.networks
     return MixedEvaluator(
         NetworkEvaluator(networks[MAIN], settings.softness),

@@ -54,6 +54,14 @@ class _Stopped(Exception):
 
 @dataclasses.dataclass
 class Pipeline:
+    """Runs the stages that the request's folder does not hold yet.
+
+    Args:
+        stop: when it is due, the stage under way is saved.
+        watching: gives the watcher of one stage's training.
+        progress: from a task's name, to a function that is told the share done.
+    """
+
     request: AlphaGoRequest
     stop: Stop
     watching: Callable[[Request], Shown[Watcher]]
@@ -62,9 +70,8 @@ class Pipeline:
     def run(self, last_stage: int = 5) -> dict[str, Any] | None:
         """The results of the stages up to the last, or None if it was stopped first."""
         with folders.locked(self.request.folder, "run"), contextlib.suppress(_Stopped):
-            if self.request.stages.learn_owners and not isinstance(
-                build_game(self.request.game), HasOwners
-            ):
+            game = build_game(self.request.game)
+            if self.request.stages.learn_owners and not isinstance(game, HasOwners):
                 raise UserError("nobody owns the points in this game; set learn_owners = false.")
             self.request.create()
             made: dict[str, Model] = {}
@@ -166,10 +173,10 @@ class Pipeline:
         return assembled
 
     def _results(self, made: dict[str, Model]) -> dict[str, Any]:
-        def last(stage: str, key: str) -> Any:
+        def last(stage: str, key: str) -> float | None:
             return [{}, *RunFolder(self.request.folder / stage).metrics()][-1].get(key)
 
-        results = {
+        results: dict[str, dict[str, float | None]] = {
             name: {"accuracy": last(name, "held_out_accuracy"), "positions_per_s": _speed(model)}
             for name, model in list(made.items())[:2]
         }

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from jax import Array
@@ -15,6 +14,7 @@ from azjax.config.settings import PlayConfig
 from azjax.core import hosts
 from azjax.core.batching import take
 from azjax.core.game import Game
+from azjax.core.types import PRNGKey, State
 from azjax.engines.engine import Engine
 from azjax.engines.search_engine import search_engine
 from azjax.learn.losses import Terms, policy_cross_entropy
@@ -37,9 +37,9 @@ def reinforce_loss(prediction: Prediction, batch: Batch, game: Game) -> tuple[Ar
 
 @dataclasses.dataclass(frozen=True)
 class _Sampling:
-    search: Any
+    search: Callable[..., SearchResult]
 
-    def __call__(self, params: Weights, key: Array, states: Any) -> SearchResult:
+    def __call__(self, params: Weights, key: PRNGKey, states: State) -> SearchResult:
         return self.search(params, key, states, temperature=1.0)
 
 

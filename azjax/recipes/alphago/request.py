@@ -41,6 +41,8 @@ FIRST_RANDOM_MOVE = 7
 
 
 class Stages(Settings):
+    """The pipeline's settings. `stages.toml` explains them, and has their usual values."""
+
     value_games: Count = 1
     last_random_move: int = Field(default=FIRST_RANDOM_MOVE, ge=FIRST_RANDOM_MOVE)
     value_softness: Positive = 1.0
@@ -76,7 +78,15 @@ def make_alphago_request(
     overrides: Mapping[str, Any],
     note: Callable[[str], None],
 ) -> AlphaGoRequest:
-    """The game is the commonest among the records of the chosen size and rule."""
+    """Reads the records, and checks the settings against what the run's folder already holds.
+
+    Args:
+        paths: files, folders or zips of records. The commonest game among them is learnt.
+        run: the folder for all the stages.
+        size: chooses among the records, as `rule` does.
+        overrides: settings of `Stages`, by their dotted names.
+        note: is told how many games are learnt from.
+    """
     folder = folders.local_path(run)
     folders.require_ours(folder, MARKER, "AlphaGo run", "run")
     for key in overrides:

@@ -18,7 +18,8 @@ from azjax.arena.matches import play_match
 from azjax.arena.openings import varied_openings
 from azjax.core.batching import take
 from azjax.core.compiling import compiled
-from azjax.core.game import Game
+from azjax.core.game import Game, HasOwners
+from azjax.core.types import State
 from azjax.engines.players import Forfeit, Player, RandomPlayer, Turn
 from azjax.learn.losses import Terms
 from azjax.learn.samples import Batch
@@ -33,6 +34,7 @@ OWNERS_WEIGHT = 8.0
 
 
 def value_loss(prediction: Prediction, batch: Batch, game: Game) -> tuple[Array, Terms]:
+    """The value's mean squared error. The logits are ignored."""
     return optax.squared_error(prediction.value, batch.value).mean(), {}
 
 
@@ -68,9 +70,8 @@ class Relay(Player):
         chosen: dict[int, int | Forfeit] = {}
         for leg, player in ((-1, self.supervised), (0, RandomPlayer()), (1, self.reinforced)):
             if own := [turn for turn, its in zip(turns, legs, strict=True) if its == leg]:
-                chosen.update(
-                    zip((t.seat for t in own), player.choose(rng, own, seats), strict=True)
-                )
+                actions = player.choose(rng, own, seats)
+                chosen.update(zip((turn.seat for turn in own), actions, strict=True))
         return [chosen[turn.seat] for turn in turns]
 
 
@@ -104,10 +105,12 @@ def value_chunks(
     *,
     owners: bool = False,
 ) -> list[Chunk]:
-    """The position after each random move, or all from there on.
+    """The value network's examples, from the games that `write_value_games` left in a folder.
 
-    `count` takes only that many of the folder's games, rounded up to whole pairs. With `owners`,
-    a position's policy is the mover's share of each point at the end.
+    Args:
+        whole_games: every position from the random move on, and not only the one after it.
+        count: takes only this many games, rounded up to whole pairs.
+        owners: a position's policy is then the mover's share of each point at the end.
     """
 
     def load(games: list[dict]) -> Examples:
@@ -142,5 +145,5 @@ def _shares(game: Game, played: Played) -> Any:
 
 
 @functools.cache
-def _owners_program(game: Any) -> Callable[..., Array]:
+def _owners_program(game: HasOwners) -> Callable[[State], Array]:
     return compiled(jax.vmap(game.owners))

@@ -1,13 +1,12 @@
 """Amazons boards as the student's search sees them: flat, in NumPy, and from the mover's side."""
 
-import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from azjax.games.amazons import ARROW, queen_rays
+from azjax.games.amazons import ARROW, AmazonsState, queen_rays
 
 # The amazon's square, where it goes, and where its arrow lands.
 WholeTurn = tuple[int, int, int]
@@ -22,18 +21,21 @@ class Options(NamedTuple):
     turns: Sequence[WholeTurn]
 
 
-def movers_board(state: Any) -> np.ndarray:
+def movers_board(state: AmazonsState) -> np.ndarray:
+    """`[N * N]` int8: 1 for the mover's amazons, -1 for the opponent's, and 2 for arrows."""
     board = np.asarray(state.board).ravel()
     return _OTHER_SIDE[board] if state.player else board
 
 
 def queen_moves(board: np.ndarray) -> list[WholeTurn]:
+    """Every move of the mover's amazons, with NO_ARROW."""
     cells = board.tolist()
     amazons = np.flatnonzero(board == 1).tolist()
     return [(start, end, NO_ARROW) for start in amazons for end in _reach(cells, start)]
 
 
 def with_arrows(board: np.ndarray, move: WholeTurn) -> list[WholeTurn]:
+    """Every whole turn that begins with this queen move."""
     cells = board.tolist()
     cells[move[0]] = 0
     return [(move[0], move[1], arrow) for arrow in _reach(cells, move[1])]
@@ -62,14 +64,9 @@ def next_board(board: np.ndarray, turn: WholeTurn) -> np.ndarray:
 
 def _reach(cells: list[int], square: int) -> list[int]:
     found = []
-    for ray in _rays(len(cells))[square]:
+    for ray in queen_rays(math.isqrt(len(cells)))[square]:
         for target in ray:
             if cells[target]:
                 break
             found.append(target)
     return found
-
-
-@functools.cache
-def _rays(squares: int) -> list[list[list[int]]]:
-    return queen_rays(math.isqrt(squares))

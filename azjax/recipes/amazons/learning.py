@@ -13,6 +13,7 @@ from jax import Array
 
 from azjax.core.batching import take
 from azjax.core.compiling import compiled
+from azjax.core.types import Params, PRNGKey, PyTree
 from azjax.errors import UserError
 from azjax.games.amazons import Amazons
 from azjax.learn.learner import Learner
@@ -23,13 +24,14 @@ from azjax.recipes.amazons.networks import Autoencoder, Graphs, Student, TreeAtt
 from azjax.recipes.amazons.settings import AmazonsSettings
 from azjax.recipes.amazons.teachers import Question, Teacher, measures_of, true_ratings
 from azjax.recipes.amazons.tree import (
-    MOVE_FEATURE_SHARE,
-    MOVE_SHARE,
     Tree,
+    best_first_turn,
     evolve,
     first_turn,
     grow,
     run_together,
+    turn_features,
+    turn_values,
 )
 from azjax.wording import counted
 
@@ -41,6 +43,8 @@ Curves = dict[str, list[float]]
 
 
 class Labels(NamedTuple):
+    """The trees of the labelling games, and the teacher's ratings of their turns."""
+
     trees: list[Tree]
     ratings: np.ndarray  # [Q, 2] for the trees' nodes in turn; NaN where there is none
 
@@ -51,17 +55,15 @@ class Labels(NamedTuple):
     def summary(self) -> dict[str, Any]:
         usable = np.isfinite(self.ratings[:, 0])
         given, true = self.ratings[usable], true_ratings(self.questions)[usable]
-        correlations = [
-            round(float(np.corrcoef(a, b)[0, 1]), 3) if np.ptp(a) and np.ptp(b) else None
-            for a, b in zip(given.T, true.T, strict=True)
-        ]
+        correlations = {
+            part: round(float(np.corrcoef(a, b)[0, 1]), 3) if np.ptp(a) and np.ptp(b) else None
+            for part, a, b in zip(("movement", "arrow"), given.T, true.T, strict=True)
+        }
         return {
             "labels": len(given),
             "unusable": int((~usable).sum()),
             "distinct": len(np.unique(given, axis=0)),
-            "correlation_with_heuristic": dict(
-                zip(("movement", "arrow"), correlations, strict=True)
-            ),
+            "correlation_with_heuristic": correlations,
         }
 
 
@@ -77,7 +79,7 @@ def label_games(
     trees, ratings, asked = [], [], 0
     while asked < settings.labels:
         tick(asked / settings.labels)
-        (tree,) = run_together([grow(board, settings.tree_nodes, rng, 1.0, 0.0)], _no_opinion)
+        (tree,) = run_together([grow(board, settings.tree_nodes, rng, 1.0, 0.0)], _zero_scores)
         rated = teacher.rate([(node.board, node.turn) for node in tree])
         trees.append(tree)
         ratings.append(rated)
@@ -89,17 +91,14 @@ def label_games(
                 argument="teacher",
             )
         # A turn with no rating is not steered towards; it gets no label from this.
-        values = np.nan_to_num(rated @ [MOVE_SHARE, 1 - MOVE_SHARE]).tolist()
-        firsts = (index for index, node in enumerate(tree) if node.depth == 1)
-        chosen = (
-            evolve(tree, values, genes) if settings.sgga else max(firsts, key=values.__getitem__)
-        )
+        values = np.nan_to_num(turn_values(rated)).tolist()
+        chosen = evolve(tree, values, genes) if settings.sgga else best_first_turn(tree, values)
         board = next_board(board, first_turn(tree, chosen))
         board = board if queen_moves(board) else start
     return Labels(trees, np.concatenate(ratings))
 
 
-def _no_opinion(options: Sequence[Options]) -> np.ndarray:
+def _zero_scores(options: Sequence[Options]) -> np.ndarray:
     return np.zeros((sum(len(o.turns) for o in options), 6), np.float32)
 
 
@@ -119,25 +118,24 @@ def teach(settings: AmazonsSettings, labels: Labels) -> tuple[Student, Curves]:
         student = student._replace(**{name: params})
         decoded.append(np.asarray(bound(Autoencoder, params)(inputs[:, part])[1]))
 
-    features = iter(MOVE_FEATURE_SHARE * decoded[0] + (1 - MOVE_FEATURE_SHARE) * decoded[1])
+    features = iter(turn_features(*decoded))
     trees = [
         [dataclasses.replace(node, features=next(features)) for node in t] for t in labels.trees
     ]
     targets = np.full((len(trees), settings.tree_nodes), np.nan, np.float32)
     present = np.arange(settings.tree_nodes) < np.array([len(tree) for tree in trees])[:, None]
-    targets[present] = labels.ratings @ [MOVE_SHARE, 1 - MOVE_SHARE]
+    targets[present] = turn_values(labels.ratings)
     fit = _fitter(_cross_entropy, optax.rmsprop(RATE / 3), settings)
-    attention, curves["attention"] = fit(
-        student.attention, (Graphs.of(trees, settings.tree_nodes), targets)
-    )
+    graphs = Graphs.of(trees, settings.tree_nodes)
+    attention, curves["attention"] = fit(student.attention, (graphs, targets))
     return student._replace(attention=attention), curves
 
 
-def _squared_error(params: Any, key: Array, measures: Array, ratings: Array) -> Array:
+def _squared_error(params: Params, key: PRNGKey, measures: Array, ratings: Array) -> Array:
     return optax.squared_error(bound(Autoencoder, params)(measures)[0], ratings).mean()
 
 
-def _cross_entropy(params: Any, key: Array, graphs: Graphs, targets: Array) -> Array:
+def _cross_entropy(params: Params, key: PRNGKey, graphs: Graphs, targets: Array) -> Array:
     values = bound(TreeAttention, params)(graphs, key).clip(1e-6, 1 - 1e-6)
     known, targets = jnp.isfinite(targets), jnp.nan_to_num(targets)
     errors = -targets * jnp.log(values) - (1 - targets) * jnp.log1p(-values)
@@ -146,10 +144,10 @@ def _cross_entropy(params: Any, key: Array, graphs: Graphs, targets: Array) -> A
 
 def _fitter(
     error: Callable[..., Array], optimiser: optax.GradientTransformation, settings: AmazonsSettings
-) -> Callable[[Any, Any], tuple[Any, list[float]]]:
+) -> Callable[[Params, PyTree], tuple[Params, list[float]]]:
     """A function from first weights and `(inputs, targets)` to trained weights and a curve."""
 
-    def loss(weights: Weights, batch: Any) -> tuple[Array, LossReport]:
+    def loss(weights: Weights, batch: PyTree) -> tuple[Array, LossReport]:
         step, data = batch
         total = error(weights.params, jax.random.key(step), *data)
         return total, LossReport({"loss": total}, {})
@@ -157,18 +155,14 @@ def _fitter(
     learner = Learner(loss, optimiser, average=0.99)
     update = compiled(learner.update)
 
-    def fit(params: Any, data: Any) -> tuple[Any, list[float]]:
-        rng, state, losses = (
-            np.random.default_rng(settings.seed),
-            learner.init(Weights(params, {})),
-            [],
-        )
+    def fit(params: Params, data: PyTree) -> tuple[Params, list[float]]:
+        rng = np.random.default_rng(settings.seed)
+        state, losses = learner.init(Weights(params, {})), []
         for step in range(settings.steps):
             state, terms = update(state, (step, take(data, rng.integers(len(data[1]), size=BATCH))))
             losses.append(float(terms["loss"]))
         parts = np.array_split(losses, min(CURVE_POINTS, len(losses)))
-        return jax.device_get(state.average.params), [
-            round(float(part.mean()), 5) for part in parts
-        ]
+        curve = [round(float(part.mean()), 5) for part in parts]
+        return jax.device_get(state.average.params), curve
 
     return fit

@@ -6,7 +6,6 @@ so that every step is one vector operation over all of them.
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +13,8 @@ import numpy as np
 from jax import Array
 
 from azjax.core.compiling import compiled
+from azjax.core.types import PyTree
 
-NAMES = "queen territory", "king territory", "queen position", "king position", "mobility"
 TIE, KING_SPAN = 0.2, 6
 # A lone search asks for few boards at a time, and a match for thousands.
 BATCHES = 128, 1024
@@ -25,7 +24,8 @@ HEURISTIC_WEIGHTS = np.array([0.05, 0.04, 0.02, 0.05, 0.01], np.float32)
 def measures(boards: Array) -> Array:
     """`[C, 5]` from `[C, N, N]` boards, for side 1, which has just moved.
 
-    With Q and K the fewest queen and king moves to an empty square, each is a sum over squares:
+    They are queen territory, king territory, queen position, king position and mobility. With Q
+    and K the fewest queen and king moves to an empty square, the first four are sums over squares:
     who has the lower Q; the lower K; 2 (2^-Q - 2^-Q'); and (K' - K) / 6, clipped to ±1. A tie is
     worth 0.2 to the side that moves next. The fifth is the difference in queen moves.
     """
@@ -60,7 +60,7 @@ def heuristic(found: np.ndarray, size: int) -> np.ndarray:
 
 
 @functools.cache
-def _program() -> Callable[..., Any]:
+def _program() -> Callable[[np.ndarray], Array]:
     return compiled(measures)
 
 
@@ -69,7 +69,7 @@ def _race(
 ) -> tuple[Array, Array, Array]:
     """Both sides spread a step at a time. Gives the territory, and both kinds of position."""
 
-    def step(carry: Any) -> Any:
+    def step(carry: PyTree) -> PyTree:
         weight, fronts, reached, (territory, nearness, margin) = carry
         front = spread(fronts[0]) & ~reached
         fronts, reached = (front, *fronts[:-1]), reached | front
@@ -79,7 +79,7 @@ def _race(
         margin += _lead(functools.reduce(jnp.bitwise_or, fronts) & ~theirs & ~amazons) / span
         return weight / 2, fronts, reached, (territory, nearness + weight * _lead(front), margin)
 
-    def under_way(carry: Any) -> Array:
+    def under_way(carry: PyTree) -> Array:
         return functools.reduce(jnp.bitwise_or, carry[1]).any()
 
     nothing, zeros = jnp.zeros_like(amazons), jnp.zeros(amazons.shape[-1])
@@ -90,7 +90,7 @@ def _race(
 def _slides(front: Array, empty: Array) -> list[Array]:
     """For each of the eight directions, the empty squares that a queen on `front` could go to."""
 
-    def next_row(rays: Any, row: tuple[Array, Array]) -> Any:
+    def next_row(rays: PyTree, row: tuple[Array, Array]) -> PyTree:
         queens, free = row
         found = (rays[0] << 1) & free, rays[1] & free, (rays[2] >> 1) & free
         return tuple(ray | queens for ray in found), found

@@ -1,8 +1,8 @@
 """The student's networks: two autoencoders that score options, and graph attention over a tree."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +10,14 @@ import numpy as np
 from flax import nnx
 from jax import Array
 
+from azjax.core.types import Params, PRNGKey
 from azjax.recipes.amazons.tree import Tree
 
 HEADS, HEAD_WIDTH, DROPOUT = 4, 16, 0.4
 # tanh would saturate on measures that lie a standard deviation or more from their mean.
 SPREAD = 3.0
+AnyArray = Any  # a NumPy array on the host, or JAX's in compiled code
+M = TypeVar("M", bound=nnx.Module)
 
 
 class Autoencoder(nnx.Module):
@@ -46,11 +49,13 @@ class GraphAttention(nnx.Module):
 
 
 class TreeAttention(nnx.Module):
+    """Two layers of graph attention over a search tree."""
+
     def __init__(self, rngs: nnx.Rngs) -> None:
         self.encode = GraphAttention(5, HEADS, HEAD_WIDTH, rngs)
         self.decode = GraphAttention(HEAD_WIDTH, 1, 1, rngs)
 
-    def __call__(self, graphs: "Graphs", dropout_key: Array | None = None) -> Array:
+    def __call__(self, graphs: "Graphs", dropout_key: PRNGKey | None = None) -> Array:
         """`[B, N]`: each node's value, from 0 to 1, for whoever makes its turn."""
         hidden = jax.nn.elu(self.encode(graphs.features, graphs.edges))
         if dropout_key is not None:
@@ -59,8 +64,10 @@ class TreeAttention(nnx.Module):
 
 
 class Graphs(NamedTuple):
-    features: Any  # [B, N, 5]
-    edges: Any  # [B, N, N] bool: parents and children, both ways, and each node to itself
+    """`B` search trees, each padded to `N` nodes."""
+
+    features: AnyArray  # [B, N, 5]
+    edges: AnyArray  # [B, N, N] bool: parents and children, both ways, and each node to itself
 
     @classmethod
     def of(cls, trees: Sequence[Tree], nodes: int) -> "Graphs":
@@ -74,22 +81,22 @@ class Graphs(NamedTuple):
 
 
 class Student(NamedTuple):
-    """Its weights."""
+    """The weights of all the student's networks, and the scale of their inputs."""
 
-    mean: Any  # [5] of the measures in training
-    deviation: Any  # [5]
-    movement: dict[str, Any]
-    arrow: dict[str, Any]
-    attention: dict[str, Any]
+    mean: AnyArray  # [5] of the measures in training
+    deviation: AnyArray  # [5]
+    movement: Params
+    arrow: Params
+    attention: Params
 
     @classmethod
-    def random(cls, key: Array) -> "Student":
+    def random(cls, key: PRNGKey) -> "Student":
         kinds, rngs = (Autoencoder, Autoencoder, TreeAttention), nnx.Rngs(key)
         return cls(
             jnp.zeros(5), jnp.ones(5), *(nnx.to_pure_dict(nnx.state(k(rngs))) for k in kinds)
         )
 
-    def standardised(self, measures: Any) -> Any:
+    def standardised(self, measures: AnyArray) -> AnyArray:
         return (measures - self.mean) / (SPREAD * self.deviation)
 
     def scores(self, measures: Array, has_arrow: Array, autoencoders: bool = True) -> Array:
@@ -103,11 +110,11 @@ class Student(NamedTuple):
         return jnp.where(has_arrow[:, None], arrow, movement)
 
 
-def bound(kind: Any, params: dict[str, Any]) -> Any:
+def bound(kind: Callable[[nnx.Rngs], M], params: Params) -> M:
     """A module of this kind, with these weights."""
     return nnx.merge(_graph(kind), params)
 
 
 @functools.cache
-def _graph(kind: Any) -> Any:
+def _graph(kind: Callable[[nnx.Rngs], M]) -> nnx.GraphDef[M]:
     return nnx.graphdef(nnx.eval_shape(lambda: kind(nnx.Rngs(0))))

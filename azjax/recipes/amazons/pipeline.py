@@ -36,6 +36,13 @@ ALIKE = 3  # distinct labels
 
 @dataclasses.dataclass
 class Pipeline:
+    """Takes the steps whose results `folder` does not hold yet.
+
+    Args:
+        say: shows a line of text.
+        progress: from a task's name, to a function that is told the share done.
+    """
+
     folder: Path
     settings: AmazonsSettings
     teacher: Teacher
@@ -89,12 +96,8 @@ class Pipeline:
         path, endpoint = self.folder / "results.json", self.teacher.endpoint
         results = folders.read_json(path) if path.exists() else {}
         if results.get(name, {}).get("games") != games:
-            requests = games * nodes * game.max_steps // 6
-            if (
-                opponent == "teacher"
-                and endpoint
-                and requests > endpoint.max_requests - endpoint.requests
-            ):
+            requests = games * nodes * game.max_steps // 6 if opponent == "teacher" else 0
+            if endpoint and requests > endpoint.max_requests - endpoint.requests:
                 self.say(f"Against {name}: not played, since it could take {requests:,} requests.")
                 return
             players = self._player("hybrid", nodes), self._player(opponent, nodes)

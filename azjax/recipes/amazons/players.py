@@ -4,7 +4,6 @@ import functools
 import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
@@ -20,14 +19,15 @@ from azjax.recipes.amazons.networks import Graphs, Student, TreeAttention, bound
 from azjax.recipes.amazons.settings import HEURISTIC, AmazonsSettings, StudentOptions
 from azjax.recipes.amazons.teachers import Teacher
 from azjax.recipes.amazons.tree import (
-    MOVE_SHARE,
     Tree,
     backed_up,
+    best_first_turn,
     evolve,
     first_turn,
     for_root_player,
     grow,
     run_together,
+    turn_values,
 )
 from azjax.storage.arrays import load_arrays
 from azjax.storage.catalogue import read_spec
@@ -45,11 +45,8 @@ class WholeTurnPlayer(Player):
         raise NotImplementedError
 
     def choose(self, rng: np.random.Generator, turns: Sequence[Turn], seats: int) -> list[int]:
-        if starting := [turn for turn in turns if turn.state.phase == 0]:
-            decided = self.decide(rng, [movers_board(turn.state) for turn in starting])
-            self._planned |= {
-                turn.seat: whole for turn, whole in zip(starting, decided, strict=True)
-            }
+        if boards := {t.seat: movers_board(t.state) for t in turns if t.state.phase == 0}:
+            self._planned.update(zip(boards, self.decide(rng, list(boards.values())), strict=True))
         return [self._next_action(rng, turn) for turn in turns]
 
     def _next_action(self, rng: np.random.Generator, turn: Turn) -> int:
@@ -71,17 +68,13 @@ class Hybrid(WholeTurnPlayer):
     def decide(self, rng: np.random.Generator, boards: list[np.ndarray]) -> list[WholeTurn]:
         o, genes = self.options, random.Random(int(rng.integers(2**63)))
         searches = [grow(board, o.nodes, rng, o.temperature, o.exploration) for board in boards]
-        return [
-            first_turn(tree, self._pick(tree, genes))
-            for tree in run_together(searches, self._score)
-        ]
+        trees = run_together(searches, self._score)
+        return [first_turn(tree, self._pick(tree, genes)) for tree in trees]
 
     def _pick(self, tree: Tree, genes: random.Random) -> int:
         variant, values = self.options.variant, backed_up(tree, self.options.backup)
         if variant == "uct-ae":
-            return max(
-                (i for i, node in enumerate(tree) if node.depth == 1), key=values.__getitem__
-            )
+            return best_first_turn(tree, values)
         if variant == "sgga":
             return evolve(tree, values, genes)
         attended = _programs()[1](self.student, Graphs.of([tree], self.options.nodes))[0].tolist()
@@ -93,15 +86,12 @@ class Hybrid(WholeTurnPlayer):
         return genes.choices(pair, [worth[index] + 1e-6 for index in pair])[0]
 
     def _score(self, options: Sequence[Options]) -> np.ndarray:
-        found = measure(boards_after(options))
-        has_arrow = np.repeat(
-            [o.turns[0][2] >= 0 for o in options], [len(o.turns) for o in options]
-        )
-        padded = np.resize(
-            np.arange(len(found)), max(1 << (len(found) - 1).bit_length(), BATCHES[1])
-        )
+        found, counts = measure(boards_after(options)), [len(o.turns) for o in options]
+        has_arrow = np.repeat([o.turns[0][2] >= 0 for o in options], counts)
+        # Padded to a power of two, so that few programs are compiled.
+        rows = np.resize(np.arange(len(found)), max(1 << (len(found) - 1).bit_length(), BATCHES[1]))
         scores = _programs()[0](
-            self.student, found[padded], has_arrow[padded], self.options.autoencoders
+            self.student, found[rows], has_arrow[rows], self.options.autoencoders
         )
         return np.asarray(scores)[: len(found)]
 
@@ -118,10 +108,8 @@ class TeacherPlayer(WholeTurnPlayer):
             [turns[i] for i in rng.permutation(len(turns))[: self.nodes]]
             for turns in map(all_turns, boards)
         ]
-        rated = self.teacher.rate(
-            [(b, turn) for b, turns in zip(boards, drawn, strict=True) for turn in turns]
-        )
-        return _best(drawn, np.nan_to_num(rated @ [MOVE_SHARE, 1 - MOVE_SHARE], nan=-1))
+        questions = [(b, turn) for b, turns in zip(boards, drawn, strict=True) for turn in turns]
+        return _best(drawn, np.nan_to_num(turn_values(self.teacher.rate(questions)), nan=-1))
 
 
 class Greedy(WholeTurnPlayer):
@@ -134,6 +122,7 @@ class Greedy(WholeTurnPlayer):
 
 
 def student_player(folder: Path, options: StudentOptions, teacher: Teacher | None = None) -> Player:
+    """The model in `folder` as a player. `teacher` replaces the one that its card names."""
     if options.variant == "greedy":
         return Greedy()
     if options.variant == "teacher":
@@ -158,7 +147,7 @@ def _best(turns: Sequence[Sequence[WholeTurn]], scores: np.ndarray) -> list[Whol
 
 
 @functools.cache
-def _programs() -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _programs() -> tuple[Callable[..., jax.Array], Callable[..., jax.Array]]:
     def attend(student: Student, graphs: Graphs) -> jax.Array:
         return bound(TreeAttention, student.attention)(graphs)
 

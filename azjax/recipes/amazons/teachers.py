@@ -32,7 +32,13 @@ def true_ratings(questions: Sequence[Question]) -> np.ndarray:
 
 
 class Teacher:
-    """Answers are added to the file `book`, if there is one, as they come."""
+    """Rates turns, by the noisy heuristic or by a language model.
+
+    Args:
+        book: the file that answers are added to as they come, so that none is asked for twice.
+        base_url: the language model's endpoint.
+        max_requests: the most that it is sent.
+    """
 
     def __init__(
         self,
@@ -41,10 +47,8 @@ class Teacher:
         base_url: str | None = None,
         max_requests: int = 0,
     ) -> None:
-        self.settings, self.book = settings, book
-        self.endpoint = (
-            None if settings.name == HEURISTIC else Endpoint(settings.name, base_url, max_requests)
-        )
+        self.settings, self.book, is_model = settings, book, settings.name != HEURISTIC
+        self.endpoint = Endpoint(settings.name, base_url, max_requests) if is_model else None
         self._known: dict[str, Label] = {}
         if book and book.exists():
             self._read(book)

@@ -25,6 +25,8 @@ MAX_GENERATIONS = 2000
 
 @dataclasses.dataclass(eq=False)
 class Node:
+    """One whole turn in a search tree."""
+
     board: np.ndarray  # before the turn
     turn: WholeTurn
     parent: int  # its place in the tree's list, or -1 for a first turn
@@ -35,13 +37,20 @@ class Node:
 
 
 Tree = list[Node]
-Search = Generator[Options, np.ndarray, Tree]
+GrowingTree = Generator[Options, np.ndarray, Tree]
 
 
 def grow(
     board: np.ndarray, nodes: int, rng: np.random.Generator, temperature: float, exploration: float
-) -> Search:
-    """One list holds every untried queen move in the tree. Each step draws one, then its arrow."""
+) -> GrowingTree:
+    """Grows a tree. Each step draws one of all its untried queen moves, and then that move's arrow.
+
+    Args:
+        board: `[N * N]`, from the mover's side.
+        nodes: the tree's size, unless the game ends sooner.
+        temperature: of the softmax over scores from which both are drawn.
+        exploration: the weight of UCT's bonus for a branch with few visits.
+    """
     tree: Tree = []
     moves = queen_moves(board)
     rows = yield Options(board, moves)
@@ -60,14 +69,11 @@ def grow(
 
         parent = max(owner - len(amazons), -1)
         value = MOVE_SHARE * rows[index, 0] + (1 - MOVE_SHARE) * arrows[arrow, 0]
-        features = (
-            MOVE_FEATURE_SHARE * rows[index, 1:] + (1 - MOVE_FEATURE_SHARE) * arrows[arrow, 1:]
-        )
+        features = turn_features(rows[index, 1:], arrows[arrow, 1:])
         if parent >= 0:
             tree[parent].children.append(len(tree))
-        tree.append(
-            Node(boards[owner], turns[arrow], parent, len(lineage[owner]), float(value), features)
-        )
+        depth = len(lineage[owner])
+        tree.append(Node(boards[owner], turns[arrow], parent, depth, float(value), features))
         visits[lineage[owner]] += 1
         lineage.append([*lineage[owner], len(boards)])
         boards.append(next_board(boards[owner], turns[arrow]))
@@ -79,7 +85,8 @@ def grow(
     return tree
 
 
-def run_together(searches: Sequence[Search], scorer: Scorer) -> list[Tree]:
+def run_together(searches: Sequence[GrowingTree], scorer: Scorer) -> list[Tree]:
+    """Finishes several searches, with one call to `scorer` for each step of them all."""
     asking, trees = {index: next(search) for index, search in enumerate(searches)}, {}
     while asking:
         ends = np.cumsum([len(options.turns) for options in asking.values()])
@@ -111,6 +118,21 @@ def backed_up(tree: Tree, method: str) -> list[float]:
     return values
 
 
+def turn_values(ratings: np.ndarray) -> np.ndarray:
+    """`[Q]` from the `[Q, 2]` ratings of movements and arrows."""
+    return ratings @ [MOVE_SHARE, 1 - MOVE_SHARE]
+
+
+def turn_features(movement: np.ndarray, arrow: np.ndarray) -> np.ndarray:
+    """`[..., 5]`: what graph attention reads of a turn, from the features of its two parts."""
+    return MOVE_FEATURE_SHARE * movement + (1 - MOVE_FEATURE_SHARE) * arrow
+
+
+def best_first_turn(tree: Tree, values: Sequence[float]) -> int:
+    """The node of depth 1 that has the highest of the nodes' `values`."""
+    return max((i for i, node in enumerate(tree) if node.depth == 1), key=values.__getitem__)
+
+
 def first_turn(tree: Tree, index: int) -> WholeTurn:
     """The root's turn on the way to a node."""
     while tree[index].parent >= 0:
@@ -119,6 +141,7 @@ def first_turn(tree: Tree, index: int) -> WholeTurn:
 
 
 def for_root_player(node: Node, value: float) -> float:
+    """A value for whoever makes the node's turn, as one for the player at the root."""
     return value if node.depth % 2 else 1 - value
 
 

@@ -31,18 +31,22 @@ ALWAYS_LEARNT = 1.0
 
 
 class Examples(NamedTuple):
+    """A chunk's positions, with the number that says whether each is held out."""
+
     batch: Batch
     game_hash: np.ndarray  # [B] from 0 to 1; a game is held out if this is below `data.held_out`
 
 
 class Chunk(NamedTuple):
+    """Some whole games, which `load` reads."""
+
     positions: int
     load: Callable[[], Examples]
     fingerprint: str = ""  # of its games
 
 
 def find_chunks(config: Config, targets: TargetSet, note: Callable[[str], None]) -> list[Chunk]:
-    """Those of whatever is at `data.path`."""
+    """Of the data set or the records at `data.path`. `note` is told of any games left out."""
     path, opening = Path(config.data.path or ""), config.data.opening_moves
     if (folder := DataFolder(path)).exists:
         load = functools.partial(_shard_examples, folder, targets, opening)
@@ -80,8 +84,8 @@ def _usable_records(path: Path, config: Config, note: Callable[[str], None]) -> 
 def _with_results(records: list[Record], note: Callable[[str], None]) -> list[Record]:
     """The value would learn a game with no result as a draw."""
     unstated = [record for record in records if not record.result]
-    outcomes = zip(unstated, adjudicate(unstated), strict=True)
-    undecided = {id(record) for record, outcome in outcomes if not outcome.record.result}
+    replayed = zip(unstated, adjudicate(unstated), strict=True)
+    undecided = {id(record) for record, found in replayed if not found.record.result}
     way_out = "to learn from the moves alone, set learning.value_weight = 0"
     if records and len(undecided) == len(records):
         raise UserError(f"none of the games has a result for the value to learn; {way_out}.")
@@ -101,7 +105,7 @@ def _record_chunks(records: list[Record], data: DataConfig, targets: TargetSet) 
         split = split_by_opening(records, data.held_out)
 
     def load(games: Sequence[Record], places: Sequence[float]) -> Examples:
-        played = record_positions([outcome.record for outcome in adjudicate(games)])
+        played = record_positions([found.record for found in adjudicate(games)])
         examples = Examples(with_own_targets(targets, played), np.array(places)[played.game])
         is_learnt = examples.game_hash >= data.held_out
         return take(examples, is_learnt | (played.ply >= split.first_held_out))

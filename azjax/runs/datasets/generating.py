@@ -32,7 +32,14 @@ def generate(
     stop: Stop,
     progress: Progress,
 ) -> list[Shard]:
-    """Fills the request's folder up to `positions`, and returns all of its shards."""
+    """Fills the request's folder, and returns all of its shards.
+
+    Args:
+        positions: how many the set should hold. The games under way then are still finished.
+        shard_positions: a shard is written once this many are waiting.
+        stop: when it is due, the finished games are written, and the rest are dropped.
+        progress: is told the share of `positions` reached.
+    """
     folder, leads = request.folder, hosts.is_leader()
     generator = Generator(model, *fit_to_devices(request, model, positions))
     plan = generator.memory()

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from azjax.config.settings import Config
 from azjax.core import hosts
 from azjax.core.compiling import Call, compiled, on_cpu
 from azjax.core.devices import REPLICATED, SHARDED, Devices, choose_devices, own_key
+from azjax.core.types import PRNGKey
 from azjax.learn.selfplay import Games, SelfPlay
 from azjax.models.model import Model
 from azjax.nets.network import Weights
@@ -36,14 +37,14 @@ HOST_BYTES = 2**30
 class Move(NamedTuple):
     """One move in every slot."""
 
-    position: dict[str, Any]  # [B, ...] by column
-    ended: Any  # these are the fields of `Samples`
-    returns: Any
-    moves: Any
+    position: dict[str, Array]  # [B, ...] by column
+    ended: Array  # these are the fields of `Samples`
+    returns: Array
+    moves: Array
 
 
 class Generator:
-    """Its `seed` is two 32-bit numbers."""
+    """The compiled programs of self-play. Its `seed` is `[2]` uint32."""
 
     def __init__(self, model: Model, config: Config, devices: Devices) -> None:
         self.network = model.network
@@ -93,7 +94,7 @@ class Generator:
         return games, Move(position, samples.ended, samples.returns, samples.moves)
 
 
-def _key(seed: Array) -> Array:
+def _key(seed: Array) -> PRNGKey:
     return jax.random.fold_in(jax.random.key(seed[0]), seed[1])
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from azjax.core.batching import concatenate, rebatched, stack, take
 from azjax.core.game import Game
 from azjax.core.stepping import PASS_OVER, advance
+from azjax.core.types import State
 from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.learn.samples import Batch
@@ -33,8 +34,13 @@ class Played(NamedTuple):
 def record_batches(records: Sequence[Record], batch_size: int, seed: int = 0) -> Iterator[Batch]:
     """Every position before a move, once, in NumPy batches; the last batch may be short.
 
-    The policy is the move played, and the value is the result for the mover, or 0 if there is none.
-    Positions are shuffled among 256 random games at a time, so memory stays small.
+    A batch has `states`, the move played as a one-hot `policy` `[B, A]`, and `value` `[B]`: the
+    result for the mover, or 0 if there is none.
+
+    Args:
+        records: of one size and rule, as `read_records` gives.
+        batch_size: positions a batch.
+        seed: shuffles the positions among 256 random games at a time, so memory stays small.
     """
     if len({record.game for record in records}) > 1:
         raise UserError("these records differ in size or rule; pass those of one game at a time.")
@@ -50,15 +56,22 @@ def in_groups(games: Sequence[T]) -> list[Sequence[T]]:
 
 
 def record_positions(records: Sequence[Record]) -> Played:
+    """Every position before a move, of records that share their rules."""
     returns = [{"black": 1, "white": -1}.get(record.result or "", 0) for record in records]
     game, moves = build_game(records[0].game), [record.moves for record in records]
     return played_positions(game, moves, returns, start_states(records))
 
 
 def played_positions(
-    game: Game, games: Sequence[Sequence[int]], returns: Sequence[float], starts: Any = None
+    game: Game, games: Sequence[Sequence[int]], returns: Sequence[float], starts: State = None
 ) -> Played:
-    """Every position before a move. `returns` are player 0's."""
+    """Every position before a move, ply by ply.
+
+    Args:
+        games: the actions of each of `G` games, all legal.
+        returns: `[G]`, for player 0.
+        starts: `[G]` first states, if they are not the game's own.
+    """
     states = stack([jax.device_get(game.init())] * len(games)) if starts is None else starts
     actions, plies = np.full(len(games), PASS_OVER), []
     for ply in range(max(map(len, games)) + 1):

@@ -12,6 +12,8 @@ from azjax.runs.datasets.chunks import Chunk
 
 
 class ChunkStream:
+    """Draws batches from `data.pool` positions at a time, so that memory need not hold all."""
+
     def __init__(self, config: Config, chunks: list[Chunk]) -> None:
         self.chunks, self.data, self.seed = chunks, config.data, config.seed
         self.batch_size = config.learning.batch_size

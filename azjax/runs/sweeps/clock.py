@@ -11,6 +11,8 @@ NO_TIME: Times = {"cpu": 0.0, "wall": 0.0}
 
 
 class Reading(NamedTuple):
+    """What a run's clock file holds."""
+
     finished: list[Times]  # the total at the end of each iteration
     total: Times  # with any iteration that was stopped half way
 

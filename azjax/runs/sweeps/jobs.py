@@ -10,6 +10,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple
 
 from azjax.core.cores import allowed_cores, use_cores
@@ -37,6 +38,8 @@ class Share(NamedTuple):
 
 
 class Failure(NamedTuple):
+    """Why a job failed. Only an unforeseen error has a traceback."""
+
     reason: str
     traceback: str = ""
 
@@ -69,7 +72,7 @@ def run_jobs(
     """
     spawning = multiprocessing.get_context("spawn")
     waiting, free = list(enumerate(arguments))[::-1], list(shares)
-    running: dict[Any, tuple[int, Any, Share]] = {}
+    running: dict[Any, tuple[int, BaseProcess, Share]] = {}
     is_stopping = False
     try:
         while running or (waiting and not stop.is_due):
@@ -77,7 +80,7 @@ def run_jobs(
                 (index, argument), share = waiting.pop(), free.pop()
                 ours, theirs = spawning.Pipe()
                 job = function, argument, share, theirs, len(shares) > 1
-                process = spawning.Process(target=_work, args=job)
+                process: BaseProcess = spawning.Process(target=_work, args=job)
                 _start_deaf_to_ctrl_c(process)
                 theirs.close()
                 running[ours] = index, process, share
@@ -98,7 +101,7 @@ def run_jobs(
             line.close()  # The job then saves and ends by itself.
 
 
-def _start_deaf_to_ctrl_c(process: Any) -> None:
+def _start_deaf_to_ctrl_c(process: BaseProcess) -> None:
     """Or Ctrl-C would print a traceback from each job that is still importing."""
     before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # which a child inherits
     try:
@@ -107,12 +110,12 @@ def _start_deaf_to_ctrl_c(process: Any) -> None:
         signal.signal(signal.SIGINT, before)
 
 
-def _receive(line: Any, process: Any) -> Any:
+def _receive(line: Any, process: BaseProcess) -> Any:
     try:
         return line.recv()
     except (EOFError, OSError):
         process.join()
-        status = process.exitcode
+        status = process.exitcode or 0
         how = f"by signal {-status}" if status < 0 else f"with status {status}"
         return Ended(Failure(f"its process ended {how}."))
 

@@ -32,6 +32,8 @@ PLAYERS_IN_MEMORY = 32
 
 
 class Snapshot(NamedTuple):
+    """A run's model at one mark, with the time and the positions that it took."""
+
     variant: str
     seed: int
     iteration: int
@@ -99,18 +101,18 @@ def _within(players: Sequence[P], opponents: int) -> list[tuple[P, P]]:
 
 
 class Fixtures(NamedTuple):
+    """The pairs of snapshots that are to play, and the sweep's terms for their matches."""
+
     sweep: SweepConfig
     game: GameConfig
     pairs: list[Pair]
 
-    def terms(self, pair: Pair) -> str:
-        """A stored match stands for as long as these stay the same."""
+    def identity(self, pair: Pair) -> dict[str, Any]:
+        """A stored match stands for as long as its players and terms stay the same."""
         rules = zlib.crc32(self.game.model_dump_json(exclude_defaults=True).encode())
         digests = [snapshot.digest[:16] for snapshot in pair]
-        return " ".join([*digests, f"{rules:08x}", str(self.sweep.games), self.sweep.player])
-
-    def identity(self, pair: Pair) -> dict[str, Any]:
-        return {"players": [snapshot.name for snapshot in pair], "terms": self.terms(pair)}
+        terms = " ".join([*digests, f"{rules:08x}", str(self.sweep.games), self.sweep.player])
+        return {"players": [snapshot.name for snapshot in pair], "terms": terms}
 
 
 def play_fixtures(fixtures: Fixtures, send: Send) -> None:

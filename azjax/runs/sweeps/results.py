@@ -5,7 +5,7 @@ import dataclasses
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from azjax.drawing.plots import plot_sweep
 from azjax.drawing.text import printable
@@ -14,6 +14,9 @@ from azjax.runs.sweeps.folder import RESULTS, SweepFolder
 from azjax.storage import folders
 from azjax.wording import counted
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 Row = dict[str, Any]
 KEYS = {"baseline", "clock", "player", "games", "variants", "curves", "runs", "failed"}
 AXES = "time", "positions"
@@ -21,7 +24,11 @@ AXES = "time", "positions"
 
 @dataclasses.dataclass(frozen=True)
 class Sweep:
-    """What `azjax sweep` found. `print` shows its table; docs/sweeps.md explains the rows."""
+    """What `azjax sweep` found. `print` shows its table; docs/sweeps.md explains the rows.
+
+    Args:
+        path: the sweep's folder.
+    """
 
     path: Path
 
@@ -57,7 +64,7 @@ class Sweep:
         """Each run's last model. Its interval allows for the games alone."""
         return self.results["runs"]
 
-    def plot(self, against: str = "time") -> Any:
+    def plot(self, against: str = "time") -> "Figure":
         """A matplotlib figure of the curves, against `time` or `positions`, and the differences."""
         if against not in AXES:
             hint = suggest(against, AXES)

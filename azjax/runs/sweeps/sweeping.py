@@ -23,7 +23,14 @@ PLAY = "azjax.runs.sweeps.pairing:play_fixtures"
 
 
 class Sweeper:
-    """Up to `jobs` processes work at once, and share at most `cores` cores."""
+    """Takes a sweep from wherever its folder stands to its results.
+
+    Args:
+        trials: as `plan_trials` gives.
+        stop: when it is due, the jobs save and end.
+        jobs: how many processes work at once.
+        cores: the most that they share.
+    """
 
     def __init__(
         self,

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 Mask = Any  # [N, N] bool
+Ints = Any  # integers, in the shape that each function gives
 Lines = Any  # [L] uint32
 
 
@@ -33,17 +34,18 @@ def _members(size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def to_lines(mask: Mask) -> Lines:
+    """`[L]` bitboards from an `[N, N]` mask."""
     points, bits = _members(len(mask))
     return (mask.reshape(-1)[points] * bits).sum(axis=1, dtype=np.uint32)
 
 
-def to_points(lines: Lines, size: int) -> Any:
+def to_points(lines: Lines, size: int) -> Ints:
     """`[4, N, N]` of 0 and 1: whether each point is marked, by direction."""
     line, bit = layout(size)
     return (lines[line] >> bit) & 1
 
 
-def first_point(lines: Lines, size: int) -> Any:
+def first_point(lines: Lines, size: int) -> Ints:
     """The index of one marked point, or of any point if none is marked."""
     xp = lines.__array_namespace__()
     points = _members(size)[0].reshape(-1)
@@ -52,19 +54,19 @@ def first_point(lines: Lines, size: int) -> Any:
     return xp.asarray(points)[xp.where(lines != 0, places, len(points) - 1).min()]
 
 
-def point_lines(point: Any, size: int) -> Lines:
+def point_lines(point: Ints, size: int) -> Lines:
     """`to_lines` of a board with one point marked."""
     points, bits = _members(size)
     table = ((points == np.arange(size * size)[:, None, None]) * bits).sum(axis=2, dtype=np.uint32)
     return point.__array_namespace__().asarray(table)[point]
 
 
-def count_directions(patterns: Sequence[Lines], size: int) -> list[Any]:
+def count_directions(patterns: Sequence[Lines], size: int) -> list[Ints]:
     """`[N, N]` for each of up to eight patterns: the directions in which it marks each point."""
     line, bit = layout(size)
     stacked = patterns[0].__array_namespace__().stack(patterns)
     # All counts share one word a point: a reduction for each pattern takes ten times as long.
-    marks: Any = sum(((lines[line] >> bit) & 1) << 4 * i for i, lines in enumerate(stacked))
+    marks: Ints = sum(((lines[line] >> bit) & 1) << 4 * i for i, lines in enumerate(stacked))
     packed = marks.sum(axis=0, dtype=np.uint32)
     return [(packed >> 4 * index) & 15 for index in range(len(patterns))]
 

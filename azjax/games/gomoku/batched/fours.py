@@ -46,6 +46,8 @@ class _Four(NamedTuple):
 
 
 class VcfSolver(NamedTuple):
+    """The search under one set of rules."""
+
     size: int
     in_a_row: int
     rule: str

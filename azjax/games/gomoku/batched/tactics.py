@@ -13,7 +13,10 @@ def find_tactics(
 ) -> Tactics:
     """Make a five; else block one; else make a double four; else stop the opponent's.
 
-    `legal` is `[N, N]`. A threat counts only if the game lasts long enough to carry it out.
+    Args:
+        legal: `[N, N]` bool, for the mover.
+        moves_left: `[]`. A threat counts only if the game lasts long enough to carry it out.
+        opponent_has_fouls: `[]` bool, true for White's move under renju.
     """
     ours, theirs = find_fours(mover), find_fours(opponent)
     fives, blocks = legal & (ours.fives > 0), theirs.fives > 0

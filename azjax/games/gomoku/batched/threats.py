@@ -5,11 +5,12 @@ Like `bitboards.py`, this takes NumPy or JAX arrays.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from azjax.games.gomoku.batched.bitboards import (
+    Ints,
     Lines,
     Mask,
     count_directions,
@@ -30,12 +31,12 @@ class Side(NamedTuple):
     in_a_row: int
 
     @classmethod
-    def of(cls, own: Mask, empty: Mask, in_a_row: int, exact: Any) -> "Side":
+    def of(cls, own: Mask, empty: Mask, in_a_row: int, exact: Mask | bool) -> "Side":
         """`exact` says whether only a line of exactly `in_a_row` wins for this player."""
         lines = to_lines(own)
         return cls(lines, to_lines(empty), lines * exact, len(own), in_a_row)
 
-    def on(self, lines: Any) -> "Side":
+    def on(self, lines: Ints) -> "Side":
         """The same view of only some lines, given as an array of their numbers."""
         return self._replace(own=self.own[lines], empty=self.empty[lines], flank=self.flank[lines])
 
@@ -69,27 +70,33 @@ class Side(NamedTuple):
 class Threats(NamedTuple):
     """`[N, N]` counts, for a stone of one player on each point."""
 
-    fives: Any  # directions in which it wins
-    completions: Any  # new points on which the player would then win
-    open_threes: Any  # directions in which a straight four is then one stone away
-    threes: Any  # directions in which a five is then two stones away
-    open_twos: Any  # directions in which a straight four is then two stones away
+    fives: Ints  # directions in which it wins
+    completions: Ints  # new points on which the player would then win
+    open_threes: Ints  # directions in which a straight four is then one stone away
+    threes: Ints  # directions in which a five is then two stones away
+    open_twos: Ints  # directions in which a straight four is then two stones away
 
 
 class Fours(NamedTuple):
     """The first two of `Threats`, which are all that tactics need."""
 
-    fives: Any
-    completions: Any
+    fives: Ints
+    completions: Ints
 
 
 def find_fours(side: Side) -> Fours:
+    """`[N, N]` counts of the fives and the fours that this side's stone would make."""
     fives, above, below = count_directions([side.toward_five(1), *side.four_points()], side.size)
     return Fours(fives, above + below)
 
 
-def find_threats(side: Side, count: Callable[..., list[Any]] = count_directions) -> Threats:
-    """Another `count` can ask about some points instead of all."""
+def find_threats(side: Side, count: Callable[..., list[Ints]] = count_directions) -> Threats:
+    """What this side's stone would make on each point.
+
+    Args:
+        count: from patterns and the board's size, to the directions in which each pattern marks
+            each point. The default looks at all `[N, N]` points; another may look at fewer.
+    """
     above, below = side.four_points()
     patterns = [
         side.toward_five(1),
@@ -150,8 +157,8 @@ class FoulShapes(NamedTuple):
     double_three: Mask  # including false threes, which `find_fouls` weeds out
 
 
-def foul_shapes(black: Side, count: Callable[..., list[Any]] = count_directions) -> FoulShapes:
-    """Another `count` can ask about one point instead of all."""
+def foul_shapes(black: Side, count: Callable[..., list[Ints]] = count_directions) -> FoulShapes:
+    """`count` is as for `find_threats`."""
     above, below = black.four_points()
     patterns = [
         black.toward_five(1),

@@ -42,6 +42,8 @@ ROUNDING = 1 + 1e-9  # so that a child is never refused the limit that its paren
 
 
 class Advice(NamedTuple):
+    """A guide's policy and value, as the search uses them."""
+
     priors: np.ndarray  # [N * N] for the mover; 0 on stones
     chance: float  # that the attacker wins
 

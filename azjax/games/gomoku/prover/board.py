@@ -108,7 +108,7 @@ class Roles:
 
 
 class Board:
-    """It never changes, and does not say who moves."""
+    """An immutable position. It does not say who moves."""
 
     __slots__ = ("attacker", "defender", "geometry", "last", "left", "roles", "stones")
 

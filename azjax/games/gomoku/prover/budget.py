@@ -13,7 +13,13 @@ class BudgetExhausted(Exception):
 
 
 class NodeBudget:
-    """A node is one position looked at on the host."""
+    """Counts nodes, each one position looked at, and raises `BudgetExhausted` at the first limit.
+
+    Args:
+        nodes: the most to count, or None.
+        seconds: the longest to take from now, or None.
+        stop: ends the search by returning true.
+    """
 
     def __init__(self, nodes: int | None, seconds: float | None, stop: Callable[[], bool]) -> None:
         self.used = 0

@@ -6,6 +6,8 @@ from azjax.games.gomoku.prover.board import Board, Roles, geometry_of, members
 
 
 class FoulCheck(NamedTuple):
+    """What a black stone on one point would make."""
+
     five: bool
     foul: bool
     # The surroundings of these points are all that was looked at. There are several only where a
@@ -14,7 +16,7 @@ class FoulCheck(NamedTuple):
 
 
 def check_foul(board: Board, point: int) -> FoulCheck:
-    """What a black stone on an empty point would be."""
+    """Whether a black stone on an empty point would be a foul."""
     geometry, black_attacks = board.geometry, board.roles.attacker == 0
     tally = (board.attacker if black_attacks else board.defender) & geometry.through[point]
     black = board.stones & geometry.all_points if black_attacks else board.stones >> geometry.area

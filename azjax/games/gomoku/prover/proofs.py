@@ -18,6 +18,8 @@ from azjax.games.gomoku.prover.fouls import check_foul, defender_may_play
 
 @dataclasses.dataclass(slots=True, eq=False, repr=False)
 class ProofTree:
+    """The attacker's winning strategy, and the conditions under which it holds."""
+
     plies: int  # the attacker wins within this many
     present: int  # the bits of `Board.stones` that must be set
     absent: int  # those that must be clear

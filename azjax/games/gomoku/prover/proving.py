@@ -35,6 +35,8 @@ Result = Literal["win", "loss", "unknown"]
 
 
 class Outcome(NamedTuple):
+    """What `prove` found."""
+
     result: Result  # for the mover
     line: tuple[int, ...]  # legal actions to the five, against the longest defence found
     plies: int | None  # the game ends within this many, whatever the loser does
