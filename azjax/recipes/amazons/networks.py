@@ -55,7 +55,7 @@ class TreeAttention(nnx.Module):
         self.encode = GraphAttention(5, HEADS, HEAD_WIDTH, rngs)
         self.decode = GraphAttention(HEAD_WIDTH, 1, 1, rngs)
 
-    def __call__(self, graphs: "Graphs", dropout_key: PRNGKey | None = None) -> Array:
+    def __call__(self, graphs: "Graphs", dropout_key: "PRNGKey | None" = None) -> Array:
         """`[B, N]`: each node's value, from 0 to 1, for whoever makes its turn."""
         hidden = jax.nn.elu(self.encode(graphs.features, graphs.edges))
         if dropout_key is not None:
