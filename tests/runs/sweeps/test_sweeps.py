@@ -181,7 +181,9 @@ def scripted_job(script, send):
     signal.signal(signal.SIGTERM, lambda *_: (send("saved"), os._exit(0)))
     warnings.warn("a note", stacklevel=1)
     send("waiting")
-    time.sleep(100)
+    # The signal comes from another thread, so it wakes no sleep. Its handler runs between two.
+    for _ in range(2000):
+        time.sleep(0.05)
     raise UserError("it was never stopped.")
 
 
