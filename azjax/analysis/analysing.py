@@ -1,19 +1,156 @@
-"""Asking an engine about many positions."""
+"""An analysis of a position, and asking an engine for many."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Sequence
+from string import ascii_uppercase
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from azjax.analysis.findings import Analysis
 from azjax.analysis.position import Position
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.core.compiling import on_cpu
-from azjax.engines.engine import Budget, Engine, Task
+from azjax.drawing.pictures import Branch, Mark, tree_picture
+from azjax.drawing.svg import Picture, caption, table, tiled
+from azjax.drawing.text import text_table
+from azjax.engines.engine import Budget, Engine, Option, Task, Thought, Variation
 from azjax.errors import UserError
+from azjax.wording import counted
 
+SHOWN = 8
 # Positions in one task. Progress shows between tasks.
 CPU_TASK, ACCELERATOR_TASK = 4, 256
+
+
+class Candidate(NamedTuple):
+    move: str
+    visits: int
+    prior: float  # the bare network's probability for it
+    value: float | None  # -1 to 1, for the mover; None if it was never tried
+    proven: bool
+    line: list[str]  # the expected moves, starting with this one
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Analysis:
+    """`moves` holds the candidates, best first; `pandas.DataFrame(analysis.moves)` is a table."""
+
+    position: Position
+    value: float  # -1 to 1, for the mover
+    proven: bool
+    moves: list[Candidate]
+    branches: list[Branch] = dataclasses.field(default_factory=list)
+    plies: int | None = None  # a proven win or loss comes within this many moves, of both sides
+
+    @classmethod
+    def of(cls, position: Position, thought: Thought) -> "Analysis":
+        name = position.notation.format_move
+
+        def candidate(option: Option) -> Candidate:
+            line = [name(action) for action in option.line]
+            return Candidate(
+                line[0], option.visits, option.prior, option.value, option.proven, line
+            )
+
+        def branch(variation: Variation) -> Branch:
+            action, player, visits, value, replies = variation
+            is_black = position.colours[player] == "black"
+            return Branch(name(action), is_black, visits, value, list(map(branch, replies)))
+
+        candidates = list(map(candidate, thought.options or [Option([thought.action])]))
+        branches = list(map(branch, thought.variations))
+        return cls(
+            position, thought.value or 0.0, thought.proven, candidates, branches, thought.plies
+        )
+
+    @property
+    def best(self) -> Candidate:
+        return self.moves[0]
+
+    @property
+    def win_rate(self) -> float:
+        """Black's, with a draw as half a win."""
+        return (1 + self.value * (1 if self.position.to_play == "black" else -1)) / 2
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "to_play": self.position.to_play,
+            "value": self.value,
+            "proven": self.proven,
+            "plies": self.plies,
+            "simulations": sum(candidate.visits for candidate in self.moves),
+            "moves": [candidate._asdict() for candidate in self.moves],
+        }
+
+    def picture(self) -> Picture:
+        """The board with the candidates on it, and their table."""
+        marks = {
+            self._action(candidate): Mark(letter, candidate is self.best)
+            for letter, candidate in zip(ascii_uppercase, self._shown, strict=False)
+        }
+        listing = table(self._rows(line_length=8), [24, 50, 54, 54, 60, 240])
+        summary = tiled([[caption(self._verdict, listing.width)], [listing]])
+        return tiled([[self.position.picture(marks), summary]])
+
+    def heatmap(self, of: Literal["prior", "visits"] = "visits") -> Picture:
+        if of not in ("prior", "visits"):
+            raise UserError(f"there is no heat map of {of!r}; choose prior or visits.")
+        heat = np.zeros(self.position.game.num_actions)
+        for candidate in self.moves:
+            heat[self._action(candidate)] = getattr(candidate, of)
+        board = self.position.picture(heat=heat / (heat.sum() or 1) if of == "visits" else heat)
+        return tiled([[caption(f"The candidates' {of}, in percent", board.width)], [board]])
+
+    def tree(self) -> Picture:
+        """The most visited moves, three deep."""
+        return tree_picture(self.branches)
+
+    def summary(self) -> str:
+        return f"{self._verdict}\n{text_table(self._rows(line_length=None))}"
+
+    def __repr__(self) -> str:
+        return f"{self.position}\n{self.summary()}"
+
+    def _repr_svg_(self) -> str:
+        return self.picture().svg
+
+    @property
+    def _shown(self) -> list[Candidate]:
+        return ([move for move in self.moves if move.visits or move.proven] or self.moves)[:SHOWN]
+
+    @property
+    def _verdict(self) -> str:
+        outlook = f"{(1 + self.value) / 2:.0%} to win"
+        if self.proven:
+            outlook = proof_in_words(self.value, self.plies)
+        return f"{self.position.to_play.title()} to move: {outlook}"
+
+    def _rows(self, line_length: int | None) -> list[list[str]]:
+        rows = [[" ", "move", "visits", "prior", "to win", "line"]]
+        for letter, c in zip(ascii_uppercase, self._shown, strict=False):
+            chance = "-" if c.value is None else f"{(1 + c.value) / 2:.0%}"
+            chance = _outcome(c.value or 0) if c.proven else chance
+            shown = c.line[:line_length]
+            line = " ".join(shown if shown == c.line else [*shown, "…"])
+            rows.append([letter, c.move, str(c.visits), f"{c.prior:.0%}", chance, line])
+        return rows
+
+    def _action(self, candidate: Candidate) -> int:
+        return self.position.notation.parse_moves(candidate.move)[0]
+
+
+def proof_in_words(value: float, plies: int | None) -> str:
+    """
+    >>> proof_in_words(1.0, 9), proof_in_words(0.0, None)
+    ('a proven win in 9 plies', 'a proven draw')
+    """
+    distance = f" in {counted(plies, 'ply', 'plies')}" if plies else ""
+    return f"a proven {_outcome(value)}{distance}"
+
+
+def _outcome(value: float) -> str:
+    return "win" if value > 0 else "loss" if value < 0 else "draw"
 
 
 def analyse(

@@ -1,4 +1,4 @@
-"""A record's tree as a reader sees it: one entry for each position, with all that is said of it."""
+"""A record's tree as a reader sees it: one entry for each position, with its comments and marks."""
 
 import dataclasses
 import re
@@ -13,7 +13,7 @@ from azjax.records.tree import Node
 from azjax.records.variations import main_line, whole_tree
 
 _SHAPES = {"TR": "△", "SQ": "□", "CR": "○", "MA": "✕"}
-_VERDICTS = {"BM": ("?", "??"), "TE": ("!", "!!"), "DO": ("?!", "?!"), "IT": ("!?", "!?")}
+_MOVE_MARKS = {"BM": ("?", "??"), "TE": ("!", "!!"), "DO": ("?!", "?!"), "IT": ("!?", "!?")}
 
 
 @dataclasses.dataclass
@@ -22,39 +22,39 @@ class Entry:
     parent: int | None  # the node of the entry before
     position: Position | None  # None where play cannot reach; nothing below that is listed
     in_game: bool
-    said: list[Node]  # its own node, and then those around it that hold no move
+    nodes: list[Node]  # its own node, and then those around it that hold no move
     problem: str | None = None  # why there is no position
     result: str | None = None  # in words, where a line ends
 
     @property
     def comment(self) -> str:
-        return self.said[0].text("C")
+        return self.nodes[0].text("C")
 
     @property
     def remarks(self) -> list[str]:
         """The comments of the nodes that hold no move."""
-        return [text for node in self.said[1:] if (text := node.text("C"))]
+        return [text for node in self.nodes[1:] if (text := node.text("C"))]
 
     @property
     def verdict(self) -> str:
         """The record's opinion of the move, such as `?` or `!!`."""
-        own = self.said[0]
-        names = (name for name in _VERDICTS if own.move and own.has([name]))
-        return next((_VERDICTS[name][own.text(name) == "2"] for name in names), "")
+        own = self.nodes[0]
+        names = (name for name in _MOVE_MARKS if own.move and own.has([name]))
+        return next((_MOVE_MARKS[name][own.text(name) == "2"] for name in names), "")
 
     @property
     def win_rate(self) -> float | None:
         """Black's: exact where the game is over, and otherwise what a review left in the record."""
         if self.position and self.position.result:
             return self.position.win_rate
-        percent = self.said[0].text("SBKV")
+        percent = self.nodes[0].text("SBKV")
         return min(float(percent) / 100, 1) if re.fullmatch(r"\d+(\.\d+)?", percent) else None
 
     def labels(self, size: int) -> dict[int, str]:
         """The record's marks on the board, by action."""
-        marks = [tuple(v.partition(":")[::2]) for node in self.said for v in node.values("LB")]
+        marks = [tuple(v.partition(":")[::2]) for node in self.nodes for v in node.values("LB")]
         for name, shape in _SHAPES.items():
-            marks += [(letters, shape) for node in self.said for letters in node.values(name)]
+            marks += [(letters, shape) for node in self.nodes for letters in node.values(name)]
         points = ((parse_point(letters, size), text) for letters, text in marks)
         return {point: text for point, text in points if point is not None and point != OFF_BOARD}
 
@@ -65,7 +65,7 @@ def outline(record: Record) -> list[Entry]:
     record, in_game = dataclasses.replace(record, tree=tree), set(game)
     *before, start = tree.path_to(game[0])
     first = Entry(start, None, position_at(record, start), True, [tree[start]])
-    first.said += [tree[node] for node in before]
+    first.nodes += [tree[node] for node in before]
     entries, waiting = [first], [(child, first) for child in reversed(tree[start].children)]
     while waiting:
         node, entry = waiting.pop()
@@ -73,7 +73,7 @@ def outline(record: Record) -> list[Entry]:
             entry = _next_entry(entry, node, tree[node], node in in_game)
             entries.append(entry)
         else:
-            entry.said.append(tree[node])
+            entry.nodes.append(tree[node])
         if entry.position:
             waiting += [(child, entry) for child in reversed(tree[node].children)]
     for entry in entries:

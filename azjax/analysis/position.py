@@ -15,7 +15,7 @@ from azjax.config.settings import GameConfig
 from azjax.core.batching import stack, take
 from azjax.core.notation import required_notation
 from azjax.core.stepping import PASS_OVER, Status, advance
-from azjax.drawing.board import Mark, board_picture
+from azjax.drawing.pictures import Mark, board_picture
 from azjax.drawing.svg import Picture
 from azjax.drawing.text import draw_board
 from azjax.engines.players import Turn

@@ -1,22 +1,27 @@
-"""A review of a game: what each move cost its player."""
+"""A review of a game: what each move cost its player, and that as notes in its record."""
 
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from azjax.analysis.annotating import annotated
-from azjax.analysis.findings import Analysis
+from azjax.analysis.analysing import SHOWN, Analysis
+from azjax.analysis.lines import paragraphs, with_paragraphs
 from azjax.analysis.position import Position
-from azjax.drawing.diagrams import win_graph
+from azjax.drawing.pictures import win_graph
 from azjax.drawing.svg import Picture, caption, table, tiled
 from azjax.drawing.text import text_graph, text_table
 from azjax.errors import UserError
+from azjax.records.record import Record
+from azjax.records.variations import add_variation, main_line, whole_tree, with_property
 from azjax.records.writing import check_destination, write_records
 
 # A smaller drop in the chance of winning is within the noise of a search.
 MISTAKE = 0.1
-SHOWN = 8
+# A loss from which a move is marked as very bad.
+BLUNDER = 0.3
+_CHANCE, _CHOICE = "Black's chance of winning:", "The engine's choice."
+_MOVE_MARKS = ("BM", "DO", "IT", "TE")  # SGF allows a move one of these
 
 
 class ReviewedMove(NamedTuple):
@@ -155,3 +160,40 @@ def require_sgf_destination(path: Path) -> None:
     if path.suffix.lower() != ".sgf":
         raise UserError(f"only SGF can hold a review's comments; end {path} in .sgf.")
     check_destination(path)
+
+
+def annotated(record: Record, review: Review) -> Record:
+    """The record with a comment on each move, and the engine's line beside each mistake.
+
+    All that the record held stays, but for an earlier review's comments and win rates.
+    """
+    if review.game.record.moves != record.moves:
+        raise UserError("this review is of other moves than the record's; review the record.")
+    nodes = main_line(record)
+    for node, rate in zip(nodes, review.win_rates, strict=True):
+        # Sabaki draws its graph from this property: Black's chance, in percent.
+        record = with_property(record, node, "SBKV", f"{100 * rate:.2f}")
+    for move in review.moves:
+        comment = f"{_CHANCE} {move.win_rate:.0%}."
+        if move.is_mistake:
+            comment += f" This loses {move.loss:.0%}; {move.advice}."
+            line = review.game.notation.parse_moves(" ".join(move.line))
+            record = _with_better_line(record, nodes[move.number - 1], line)
+            if not whole_tree(record)[nodes[move.number]].has(_MOVE_MARKS):
+                emphasis = "2" if move.loss >= BLUNDER else "1"
+                record = with_property(record, nodes[move.number], "BM", emphasis)
+        record = _with_comment(record, nodes[move.number], comment)
+    return record
+
+
+def _with_better_line(record: Record, before: int, line: list[int]) -> Record:
+    first, *rest = line
+    record, node = add_variation(record, before, [first])
+    record, _ = add_variation(record, node, rest)
+    return _with_comment(record, node, _CHOICE)
+
+
+def _with_comment(record: Record, node: int, comment: str) -> Record:
+    """Below the node's own comment, as a paragraph."""
+    kept = [part for part in paragraphs(record, node) if not part.startswith((_CHANCE, _CHOICE))]
+    return with_paragraphs(record, node, [*kept, comment])

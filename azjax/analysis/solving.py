@@ -13,7 +13,7 @@ import numpy as np
 from azjax.analysis.position import Position
 from azjax.config.settings import GameConfig
 from azjax.core.compiling import compiled, default_device
-from azjax.drawing.board import Mark
+from azjax.drawing.pictures import Mark
 from azjax.drawing.svg import Picture, caption, tiled
 from azjax.errors import UserError
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
@@ -77,12 +77,8 @@ class Solution:
         return f"{mover}: {verb} in {counted(self.plies, 'ply', 'plies')}"
 
 
-def can_solve(game: GameConfig) -> bool:
-    return game.name == "gomoku" and not game.max_stones
-
-
 def require_solvable(game: GameConfig) -> None:
-    if not can_solve(game):
+    if game.name != "gomoku" or game.max_stones:
         raise UserError("only Gomoku without max_stones can be solved; analyse this game instead.")
 
 

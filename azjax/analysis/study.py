@@ -14,9 +14,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from azjax.analysis import lines
-from azjax.analysis.annotating import annotated
 from azjax.analysis.position import Position
-from azjax.analysis.review import Review
+from azjax.analysis.review import Review, annotated
 from azjax.engines.levels import LevelName
 from azjax.errors import UserError
 from azjax.records.record import COLOURS, Record
@@ -88,6 +87,12 @@ class Study:
     def seat_due(self) -> Seat | None:
         due = self.due
         return None if self.seats is None or due is None else self.seats[due]
+
+    @property
+    def engine_due(self) -> Seat | None:
+        """The seat that is to act, if an engine has it."""
+        seat = self.seat_due
+        return seat if seat and seat.level else None
 
     def at(self, node: int) -> "Study":
         return dataclasses.replace(self, node=node)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from azjax import UserError
-from azjax.drawing.board import board_picture
+from azjax.drawing.pictures import board_picture
 from azjax.drawing.plots import plot_metrics, plot_sweep
 from azjax.drawing.svg import BLUE, ORANGE, caption
 

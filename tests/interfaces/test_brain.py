@@ -9,9 +9,8 @@ from unittest import mock
 import pytest
 
 import azjax
-from azjax.interfaces.gomocup.clock import Limits
+from azjax.interfaces.gomocup.limits import Limits, tree_capacity
 from azjax.interfaces.gomocup.protocol import Brain
-from azjax.interfaces.gomocup.shape import tree_capacity
 from azjax.interfaces.gomocup.soosorv import Soosorv
 from azjax.interfaces.gomocup.stones import Stones
 from azjax.storage.catalogue import find_model, read_spec
@@ -83,7 +82,10 @@ def test_protocol_without_waiting_for_the_network():
 
 def cold(*commands):
     """Every line, but for the notice, of a brain whose network is never ready."""
-    lines, model = [], mock.Mock(**{"thinker.return_value": None, "caution_for.return_value": None})
+    lines, model = (
+        [],
+        mock.Mock(**{"searcher.return_value": None, "caution_for.return_value": None}),
+    )
     Brain(model, lines.append).serve(commands)
     return [line for line in lines if "warming up" not in line]
 
@@ -195,18 +197,18 @@ def test_jax_is_kept_to_the_cpu_unless_the_user_has_chosen(flags, work, chosen, 
 
 
 @pytest.mark.parametrize(("limit", "left"), [(10_500, 10), (1, 8)])
-def test_the_kits_that_were_used_longest_ago_are_removed(tmp_path, monkeypatch, limit, left):
+def test_the_engines_that_were_used_longest_ago_are_removed(tmp_path, monkeypatch, limit, left):
     from azjax.interfaces.gomocup import warm_engine
 
-    kits = [tmp_path / f"{number:032x}.kit" for number in range(14)]
-    draft, foreign = draft_of(kits[0], 7), tmp_path / "my.kit"
-    for age, path in enumerate([foreign, draft, *kits[:-1]]):
-        warm_engine.write_kit(bytes(950), path)
+    files = [tmp_path / f"{number:032x}.engine" for number in range(14)]
+    draft, foreign = draft_of(files[0], 7), tmp_path / "my.engine"
+    for age, path in enumerate([foreign, draft, *files[:-1]]):
+        warm_engine.write_compiled(bytes(950), path)
         os.utime(path, (age, age))
-    monkeypatch.setattr(warm_engine, "MOST_KIT_BYTES", limit)
-    assert warm_engine.read_kit(kits[0])
-    warm_engine.write_kit(bytes(950), kits[-1])
-    assert set(tmp_path.iterdir()) == {foreign, kits[0], *kits[1 - left :]}
+    monkeypatch.setattr(warm_engine, "MAX_CACHE_BYTES", limit)
+    assert warm_engine.read_compiled(files[0])
+    warm_engine.write_compiled(bytes(950), files[-1])
+    assert set(tmp_path.iterdir()) == {foreign, files[0], *files[1 - left :]}
 
 
 def test_a_missing_model_is_an_error_line():
@@ -350,13 +352,13 @@ def test_a_warm_brain_imports_no_library_for_networks_or_checkpoints(warmed):
 
 @pytest.mark.slow
 @uses_warm_brain
-def test_a_damaged_kit_is_not_run(warmed, tmp_path):
-    from azjax.interfaces.gomocup.warm_engine import read_kit
+def test_a_damaged_engine_is_not_run(warmed, tmp_path):
+    from azjax.interfaces.gomocup.warm_engine import read_compiled
 
     copy = Path(shutil.copy(warmed, tmp_path))
-    assert read_kit(copy)
+    assert read_compiled(copy)
     flip_a_bit(tmp_path)
-    assert read_kit(copy) is None
+    assert read_compiled(copy) is None
 
 
 @uses_warm_brain
@@ -392,12 +394,12 @@ def test_the_game_clock_is_never_used_up_even_if_the_manager_does_not_report_it(
 
 
 def test_the_managers_clock_survives_start_and_our_own_does_not():
-    model = mock.Mock(**{"thinker.return_value": None})
+    model = mock.Mock(**{"searcher.return_value": None})
     game = ["START 15", "BEGIN"]
     commands = ["INFO timeout_match 30000", *game, "INFO time_left 1500", *game, *game]
     with mock.patch("azjax.interfaces.gomocup.protocol.time", monotonic=lambda: 0.0):
         Brain(model, lambda line: None).serve(commands)
-    allowed = [call.args[0] for call in model.thinker.call_args_list]
+    allowed = [call.args[0] for call in model.searcher.call_args_list]
     assert allowed == pytest.approx([1.77, 0.06, 1.77])
 
 

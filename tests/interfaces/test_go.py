@@ -9,9 +9,7 @@ import pytest
 
 import azjax
 from azjax.config.settings import NetworkConfig, PlayConfig
-from azjax.interfaces.gtp import protocol
-from azjax.interfaces.gtp.clock import Clock
-from azjax.interfaces.gtp.session import Session
+from azjax.interfaces.gtp import Clock, GtpEngine, replies
 from azjax.storage.catalogue import ModelSpec
 from tests.helpers import azjax_command
 
@@ -92,18 +90,18 @@ def test_ids_comments_and_mistakes(gtp, engine):
 
 def test_either_colour_moves_at_any_time_and_undo_takes_back_one_move(gtp, engine):
     lines = "play b C3", "play b G7", "final_score", "genmove b", "genmove w", "final_score"
-    replies = gtp(*lines, "undo", "undo", "genmove w", "showboard", "clear_board", "final_score")
-    assert replies[2:6] == ["= B+73.5", "= B8", "= J1", "= W+5.5"]
-    assert replies[8] == "= B8" and replies[-1] == "= W+7.5"
-    assert (replies[9].count("X"), replies[9].count("O")) == (2, 1)
+    answers = gtp(*lines, "undo", "undo", "genmove w", "showboard", "clear_board", "final_score")
+    assert answers[2:6] == ["= B+73.5", "= B8", "= J1", "= W+5.5"]
+    assert answers[8] == "= B8" and answers[-1] == "= W+7.5"
+    assert (answers[9].count("X"), answers[9].count("O")) == (2, 1)
     # No pass was put in between, which Black could have answered by ending the game.
     assert engine.tasks[0].turns[0].moves == ()
 
 
 def test_the_score_is_counted_with_the_komi_that_was_given_last(gtp, engine):
     lines = "komi 6.5", "clear_board", "final_score", "play b E5", "komi 81", "final_score"
-    replies = gtp(*lines, "komi -0.25", "final_score")
-    assert [reply for reply in replies if reply != "="] == ["= W+6.5", "= 0", "= B+81.25"]
+    answers = gtp(*lines, "komi -0.25", "final_score")
+    assert [reply for reply in answers if reply != "="] == ["= W+6.5", "= 0", "= B+81.25"]
 
 
 def test_play_goes_on_after_two_passes(gtp, engine):
@@ -129,7 +127,7 @@ def test_no_board_is_repeated(gtp, engine, between):
     ],
 )
 def test_the_clock_sets_the_budget(gtp, engine, lines, options, budget):
-    with mock.patch("azjax.interfaces.gtp.session.time", monotonic=lambda: 0.0):
+    with mock.patch("azjax.interfaces.gtp.time", monotonic=lambda: 0.0):
         gtp(*lines, "genmove b", options=options)
     assert engine.tasks[-1].budget[:2] == pytest.approx(budget)
 
@@ -148,21 +146,21 @@ def test_a_player_who_keeps_its_own_clock_never_runs_out(start):
 @pytest.mark.slow
 def test_a_real_search_answers_with_and_without_a_clock(gtp):
     lines = "boardsize 9", "play b E5", "play w pass", "genmove b", "time_settings 0 1 1"
-    replies = gtp(*lines, "genmove w", "final_score", options=["--sims", 32])
-    assert re.fullmatch(r"= ([A-HJ][1-9]|pass)", replies[3]) and replies[3] != "= E5"
-    assert re.fullmatch(r"= ([A-HJ][1-9]|pass)", replies[5])
-    assert re.fullmatch(r"= [BW]\+\d+\.5", replies[6])
+    answers = gtp(*lines, "genmove w", "final_score", options=["--sims", 32])
+    assert re.fullmatch(r"= ([A-HJ][1-9]|pass)", answers[3]) and answers[3] != "= E5"
+    assert re.fullmatch(r"= ([A-HJ][1-9]|pass)", answers[5])
+    assert re.fullmatch(r"= [BW]\+\d+\.5", answers[6])
 
 
 @pytest.mark.slow
 def test_the_search_ends_the_game_only_if_the_komi_wins_it_and_compiles_once(go_model, caplog):
-    session = Session(azjax.load(go_model), azjax.Budget(200), seed=0)
+    session = GtpEngine(azjax.load(go_model), azjax.Budget(200), seed=0)
 
     def answer(komi):
         """Black has 45 points and White 36."""
         walls = [f"play {stone}{row}" for stone in ("b E", "w F") for row in range(1, 10)]
         lines = "clear_board", f"komi {komi}", *walls, "play b pass", "genmove w"
-        return list(protocol.replies(lines, session.commands()))[-1].strip()
+        return list(replies(lines, session.commands()))[-1].strip()
 
     assert answer(7.5) != "= pass"
     with jax.log_compiles():

@@ -67,9 +67,9 @@ def test_a_match_whose_file_cannot_be_written_keeps_its_score_and_games(tmp_path
 def test_a_signal_that_a_garbage_collection_hook_swallows_comes_again(name):
     code = f"""if True:
         import gc, signal, time
-        from azjax.interfaces.cli import endings, main
+        from azjax.interfaces.cli import main, signals
 
-        endings.RESEND_SECONDS = 2  # or on a busy machine it comes before the first print
+        signals.RESEND_SECONDS = 2  # or on a busy machine it comes before the first print
 
         def hook(phase, details):
             gc.callbacks.remove(hook)

@@ -42,7 +42,9 @@ def play(engine, tmp_path):
 
 
 def at_a_terminal(is_terminal=True):
-    return mock.patch("azjax.interfaces.cli.terminal_game._is_typed", return_value=is_terminal)
+    return mock.patch(
+        "azjax.interfaces.cli.terminal_game._is_interactive", return_value=is_terminal
+    )
 
 
 def listed(output):

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from fastapi import HTTPException
 
-from azjax.interfaces.web.sessions.tables import IDLE_SECONDS, MAX_GAMES, Tables
+from azjax.interfaces.web.sessions import IDLE_SECONDS, MAX_SESSIONS, SessionStore
 from tests.helpers import AZJAX
 
 pytestmark = pytest.mark.xdist_group("web")
@@ -44,18 +44,18 @@ def post(address, request):
 
 def test_games_expire_and_the_least_recently_used_goes_first():
     now = [0]
-    tables = Tables(lambda: now[0])
-    for number in range(MAX_GAMES):
-        tables.open(str(number), number)
+    sessions = SessionStore(lambda: now[0])
+    for number in range(MAX_SESSIONS):
+        sessions.open(str(number), number)
     now[0] = 10
-    tables.find("0")
-    tables.open("one too many", None)
+    sessions.find("0")
+    sessions.open("one too many", None)
     with pytest.raises(HTTPException):
-        tables.find("1")
+        sessions.find("1")
     now[0] = IDLE_SECONDS + 5
-    assert tables.find("0").game == 0
+    assert sessions.find("0").game == 0
     with pytest.raises(HTTPException, match="expired"):
-        tables.find("2")
+        sessions.find("2")
 
 
 @pytest.mark.slow

@@ -5,10 +5,12 @@ import json
 
 import httpx
 import pytest
+from fastapi import Response
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
-from azjax.interfaces.web.hosts import is_allowed
+from azjax.interfaces.web.hosts import HostCheck
 from azjax.interfaces.web.schema import MAX_STUDY_BODY_BYTES
 from azjax.interfaces.web.shared_model import MAX_DEEP_SEARCHES
 from tests.helpers import wait_until
@@ -46,10 +48,16 @@ def client(server):
         ("x.lab.example", ["*.lab.example"], True),
         ("xlab.example", ["*.lab.example"], False),
         ("other.example", ["*"], True),
+        ("127.0.0.2:8080", [], True),
+        ("Lab.example.:80", ["lab.example"], True),
+        ("[2001:db8::1]:80", ["[2001:db8::1]"], True),
+        ("lab.example", ["www.lab.example"], False),
+        ("lab.example", ["*lab.example", "l*.example"], False),
     ],
 )
 def test_which_hosts_are_answered(header, allowed, is_let_in):
-    assert is_allowed(header, allowed) == is_let_in
+    client = TestClient(HostCheck(Response(), allowed))  # in this process, with no socket
+    assert client.get("/", headers={"Host": header}).status_code == (200 if is_let_in else 403)
 
 
 def test_another_hosts_request_is_refused_with_the_way_out(client):

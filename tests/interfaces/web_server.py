@@ -9,8 +9,7 @@ import numpy as np
 
 from azjax.analysis.solving import solve
 from azjax.engines.engine import Engine, Option, Thought
-from azjax.interfaces.web import server
-from azjax.interfaces.web.app import create_app
+from azjax.interfaces.web import app as web
 from azjax.models.model import Model
 from azjax.storage.catalogue import trusted_spec
 from tests.helpers import wait_until
@@ -75,13 +74,13 @@ class Server:
         return f"http://127.0.0.1:{self.port}"
 
     def start(self):
-        app = create_app(
+        app = web.create_app(
             ScriptedModel(trusted_spec("gomoku15", False), self.engine), **self._options
         )
         listener = socket.create_server(("127.0.0.1", self.port))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = listener.getsockname()[1]
-        self._server = server.Server(app)
+        self._server = web.Server(app)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
         wait_until(lambda: self._server.started)

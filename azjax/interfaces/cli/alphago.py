@@ -8,18 +8,10 @@ import typer
 
 from azjax.config.files import parse_assignments
 from azjax.core.cores import use_cores
+from azjax.interfaces.cli import options
 from azjax.interfaces.cli.display import displaying
 from azjax.interfaces.cli.hosts import leave_if_abandoned
-from azjax.interfaces.cli.terminal import (
-    CoresOption,
-    MinutesOption,
-    RuleOption,
-    SetOption,
-    say,
-    showing_progress,
-    start_jax,
-    tell,
-)
+from azjax.interfaces.cli.terminal import say, showing_progress, start_jax, tell
 from azjax.recipes.alphago.request import make_alphago_request
 from azjax.runs.runner import Stop, check_minutes
 
@@ -29,11 +21,11 @@ def alphago(
         list[str], typer.Argument(metavar="RECORDS...", help="Files, folders or zips of games.")
     ],
     run: Annotated[Path, typer.Option(help="The folder for all stages.")] = Path("runs/alphago"),
-    minutes: MinutesOption = None,
-    assignments: SetOption = None,
+    minutes: options.Minutes = None,
+    assignments: options.Set = None,
     size: Annotated[int | None, typer.Option(help="Use the games of this size.")] = None,
-    rule: RuleOption = None,
-    cores: CoresOption = None,
+    rule: options.Rule = None,
+    cores: options.Cores = None,
     last_stage: Annotated[int, typer.Option(min=1, max=5, help="Stop after this stage.")] = 5,
 ) -> None:
     """Train AlphaGo's four networks from game records. The same command resumes."""

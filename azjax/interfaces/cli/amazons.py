@@ -9,7 +9,8 @@ import typer
 from azjax.config.files import override, parse_assignments, validate
 from azjax.config.unused import warn_of
 from azjax.errors import UserError
-from azjax.interfaces.cli.terminal import SetOption, say, showing_progress, start_jax
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.terminal import say, showing_progress, start_jax
 from azjax.models.names import check_match
 from azjax.recipes.amazons.settings import DEFAULT_LLM, HEURISTIC, MARKER, AmazonsSettings
 from azjax.storage import folders
@@ -35,8 +36,8 @@ def amazons(
     ] = None,
     games: Annotated[int, typer.Option(min=0, help="In each match; 0 plays none.")] = 40,
     size: Annotated[int | None, typer.Option(help="10, 8 or 6.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
-    assignments: SetOption = None,
+    seed: options.SeedSetting = None,
+    assignments: options.Set = None,
 ) -> None:
     """Teach an Amazons student from a weak teacher, and test it. The same command resumes."""
     check_match(2, games or None)

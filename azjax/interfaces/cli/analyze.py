@@ -8,22 +8,11 @@ import typer
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.drawing.svg import Picture
 from azjax.errors import UserError
-from azjax.interfaces.cli.endings import uninterrupted
-from azjax.interfaces.cli.findings import note_other_rules, print_finding
-from azjax.interfaces.cli.positions import read_game_and_model
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.positions import note_other_rules, print_result, read_game_and_model
 from azjax.interfaces.cli.saving import require_replaceable, save_or_rescue, save_over
-from azjax.interfaces.cli.terminal import (
-    CoresOption,
-    GameOption,
-    JsonOption,
-    ModelOption,
-    NumberOption,
-    RuleOption,
-    SizeOption,
-    TrustOption,
-    showing_progress,
-    start_jax,
-)
+from azjax.interfaces.cli.signals import uninterrupted
+from azjax.interfaces.cli.terminal import showing_progress, start_jax
 from azjax.paths import expanded
 from azjax.records.writing import check_destination
 
@@ -32,12 +21,12 @@ def analyze(
     source: Annotated[
         str, typer.Argument(metavar="MOVES|FILE", help="Moves to analyse, or a game to review.")
     ],
-    model: ModelOption = None,
+    model: options.Model = None,
     sims: Annotated[
         int | None, typer.Option(min=0, max=MAX_SIMULATIONS, help="Simulations a position.")
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="Or seconds a position.")] = None,
-    number: NumberOption = None,
+    number: options.Number = None,
     move: Annotated[
         int | None, typer.Option(min=0, help="Analyse the position after this many moves.")
     ] = None,
@@ -51,12 +40,12 @@ def analyze(
             "--to", "--save", metavar="FILE", help="Write the game and its review as SGF."
         ),
     ] = None,
-    name: GameOption = None,
-    size: SizeOption = None,
-    rule: RuleOption = None,
-    trust: TrustOption = False,
-    cores: CoresOption = None,
-    as_json: JsonOption = False,
+    name: options.Game = None,
+    size: options.Size = None,
+    rule: options.Rule = None,
+    trust: options.Trust = False,
+    cores: options.Cores = None,
+    as_json: options.Json = False,
 ) -> None:
     """Find the best moves in a position, or review a game."""
     given, chosen = read_game_and_model(
@@ -93,4 +82,4 @@ def analyze(
             if svg:
                 save_over(result.picture().svg.encode(), svg)
     finally:
-        print_finding(position, result, as_json)
+        print_result(position, result, as_json)

@@ -8,14 +8,8 @@ from azjax.config.files import load_config, override
 from azjax.config.model_kinds import MAIN
 from azjax.core.cores import use_cores
 from azjax.errors import UserError
-from azjax.interfaces.cli.terminal import (
-    CoresOption,
-    JsonOption,
-    RuleOption,
-    print_json,
-    showing_progress,
-    start_jax,
-)
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.terminal import print_json, showing_progress, start_jax
 from azjax.models.fitting import choose_game
 from azjax.runs.request import DEFAULT_PRESET
 from azjax.storage.catalogue import find_model, named_or_shipped, read_spec
@@ -32,9 +26,9 @@ def bench(
         int | None, typer.Option(min=1, max=2**16, help="Games at once; by default, the preset's.")
     ] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Timings of each figure.")] = 5,
-    rule: RuleOption = None,
-    cores: CoresOption = None,
-    as_json: JsonOption = False,
+    rule: options.Rule = None,
+    cores: options.Cores = None,
+    as_json: options.Json = False,
 ) -> None:
     """Measure how fast this machine trains and plays. It takes about three minutes."""
     if preset and model:

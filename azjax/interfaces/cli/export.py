@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from azjax.errors import UserError
-from azjax.interfaces.cli.terminal import TrustOption, say, start_jax
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.terminal import say, start_jax
 from azjax.storage import exporting
 from azjax.storage.catalogue import find_model, read_spec, trusted_spec
 
@@ -23,7 +24,7 @@ def export(
         str | None,
         typer.Option(metavar="planes|moves", help="A .stablehlo program's input; planes."),
     ] = None,
-    trust: TrustOption = False,
+    trust: options.Trust = False,
 ) -> None:
     """Write a model as a folder or a zip; or its network as StableHLO, to run without azjax."""
     if refusal := exporting.unwritten_format(folder):

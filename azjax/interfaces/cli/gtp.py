@@ -1,6 +1,5 @@
 """`azjax gtp`."""
 
-import io
 import sys
 from typing import Annotated
 
@@ -10,8 +9,8 @@ from azjax.config.games import GO_GAMES
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.engines.engine import Budget
 from azjax.errors import UserError
-from azjax.interfaces.cli.terminal import CoresOption, TrustOption, check_seconds, start_jax
-from azjax.interfaces.gtp.protocol import replies
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.terminal import read_input_as_utf8, start_jax
 from azjax.storage.catalogue import trusted_spec
 
 
@@ -22,22 +21,21 @@ def gtp(
         typer.Option(min=0, max=MAX_SIMULATIONS, help="At most this many simulations a move."),
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="At most this long a move.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Decides every random choice.")] = 0,
-    trust: TrustOption = False,
-    cores: CoresOption = None,
+    seed: options.Seed = 0,
+    trust: options.Trust = False,
+    cores: options.Cores = None,
 ) -> None:
     """Be a Go engine for Sabaki, GoGui and others, by the Go Text Protocol."""
-    check_seconds(seconds)
+    options.check_seconds(seconds)
     game = trusted_spec(model, trust).game.name
     if game not in GO_GAMES:
         raise UserError(f"GTP is for Go, and {model} plays {game}; name a model of Go.")
 
     start_jax(cores)
-    from azjax.interfaces.gtp.session import Session
+    from azjax.interfaces.gtp import GtpEngine, replies
     from azjax.models.model import load_model
 
-    session = Session(load_model(model, trust), Budget(sims, seconds), seed)
-    if isinstance(sys.stdin, io.TextIOWrapper):
-        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-    for reply in replies(sys.stdin, session.commands()):
+    engine = GtpEngine(load_model(model, trust), Budget(sims, seconds), seed)
+    read_input_as_utf8()
+    for reply in replies(sys.stdin, engine.commands()):
         print(reply, end="", flush=True)

@@ -10,26 +10,18 @@ import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.synchronize import Event
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 import typer
 
 from azjax.core.cores import use_cores
 from azjax.errors import UserError
-from azjax.interfaces.cli.stray_errors import handle_stray_errors
+from azjax.interfaces.cli.signals import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors, start_jax, tell
 from azjax.runs.cluster import Cluster
 from azjax.runs.runner import Stop, ending_signals
 from azjax.storage.model_zip import remove_unpacked
 
-DistributedOption = Annotated[
-    bool, typer.Option("--distributed", help="Find the other processes, under SLURM or on a pod.")
-]
-CoordinatorOption = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="Where process 0 listens for the others.")
-]
-ProcessesOption = Annotated[int | None, typer.Option(min=1, help="How many processes there are.")]
-ProcessIdOption = Annotated[int | None, typer.Option(min=0, help="Which this is, from 0.")]
 PEER_LOST = 75  # EX_TEMPFAIL
 
 
@@ -92,7 +84,7 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
 
 def leave_if_abandoned(stop: Stop) -> None:
     if stop.abandoned:
-        _leave(stop.status)
+        _exit(stop.status)
 
 
 def _work_with(
@@ -117,7 +109,7 @@ def _work_with(
             tell(f"Error: process {failure.process} has failed: {failure.cause}")
         # The coordinator ends with process 0, and the others must have had its answer by then.
         time.sleep(1)
-        _leave(failure.status if failure else PEER_LOST)
+        _exit(failure.status if failure else PEER_LOST)
 
     threading.Thread(target=end_at_an_alarm, daemon=True).start()
     try:
@@ -135,13 +127,13 @@ def _work_with(
             traceback.print_exc()
             alarm.sound_alarm(1, f"{type(error).__name__}: {error}")
         time.sleep(2 * alarm.ANSWER_SECONDS)  # until `end_at_an_alarm` ends the process
-        _leave(PEER_LOST)
+        _exit(PEER_LOST)
     is_done.set()
     jax.distributed.shutdown()
-    _leave(status)
+    _exit(status)
 
 
-def _leave(status: int) -> NoReturn:
+def _exit(status: int) -> NoReturn:
     """A usual exit would wait for the other processes, or for a step that was given up."""
     sys.stdout.flush()
     remove_unpacked()

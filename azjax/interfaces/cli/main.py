@@ -1,36 +1,38 @@
 """The `azjax` command."""
 
+import importlib
 import sys
 from typing import Annotated
 
 import typer
 
-from azjax.interfaces.cli import (
-    alphago,
-    amazons,
-    analyze,
-    bench,
-    export,
-    gtp,
-    match,
-    play,
-    records,
-    report,
-    selfplay,
-    serve,
-    solve,
-    sweep,
-    train,
-)
-from azjax.interfaces.cli.endings import (
-    end_by_exceptions,
+from azjax.interfaces.cli.signals import (
+    exiting_fast_after_a_signal,
     guard_output,
-    leaving_early_after_a_signal,
+    handle_stray_errors,
+    install_signal_handlers,
 )
-from azjax.interfaces.cli.stray_errors import handle_stray_errors
 from azjax.interfaces.cli.terminal import reporting_errors
 from azjax.version import VERSION
 
+# Each is the function of that name, in the module of that name.
+COMMANDS = (
+    "train",
+    "play",
+    "match",
+    "analyze",
+    "solve",
+    "serve",
+    "gtp",
+    "sweep",
+    "report",
+    "records",
+    "selfplay",
+    "export",
+    "bench",
+    "alphago",
+    "amazons",
+)
 app = typer.Typer(
     help="AlphaZero for Gomoku, in JAX.",
     add_completion=False,
@@ -38,24 +40,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    train.train,
-    play.play,
-    match.match,
-    analyze.analyze,
-    solve.solve,
-    serve.serve,
-    gtp.gtp,
-    sweep.sweep,
-    report.report,
-    records.records,
-    selfplay.selfplay,
-    export.export,
-    bench.bench,
-    alphago.alphago,
-    amazons.amazons,
-):
-    app.command()(command)
+for name in COMMANDS:
+    app.command()(getattr(importlib.import_module(f"azjax.interfaces.cli.{name}"), name))
 
 
 def _print_version(asked: bool) -> None:
@@ -75,9 +61,9 @@ def _options(
 
 def main() -> None:
     guard_output()
-    end_by_exceptions()
+    install_signal_handlers()
     handle_stray_errors()
-    with leaving_early_after_a_signal():
+    with exiting_fast_after_a_signal():
         run_command(sys.argv[1:])
 
 

@@ -8,22 +8,9 @@ import typer
 
 from azjax.config.games import side_names
 from azjax.config.settings import GameConfig
+from azjax.interfaces.cli import options
 from azjax.interfaces.cli.saving import save_or_rescue, work_then_save
-from azjax.interfaces.cli.terminal import (
-    CoresOption,
-    GameOption,
-    JsonOption,
-    OpeningOption,
-    RuleOption,
-    SaveOption,
-    SizeOption,
-    TrustOption,
-    print_json,
-    say,
-    showing_progress,
-    start_jax,
-    tell,
-)
+from azjax.interfaces.cli.terminal import print_json, say, showing_progress, start_jax, tell
 from azjax.models.fitting import choose_game
 from azjax.models.names import check_match, parse_player
 from azjax.records.record import Record
@@ -50,15 +37,15 @@ def match(
     openings: Annotated[
         str | None, typer.Option(metavar="FILE|none", help="By default, varied ones.")
     ] = None,
-    opening: OpeningOption = None,
-    seed: Annotated[int, typer.Option(min=0, help="Decides every random choice.")] = 0,
-    save: SaveOption = None,
-    name: GameOption = None,
-    size: SizeOption = None,
-    rule: RuleOption = None,
-    trust: TrustOption = False,
-    cores: CoresOption = None,
-    as_json: JsonOption = False,
+    opening: options.Opening = None,
+    seed: options.Seed = 0,
+    save: options.Save = None,
+    name: options.Game = None,
+    size: options.Size = None,
+    rule: options.Rule = None,
+    trust: options.Trust = False,
+    cores: options.Cores = None,
+    as_json: options.Json = False,
 ) -> None:
     """Play a match of two players, or a round robin of more."""
     check_match(len(players), games)

@@ -9,23 +9,10 @@ import typer
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.engines.levels import LevelName, choose_level
 from azjax.errors import UserError
-from azjax.interfaces.cli.findings import note_other_rules, rules_in_words
-from azjax.interfaces.cli.positions import read_game_and_model
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.positions import note_other_rules, read_game_and_model, rules_in_words
 from azjax.interfaces.cli.saving import save_or_rescue, work_then_save
-from azjax.interfaces.cli.terminal import (
-    MODEL_HELP,
-    CoresOption,
-    GameOption,
-    NumberOption,
-    OpeningOption,
-    RuleOption,
-    SaveOption,
-    SizeOption,
-    TrustOption,
-    check_seconds,
-    say,
-    start_jax,
-)
+from azjax.interfaces.cli.terminal import say, start_jax
 from azjax.records.record import COLOURS, Record
 from azjax.records.swap2 import ANSWERS, require_swap2
 from azjax.records.writing import check_destination, write_records
@@ -33,7 +20,7 @@ from azjax.storage.catalogue import MODEL_FOR_RULE
 
 
 def play(
-    model: Annotated[str | None, typer.Argument(help=MODEL_HELP)] = None,
+    model: Annotated[str | None, typer.Argument(help=options.MODEL_HELP)] = None,
     color: Annotated[
         str | None, typer.Option(metavar="black|white", help="Yours; by default the side to move.")
     ] = None,
@@ -48,7 +35,7 @@ def play(
     seed: Annotated[
         int | None, typer.Option(min=0, help="Repeats the engine's choices; by default, a new one.")
     ] = None,
-    opening: OpeningOption = None,
+    opening: options.Opening = None,
     opener: Annotated[
         Literal["you", "engine"] | None,
         typer.Option(help="Who places swap2's first three stones; by default, you."),
@@ -56,18 +43,18 @@ def play(
     start: Annotated[
         str | None, typer.Option("--from", metavar="FILE|MOVES", help="Go on from a record.")
     ] = None,
-    number: NumberOption = None,
-    save: SaveOption = None,
-    name: GameOption = None,
-    size: SizeOption = None,
-    rule: RuleOption = None,
-    trust: TrustOption = False,
-    cores: CoresOption = None,
+    number: options.Number = None,
+    save: options.Save = None,
+    name: options.Game = None,
+    size: options.Size = None,
+    rule: options.Rule = None,
+    trust: options.Trust = False,
+    cores: options.Cores = None,
 ) -> None:
     """Play a game in the terminal. Moves are read from standard input."""
     if color and color.lower() not in COLOURS:
         raise UserError(f"--color should be black or white, not {color!r}.")
-    check_seconds(seconds)
+    options.check_seconds(seconds)
     if opener and not opening:
         raise UserError("--opener is for swap2; add --opening swap2.")
     if number and not start:
@@ -84,16 +71,16 @@ def play(
     note_other_rules(rules, chosen, model_name, trust)
 
     start_jax(cores)
-    from azjax.interfaces.cli.person_game import PersonGame
+    from azjax.interfaces.cli.human_game import HumanGame
     from azjax.interfaces.cli.terminal_game import TerminalGame
     from azjax.models.model import load_model
 
     position = given.position()
     if opening:
-        first = PersonGame(position, person=int(opener == "engine"), in_swap2=True)
+        first = HumanGame(position, person=int(opener == "engine"), in_swap2=True)
     else:
         person = position.colours.index(color.lower()) if color else position.mover
-        first = PersonGame(position, person)
+        first = HumanGame(position, person)
     game = TerminalGame(
         first,
         load_model(chosen, trust).for_game(rules),

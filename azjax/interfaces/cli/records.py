@@ -10,15 +10,8 @@ from azjax.config.games import GO_GAMES
 from azjax.core.notation import required_notation
 from azjax.drawing.text import printable
 from azjax.errors import UserError
-from azjax.interfaces.cli.terminal import (
-    GameOption,
-    JsonOption,
-    RuleOption,
-    print_json,
-    start_jax,
-    tell,
-    tell_error,
-)
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.terminal import print_json, start_jax, tell, tell_error
 from azjax.models.fitting import choose_game
 from azjax.records.reading import find_records
 from azjax.records.record import COLOURS, Choices, Problem, Record, game_in_words
@@ -37,10 +30,10 @@ def records(
     to: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Convert to a new .sgf, .psq, .txt or .zip.")
     ] = None,
-    name: GameOption = None,
+    name: options.Game = None,
     size: Annotated[int | None, typer.Option(help="For records that do not state it.")] = None,
-    rule: RuleOption = None,
-    as_json: JsonOption = False,
+    rule: options.Rule = None,
+    as_json: options.Json = False,
 ) -> None:
     """List, check and convert game records."""
     usual = choose_game([], name=name, size=size, rule=rule)

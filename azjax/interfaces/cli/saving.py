@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from azjax.errors import UserError
-from azjax.interfaces.cli.endings import uninterrupted
+from azjax.interfaces.cli.signals import uninterrupted
 from azjax.interfaces.cli.terminal import tell
 from azjax.paths import expanded
 from azjax.storage.folders import replacing

@@ -8,23 +8,9 @@ import typer
 
 from azjax.config.files import parse_assignments
 from azjax.config.unused import warn_of, warn_of_unused
-from azjax.interfaces.cli.hosts import (
-    CoordinatorOption,
-    DistributedOption,
-    ProcessesOption,
-    ProcessIdOption,
-    choose_cluster,
-    launch,
-    leave_if_abandoned,
-)
-from azjax.interfaces.cli.terminal import (
-    CoresOption,
-    SetOption,
-    TrustOption,
-    say,
-    showing_progress,
-    tell,
-)
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.hosts import choose_cluster, launch, leave_if_abandoned
+from azjax.interfaces.cli.terminal import say, showing_progress, tell
 from azjax.runs.datasets.request import DataRequest, make_data_request
 from azjax.runs.runner import Stop
 from azjax.wording import counted
@@ -42,17 +28,17 @@ def selfplay(
     slots: Annotated[
         int | None, typer.Option(help="Games at once; enough to fill the devices.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
-    assignments: SetOption = None,
+    seed: options.SeedSetting = None,
+    assignments: options.Set = None,
     shard_positions: Annotated[
         int, typer.Option(min=1, max=10**7, help="A shard's size.")
     ] = 50_000,
-    trust: TrustOption = False,
-    cores: CoresOption = None,
-    distributed: DistributedOption = False,
-    coordinator: CoordinatorOption = None,
-    num_processes: ProcessesOption = None,
-    process_id: ProcessIdOption = None,
+    trust: options.Trust = False,
+    cores: options.Cores = None,
+    distributed: options.Distributed = False,
+    coordinator: options.Coordinator = None,
+    num_processes: options.Processes = None,
+    process_id: options.ProcessId = None,
 ) -> None:
     """Write a data set of self-play games. The same command resumes."""
     chosen = {"search.simulations": sims, "selfplay.slots": slots, "seed": seed}

@@ -7,18 +7,18 @@ import typer
 
 from azjax.drawing.text import printable
 from azjax.errors import UserError, require_extra
-from azjax.interfaces.cli.terminal import CoresOption, ModelOption, TrustOption, start_jax
-from azjax.interfaces.web.hosts import ANY, is_loopback
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.terminal import start_jax
 from azjax.models.fitting import require_gomoku
 from azjax.storage.catalogue import MODEL_FOR_RULE, named_or_shipped, trusted_spec
 
 
 def serve(
-    model: ModelOption = None,
+    model: options.Model = None,
     host: Annotated[str, typer.Option(help="0.0.0.0 lets anyone on the network in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8080,
-    trust: TrustOption = False,
-    cores: CoresOption = None,
+    trust: options.Trust = False,
+    cores: options.Cores = None,
     allow_host: Annotated[
         list[str] | None,
         typer.Option(help="A proxy's name to answer to, beside localhost. Repeat it; * is any."),
@@ -41,8 +41,8 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print("Loading the model and compiling...", flush=True)
     start_jax(cores)
-    from azjax.interfaces.web.app import create_app
-    from azjax.interfaces.web.server import Server
+    from azjax.interfaces.web.app import Server, create_app
+    from azjax.interfaces.web.hosts import ANY, is_loopback
     from azjax.models.model import load_model
 
     address = printable(f"http://{shown}:{listener.getsockname()[1]}")

@@ -6,20 +6,9 @@ from typing import Annotated
 import typer
 
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
-from azjax.interfaces.cli.findings import note_other_rules, print_finding
-from azjax.interfaces.cli.positions import read_game_and_model
-from azjax.interfaces.cli.terminal import (
-    JsonOption,
-    ModelOption,
-    NumberOption,
-    RuleOption,
-    SizeOption,
-    TrustOption,
-    console,
-    noting_ctrl_c,
-    start_jax,
-    tell,
-)
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.positions import note_other_rules, print_result, read_game_and_model
+from azjax.interfaces.cli.terminal import console, deferring_ctrl_c, start_jax, tell
 from azjax.models.fitting import require_gomoku
 from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
@@ -35,15 +24,15 @@ def solve(
     nodes: Annotated[
         int | None, typer.Option(min=1, help="Or after this many nodes, which is repeatable.")
     ] = None,
-    model: ModelOption = None,
-    number: NumberOption = None,
+    model: options.Model = None,
+    number: options.Number = None,
     move: Annotated[
         int | None, typer.Option(min=0, help="Solve the position after this many moves.")
     ] = None,
-    size: SizeOption = None,
-    rule: RuleOption = None,
-    trust: TrustOption = False,
-    as_json: JsonOption = False,
+    size: options.Size = None,
+    rule: options.Rule = None,
+    trust: options.Trust = False,
+    as_json: options.Json = False,
 ) -> None:
     """Prove that a Gomoku position is won or lost."""
     require_gomoku(trusted_spec(named_or_shipped(model), trust), "solve")
@@ -58,9 +47,9 @@ def solve(
     position = given.position(move)
     position.require_unfinished()
     loaded = load_model(chosen, trust)
-    with noting_ctrl_c() as interrupted, console(stderr=True).status("solving"):
+    with deferring_ctrl_c() as interrupted, console(stderr=True).status("solving"):
         solution = loaded.solve(position, seconds, nodes=nodes, stop=interrupted)
-    print_finding(position, solution, as_json)
+    print_result(position, solution, as_json)
     if interrupted():
         tell("Stopped; this is what was known so far.")
         raise typer.Exit(128 + signal.SIGINT)

@@ -7,17 +7,8 @@ import typer
 
 from azjax.config.sweep import read_sweep
 from azjax.drawing.text import printable
-from azjax.interfaces.cli.terminal import (
-    CoresOption,
-    DataOption,
-    JsonOption,
-    MinutesOption,
-    console,
-    print_json,
-    progress_bar,
-    say,
-    tell,
-)
+from azjax.interfaces.cli import options
+from azjax.interfaces.cli.terminal import console, print_json, progress_bar, say, tell
 from azjax.paths import expanded
 from azjax.runs.runner import Stop, check_minutes
 from azjax.runs.sweeps.folder import SweepFolder
@@ -33,10 +24,10 @@ def sweep(
     file: Annotated[Path, typer.Argument(help="A TOML file of variants and seeds.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The sweep's folder.")],
     jobs: Annotated[int, typer.Option(min=1, help="Runs at once, which share the cores.")] = 1,
-    data: DataOption = None,
-    minutes: MinutesOption = None,
-    cores: CoresOption = None,
-    as_json: JsonOption = False,
+    data: options.Data = None,
+    minutes: options.Minutes = None,
+    cores: options.Cores = None,
+    as_json: options.Json = False,
 ) -> None:
     """Train variants over several seeds, and rate them on one scale. The same command resumes."""
     stop, folder = Stop(0, check_minutes(minutes)), SweepFolder(local_path(out))

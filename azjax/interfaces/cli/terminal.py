@@ -1,15 +1,13 @@
-"""What the commands share: their common options, and how they talk to a terminal."""
+"""How a command talks to its terminal: lines, errors, notes and progress."""
 
 import contextlib
 import errno
+import io
 import json
-import logging
 import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -19,50 +17,18 @@ from azjax.core.accelerators import idle_gpu_advice, take_memory_as_needed
 from azjax.core.cores import use_cores
 from azjax.drawing.text import printable
 from azjax.errors import UserError
-from azjax.interfaces.cli.endings import noting
-
-MAX_SECONDS = 86_400
-
-GameOption = Annotated[
-    str | None, typer.Option("--game", help="gomoku, amazons, a pgx game, or module:name.")
-]
-SizeOption = Annotated[int | None, typer.Option(help="The board's side.")]
-RuleOption = Annotated[str | None, typer.Option(help="freestyle, standard or renju.")]
-SaveOption = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A new .sgf, .psq, .txt or .zip file for the games."),
-]
-OpeningOption = Annotated[
-    str | None, typer.Option(metavar="swap2", help="The players make the opening, by this rule.")
-]
-NumberOption = Annotated[int | None, typer.Option(min=1, help="Which game of the file.")]
-MinutesOption = Annotated[float | None, typer.Option(help="Stop after this long in this call.")]
-CoresOption = Annotated[
-    int | None, typer.Option(min=1, help="Use at most this many CPU cores; by default, all.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
-SetOption = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
-]
-DataOption = Annotated[
-    Path | None,
-    typer.Option("--data", metavar="PATH", help="Learn from a data set or game records."),
-]
-MODEL_HELP = "A model, a run, or RUN@ITERATION; by default, the shipped one for the rule."
-ModelOption = Annotated[str | None, typer.Option("--model", help=MODEL_HELP)]
-TrustOption = Annotated[
-    bool, typer.Option("--trust", help="Import the code that a stored model or run names.")
-]
-
-
-def check_seconds(seconds: float | None) -> None:
-    if seconds is not None and not 0 < seconds <= MAX_SECONDS:
-        raise UserError(f"--seconds should be above 0 and at most {MAX_SECONDS}, not {seconds:g}.")
+from azjax.interfaces.cli.signals import deferring
 
 
 def console(*, stderr: bool = False) -> Console:
     """Users' text passes through here, so nothing in it is read as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def read_input_as_utf8() -> None:
+    """Whatever the locale. A byte order mark is dropped, and bad bytes raise nothing."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
 
 
 def say(text: str) -> None:
@@ -83,7 +49,7 @@ def _flag(argument: str) -> str:
     return "--from" if argument == "fork" else f"--{argument.replace('_', '-')}"
 
 
-def print_json(data: Any) -> None:
+def print_json(data: object) -> None:
     print(json.dumps(data, allow_nan=False))
 
 
@@ -115,8 +81,6 @@ def start_jax(cores: int | None = None) -> None:
     from azjax.core.compiling import use_compilation_cache
 
     use_compilation_cache()
-    # JAX's own warning about an idle GPU does not say what to install.
-    logging.getLogger("jax._src.xla_bridge").addFilter(lambda r: "NVIDIA GPU" not in str(r.msg))
     take_memory_as_needed()  # A command that trains has started JAX already.
     use_cores(cores, warn=False)
     if advice := idle_gpu_advice():
@@ -148,7 +112,7 @@ def showing_progress(description: str) -> Iterator[Callable[[float], None]]:
 
 
 @contextlib.contextmanager
-def noting_ctrl_c() -> Iterator[Callable[[], bool]]:
+def deferring_ctrl_c() -> Iterator[Callable[[], bool]]:
     """Within the block Ctrl-C ends nothing, and the function says whether it has come."""
-    with noting(signal.SIGINT) as came:
+    with deferring(signal.SIGINT) as came:
         yield lambda: bool(came)

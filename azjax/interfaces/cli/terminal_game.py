@@ -1,14 +1,13 @@
 """A person against an engine, one line of input at a time."""
 
 import dataclasses
-import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from azjax.analysis.findings import proof_in_words
+from azjax.analysis.analysing import proof_in_words
 from azjax.analysis.position import Position
 from azjax.config.games import game_entry
 from azjax.drawing.text import POINTS, printable
@@ -17,13 +16,12 @@ from azjax.engines.engine import Engine, Task, Thought
 from azjax.engines.levels import Level
 from azjax.engines.swap2 import Answer, answer_swap2
 from azjax.errors import UserError
-from azjax.interfaces.cli.person_game import PersonGame
-from azjax.interfaces.cli.terminal import console, noting_ctrl_c
-from azjax.interfaces.cli.terminal_swap2 import QUESTIONS, answer_in_words, typed_answer
+from azjax.interfaces.cli.human_game import HumanGame
+from azjax.interfaces.cli.terminal import console, deferring_ctrl_c, read_input_as_utf8
 from azjax.models.model import Model
 from azjax.paths import expanded
 from azjax.records.record import Record
-from azjax.records.swap2 import choice_in
+from azjax.records.swap2 import ANSWERS, Choice, Colour, choice_in
 from azjax.records.writing import check_destination, write_records
 
 HELP = (
@@ -31,9 +29,20 @@ HELP = (
     "resign or quit."
 )
 COUNTING = "Two passes end the game. Every stone then counts as alive, so capture dead ones first."
-LEAVING = ("quit", "exit", "q")  # as a whole line, since q is also a column
+QUIT_WORDS = ("quit", "exit", "q")  # as a whole line, since q is also a column
 AFTER_THE_END = ("undo", "moves", "score", "save", "new")
 THINKING = "Thinking (the first time, compiling too)..."
+# By the stones on the board.
+SWAP2_PROMPTS = {
+    0: "Swap2: type three points on one line, for a black, a white and a black stone.",
+    3: (
+        "Swap2: type black or white to take that colour, or two points, for a white and a black "
+        "stone, to leave the choice to the engine. White moves next."
+    ),
+    5: "Swap2: type black or white to take that colour. White moves next.",
+}
+# `swap` is the word at a club, where the player who is asked holds White.
+COLOUR_WORDS: dict[str, Colour] = {"black": "black", "swap": "black", "white": "white"}
 
 
 class TerminalGame:
@@ -44,7 +53,7 @@ class TerminalGame:
 
     def __init__(
         self,
-        start: PersonGame,
+        start: HumanGame,
         model: Model,
         level: Level,
         *,
@@ -58,13 +67,12 @@ class TerminalGame:
         self.opponent = AtLevel(rules, engine, level)
         self.adviser = engine if level.slips else AtLevel(rules, engine, Level(level.budget))
         self.seed, self.rng, self.say = seed, np.random.default_rng(seed), console().print
-        self._earlier_games: list[PersonGame] = []
-        self._undone: list[PersonGame] = []
+        self._earlier_games: list[HumanGame] = []
+        self._undone: list[HumanGame] = []
 
     def play(self) -> None:
         """Until the person leaves, or the input ends; from a pipe, also until a game ends."""
-        if isinstance(sys.stdin, io.TextIOWrapper):
-            sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+        read_input_as_utf8()
         self._say_colour()
         self.say(self._help, f"To repeat this game: --seed {self.seed}.", sep="\n")
         while True:
@@ -74,10 +82,10 @@ class TerminalGame:
             self.say(self.game.position)
             if self.game.result:
                 self._say_result()
-                if not _is_typed():  # A program that holds the pipe open waits for the exit.
+                if not _is_interactive():  # A program that holds the pipe open waits for the exit.
                     return
             elif self.game.in_swap2:
-                self.say(QUESTIONS[self.game.stones])
+                self.say(SWAP2_PROMPTS[self.game.stones])
             if not self._person_acts():
                 return
 
@@ -86,7 +94,7 @@ class TerminalGame:
         games = [game for game in (*self._earlier_games, self.game) if self._has_begun(game)]
         return [game.record(self.name) for game in games or [self.game]]
 
-    def _has_begun(self, game: PersonGame) -> bool:
+    def _has_begun(self, game: HumanGame) -> bool:
         return game.resigned or game.position.record.moves != self.start.position.record.moves
 
     @property
@@ -116,7 +124,7 @@ class TerminalGame:
         task = Task([], rng=self.rng)
         if self.game.in_swap2:
             stones = self._swap2_of(self.opponent, task).stones
-            self.say(f"The engine's choice: {answer_in_words(self.game.position, stones)}.")
+            self.say(f"The engine's choice: {_swap2_answer_in_words(self.game.position, stones)}.")
             self.game = self.game.after_swap2(stones, choice_in(self.game.stones, stones))
             self._say_colour()
         else:
@@ -133,14 +141,14 @@ class TerminalGame:
             line = self._read_line()
             word, argument = (*line.split(maxsplit=1), "", "")[:2]
             word = word.lower()
-            if not line or line.strip().lower() in LEAVING:
+            if not line or line.strip().lower() in QUIT_WORDS:
                 return False
             if self.game.result and word not in AFTER_THE_END:
                 if word:  # A slip must not cost the game.
                     continue
                 return False
             try:
-                self._obey(word, argument.strip(), line.strip().lower())
+                self._execute(word, argument.strip(), line.strip().lower())
             except UserError as error:
                 self.say(printable(error.sentence))
         return True
@@ -149,11 +157,11 @@ class TerminalGame:
         prompt = "Type undo, moves, save FILE or new, or Enter to leave"
         print(prompt if self.game.result else "Your move", end=": ", flush=True)
         line = sys.stdin.readline()
-        if not line or not _is_typed():
+        if not line or not _is_interactive():
             print()
         return line
 
-    def _obey(self, word: str, argument: str, line: str) -> None:
+    def _execute(self, word: str, argument: str, line: str) -> None:
         commands: dict[str, Callable[[], None]] = {
             **dict.fromkeys(("", "help", "?"), lambda: self.say(self._help)),
             "undo": self._undo,
@@ -178,7 +186,7 @@ class TerminalGame:
 
     def _move(self, line: str) -> None:
         if self.game.in_swap2:
-            self.game = self.game.after_swap2(*typed_answer(self.game.position, line))
+            self.game = self.game.after_swap2(*_parse_swap2_answer(self.game.position, line))
             self._say_colour()
         elif line == "swap":
             self.game = self.game.with_sides_changed()
@@ -242,17 +250,17 @@ class TerminalGame:
             limit = float(seconds) if seconds else None
         except ValueError:
             raise UserError("Type solve alone, or with its seconds, as in: solve 30") from None
-        with noting_ctrl_c() as interrupted, console().status("Solving..."):
+        with deferring_ctrl_c() as interrupted, console().status("Solving..."):
             solution = self.model.solve(self.game.position, limit, stop=interrupted)
         self.say(solution.summary())
 
     def _hint(self) -> None:
         rng = np.random.default_rng(self.seed)  # not the opponent's, whose choices it would change
-        with noting_ctrl_c() as interrupted:
+        with deferring_ctrl_c() as interrupted:
             task = Task([], rng=rng, stop=interrupted)
             if self.game.in_swap2:
                 stones = self._swap2_of(self.adviser, task).stones
-                self.say(f"Try this: {answer_in_words(self.game.position, stones)}.")
+                self.say(f"Try this: {_swap2_answer_in_words(self.game.position, stones)}.")
             else:
                 _, move, thought = self._turn_of(self.adviser, task)
                 self.say(f"Try {move}: the engine {_outlook(thought, 'your')}.")
@@ -260,24 +268,24 @@ class TerminalGame:
     def _swap2_of(self, engine: Engine, task: Task) -> Answer:
         position = self.game.position
         with console().status(THINKING):
-            return answer_swap2(position.game, engine, _about(position, task))
+            return answer_swap2(position.game, engine, _task_at(position, task))
 
     def _turn_of(self, engine: Engine, task: Task) -> tuple[Position, str, Thought]:
         """The position after the engine's whole turn, that turn's name, and its last thought."""
         position, actions = self.game.position, []
         with console().status(THINKING):
             while position.is_turn_of(self.game.position.mover):
-                (thought,) = engine.think(_about(position, task))
+                (thought,) = engine.think(_task_at(position, task))
                 position = position.play([thought.action])
                 actions.append(thought.action)
         return position, position.notation.format_turn(actions), thought
 
 
-def _about(position: Position, task: Task) -> Task:
+def _task_at(position: Position, task: Task) -> Task:
     return dataclasses.replace(task, turns=[position.turn()])
 
 
-def _is_typed() -> bool:
+def _is_interactive() -> bool:
     """Whether the input comes from a person's terminal, and not from a pipe."""
     return sys.stdin.isatty()
 
@@ -286,3 +294,26 @@ def _outlook(thought: Thought, whose: str) -> str:
     value = thought.value or 0.0
     chance = f"puts {whose} chance of winning at {(1 + value) / 2:.0%}"
     return f"{chance}: {proof_in_words(value, thought.plies)}" if thought.proven else chance
+
+
+def _parse_swap2_answer(position: Position, line: str) -> tuple[tuple[int, ...], Choice | None]:
+    """The stones to place, and the choice if one is made. One point takes White, and plays it."""
+    placed = len(position.record.moves)
+    if line in COLOUR_WORDS:
+        if not placed:
+            raise UserError(SWAP2_PROMPTS[placed])
+        return (), Choice(COLOUR_WORDS[line], placed)
+    stones = tuple(position.notation.parse_moves(line))
+    if not stones or len(stones) not in ANSWERS[placed]:
+        raise UserError(SWAP2_PROMPTS[placed])
+    return stones, choice_in(placed, stones)
+
+
+def _swap2_answer_in_words(position: Position, stones: tuple[int, ...]) -> str:
+    points = " ".join(map(position.notation.format_move, stones))
+    return (
+        "take Black",
+        f"take White, and play {points}",
+        f"add {points}, and hand back the choice of colour",
+        f"open with {points}",
+    )[len(stones)]

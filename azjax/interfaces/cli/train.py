@@ -9,23 +9,9 @@ from typing import Annotated
 import typer
 
 from azjax.config.files import parse_assignments, preset_names
+from azjax.interfaces.cli import options
 from azjax.interfaces.cli.display import displaying
-from azjax.interfaces.cli.hosts import (
-    CoordinatorOption,
-    DistributedOption,
-    ProcessesOption,
-    ProcessIdOption,
-    choose_cluster,
-    launch,
-    leave_if_abandoned,
-)
-from azjax.interfaces.cli.terminal import (
-    CoresOption,
-    DataOption,
-    MinutesOption,
-    SetOption,
-    TrustOption,
-)
+from azjax.interfaces.cli.hosts import choose_cluster, launch, leave_if_abandoned
 from azjax.runs.request import Request, make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.storage.piece import metrics_path
@@ -41,10 +27,10 @@ def train(
         ),
     ] = None,
     run: Annotated[Path | None, typer.Option(help="The run's folder; runs/PRESET.")] = None,
-    minutes: MinutesOption = None,
+    minutes: options.Minutes = None,
     iterations: Annotated[int | None, typer.Option(help="Stop at this many in all.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
-    assignments: SetOption = None,
+    seed: options.SeedSetting = None,
+    assignments: options.Set = None,
     init: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Start from a model's weights.")
     ] = None,
@@ -58,13 +44,13 @@ def train(
         Path | None,
         typer.Option(metavar="ZIP", help="Leave a piece: the model, and the metrics beside it."),
     ] = None,
-    data: DataOption = None,
-    trust: TrustOption = False,
-    cores: CoresOption = None,
-    distributed: DistributedOption = False,
-    coordinator: CoordinatorOption = None,
-    num_processes: ProcessesOption = None,
-    process_id: ProcessIdOption = None,
+    data: options.Data = None,
+    trust: options.Trust = False,
+    cores: options.Cores = None,
+    distributed: options.Distributed = False,
+    coordinator: options.Coordinator = None,
+    num_processes: options.Processes = None,
+    process_id: options.ProcessId = None,
 ) -> None:
     """Train by self-play or from stored games, on every device. The same command resumes."""
     overrides = parse_assignments(assignments or []) | ({} if seed is None else {"seed": seed})

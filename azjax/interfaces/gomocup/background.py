@@ -8,13 +8,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from azjax.config.settings import GameConfig
-from azjax.interfaces.gomocup.allocator import return_free_memory
-from azjax.interfaces.gomocup.shape import Shape
+from azjax.interfaces.gomocup.limits import EngineSpec, return_free_memory
 from azjax.models.fitting import caution_for, fitted_to
 from azjax.storage.catalogue import ModelSpec, named_or_shipped, trusted_spec
 
 if TYPE_CHECKING:
-    from azjax.interfaces.gomocup.thinker import Thinker
+    from azjax.interfaces.gomocup.searcher import Searcher
 
 # A manager sends its settings one by one after START. Getting ready for the first few of them could
 # mean compiling a game that is never played, in more memory than is allowed.
@@ -23,14 +22,20 @@ POLLING_SECONDS = 0.02
 
 
 class BackgroundModel:
+    """Loads the engine for the manager's latest settings, on a thread of its own.
+
+    Args:
+        name: the model's. With None, each rule is played by its shipped model.
+        trust: import the code that the model names.
+    """
+
     def __init__(self, name: str | None, trust: bool = False) -> None:
-        """With no name, each rule is played by its shipped model."""
         self.name = name
         self._spec_of = functools.cache(functools.partial(trusted_spec, trust=trust))
         self._worker = concurrent.futures.ThreadPoolExecutor(max_workers=1)
-        self._wanted: Shape | None = None
+        self._wanted: EngineSpec | None = None
         self._is_needed = threading.Event()  # a move has been asked for, in the wanted shape
-        self._ready: concurrent.futures.Future[Thinker | None] = concurrent.futures.Future()
+        self._ready: concurrent.futures.Future[Searcher | None] = concurrent.futures.Future()
 
     def spec_for(self, game: GameConfig) -> ModelSpec:
         return self._spec_of(named_or_shipped(self.name, game.rule))
@@ -46,7 +51,7 @@ class BackgroundModel:
 
     def prepare(self, game: GameConfig, max_memory: int, threads: int) -> None:
         """Starts getting ready for this game. Raises `UserError` if the model cannot play it."""
-        shape = Shape.fitting(fitted_to(game, self.spec_for(game)), max_memory, threads)
+        shape = EngineSpec.fitting(fitted_to(game, self.spec_for(game)), max_memory, threads)
         if shape != self._wanted:
             outdated, self._is_needed = self._is_needed, threading.Event()
             self._wanted, settled = shape, time.monotonic() + SETTLING_SECONDS
@@ -54,7 +59,7 @@ class BackgroundModel:
             self._ready = self._worker.submit(self._load, shape, self._is_needed, settled)
             outdated.set()
 
-    def thinker(self, seconds: float, stop: Callable[[], bool]) -> "Thinker | None":
+    def searcher(self, seconds: float, stop: Callable[[], bool]) -> "Searcher | None":
         """For the prepared game; None if a move is due, in these seconds, before it is ready."""
         self._is_needed.set()
         # Imports and compilation can hold up this thread, so the wait ends well in time.
@@ -65,13 +70,19 @@ class BackgroundModel:
             concurrent.futures.wait([self._ready], POLLING_SECONDS)
         return self._ready.result()
 
-    def forget(self) -> None:
+    def clear_tree(self) -> None:
         """Drops the tree that is kept from move to move."""
-        if self._ready.done() and not self._ready.exception() and (thinker := self._ready.result()):
-            thinker.engine.close()
+        if (
+            self._ready.done()
+            and not self._ready.exception()
+            and (searcher := self._ready.result())
+        ):
+            searcher.engine.close()
 
-    def _load(self, shape: Shape, is_needed: threading.Event, settled: float) -> "Thinker | None":
-        from azjax.interfaces.gomocup.thinker import Thinker
+    def _load(
+        self, shape: EngineSpec, is_needed: threading.Event, settled: float
+    ) -> "Searcher | None":
+        from azjax.interfaces.gomocup.searcher import Searcher
         from azjax.interfaces.gomocup.warm_engine import warm_engine
 
         is_needed.wait(max(settled - time.monotonic(), 0))
@@ -79,7 +90,7 @@ class BackgroundModel:
             return None  # The manager has since asked for something else.
         return_free_memory()
         name = named_or_shipped(self.name, shape.game.rule)
-        return Thinker(*warm_engine(name, self._spec_of(name), shape))
+        return Searcher(*warm_engine(name, self._spec_of(name), shape))
 
 
 def _start_jax() -> None:

@@ -1,17 +1,22 @@
-"""The brain's process: its arguments, and its standard streams."""
+"""The brain's process: its arguments, its standard streams, and `--warm`."""
 
 import argparse
 import gc
 import os
 import sys
 
+from azjax.config.files import validate
+from azjax.config.settings import GameConfig
 from azjax.errors import UserError
-from azjax.interfaces.gomocup.allocator import return_large_blocks
 from azjax.interfaces.gomocup.background import BackgroundModel
+from azjax.interfaces.gomocup.limits import GOMOCUP_BYTES, EngineSpec, return_large_blocks
 from azjax.interfaces.gomocup.protocol import FLAGS, Brain
-from azjax.interfaces.gomocup.shape import GOMOCUP_BYTES
-from azjax.interfaces.gomocup.warming import warm
+from azjax.models.fitting import fitted_to
+from azjax.storage.catalogue import named_or_shipped, trusted_spec
 from azjax.storage.model_zip import remove_unpacked
+from azjax.wording import counted
+
+GOMOCUP_GAMES = [(15, "freestyle"), (20, "freestyle"), (15, "standard"), (15, "renju")]
 
 
 def main() -> None:
@@ -47,11 +52,24 @@ def main() -> None:
 
 
 def _warm(arguments: argparse.Namespace) -> None:
-    memory = GOMOCUP_BYTES if arguments.memory is None else arguments.memory * 2**20
-    choices = {name: getattr(arguments, name) for name in ("size", "rule", "cores")}
+    """Compiles and stores the engines that are missing, with a line about each."""
     try:
-        for line in warm(arguments.model, arguments.trust, memory=memory, **choices):
-            print(line, flush=True)
+        models = _models_to_warm(arguments)
+        from azjax.interfaces.gomocup import warm_engine
+
+        if warm_engine.names_own_code(trusted_spec(next(iter(models.values())), arguments.trust)):
+            raise UserError(
+                f"{arguments.model} names code of its own, which cannot be stored; play one game "
+                "with it instead, to cache what can be."
+            )
+        warm_engine.start_jax()
+        for shape, model in models.items():
+            path = warm_engine.cache_path(model, shape)
+            if not warm_engine.read_compiled(path):
+                warm_engine.write_compiled(warm_engine.compile_engine(model, shape), path)
+            game = f"{shape.game.rule} {shape.game.size}x{shape.game.size}"
+            cores = counted(shape.cores, "core")
+            print(f"Ready for {game} on {cores}, {shape.nodes:,} nodes: {path}", flush=True)
     except UserError as error:
         sys.exit(f"Error: {error.worded(FLAGS.get)}")
     except OSError as error:
@@ -59,6 +77,21 @@ def _warm(arguments: argparse.Namespace) -> None:
         sys.exit(f"Error: cannot write {error.filename}: {error.strerror}; {advice}.")
     except KeyboardInterrupt:
         sys.exit("Stopped; run the same command again to finish.")
+
+
+def _models_to_warm(arguments: argparse.Namespace) -> dict[EngineSpec, str]:
+    """The name of the model for each engine that the arguments ask for."""
+    memory = GOMOCUP_BYTES if arguments.memory is None else arguments.memory * 2**20
+    games, models = GOMOCUP_GAMES, {}
+    if arguments.size is not None or arguments.rule:
+        games = [(15 if arguments.size is None else arguments.size, arguments.rule or "freestyle")]
+    for size, rule in games:
+        game = validate(GameConfig, {"size": size, "rule": rule})
+        model = named_or_shipped(arguments.model, game.rule)
+        spec = trusted_spec(model, arguments.trust)
+        for threads in [arguments.cores] if arguments.cores else [0, 1]:
+            models[EngineSpec.fitting(fitted_to(game, spec), memory, threads)] = model
+    return models
 
 
 def _serve(arguments: argparse.Namespace) -> None:

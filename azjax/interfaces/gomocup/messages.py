@@ -12,8 +12,10 @@ MARKED_MOVES = 8
 
 
 class Messages:
-    """
+    """The `MESSAGE` lines of one search.
+
     Args:
+        say: sends one line to the manager.
         rows_first: the manager sends points as row,column. The brain then plays on the transposed
             board, so only the names of points, such as `h8`, have to be turned back.
         live: mark the moves on Yixin-Board's board as the search goes on.

@@ -18,16 +18,16 @@ from azjax.games.gomoku.natural_moves import natural_stones
 from azjax.games.gomoku.prover.fouls import foul_points
 from azjax.games.gomoku.quick_move import quick_move
 from azjax.interfaces.gomocup.background import BackgroundModel
-from azjax.interfaces.gomocup.clock import Limits
-from azjax.interfaces.gomocup.inbox import Inbox
+from azjax.interfaces.gomocup.limits import Limits
 from azjax.interfaces.gomocup.messages import Messages, win_rate
+from azjax.interfaces.gomocup.reader import CommandReader
 from azjax.interfaces.gomocup.soosorv import Search, Soosorv
 from azjax.interfaces.gomocup.stones import OURS, THEIRS, Stones
 from azjax.records.swap2 import ANSWERS
 from azjax.version import VERSION
 
 if TYPE_CHECKING:
-    from azjax.interfaces.gomocup.thinker import Thinker
+    from azjax.interfaces.gomocup.searcher import Searcher
 
 SMALLEST, LARGEST = 5, 26
 FLAGS = {"trust": "--trust"}
@@ -40,7 +40,11 @@ LARGEST_HASH = 20  # Yixin-Board offers up to 2 to this power, in KiB.
 
 
 class Brain:
-    """A command that fails gets `ERROR`, and leaves the board as it was."""
+    """A command that fails gets `ERROR`, and leaves the board as it was.
+
+    Args:
+        say: sends one line to the manager.
+    """
 
     def __init__(self, model: BackgroundModel, say: Callable[[str], None]) -> None:
         self.model, self.say = model, say
@@ -49,20 +53,20 @@ class Brain:
         self.is_yixin_board = False
         self._stones: Stones | None = None
         self._said: set[str] = set()
-        self._passing_over = False  # what may be the block of a command that we do not know
+        self._is_skipping = False  # what may be the block of a command that we do not know
 
     def serve(self, lines: Iterable[str]) -> None:
         """Answers commands until `END`, or the end of input."""
-        self._inbox = Inbox(lines)
+        self._reader = CommandReader(lines)
         self.model.start()
-        for line in self._inbox:
+        for line in self._reader:
             word, argument = (*line.split(maxsplit=1), "")[:2]
             # A block holds points, numbers or a file's name; any word but DONE is a new command.
-            self._passing_over &= not word.isidentifier() or word.upper() == "DONE"
-            if self._passing_over:
+            self._is_skipping &= not word.isidentifier() or word.upper() == "DONE"
+            if self._is_skipping:
                 continue
             try:
-                self._obey(word.upper(), argument)
+                self._execute(word.upper(), argument)
             except EOFError:
                 return
             except UserError as error:
@@ -85,7 +89,7 @@ class Brain:
         if self.is_yixin_board and re.fullmatch(AWAITED, command):
             self.say(NO_MOVE)
 
-    def _obey(self, command: str, argument: str) -> None:
+    def _execute(self, command: str, argument: str) -> None:
         match command:
             case "INFO":
                 self._info(*(*argument.lower().split(), "", "")[:2])
@@ -112,11 +116,11 @@ class Brain:
                 pass  # Any search that it was meant for has ended. Other managers send it too.
             case _ if command.startswith("YX"):
                 self.is_yixin_board = True
-                self._obey_yixin_board(command, argument)
+                self._execute_yixin_board(command, argument)
             case _:
                 self.say(f"UNKNOWN command {command[:40]!a}")
 
-    def _obey_yixin_board(self, command: str, argument: str) -> None:
+    def _execute_yixin_board(self, command: str, argument: str) -> None:
         match command:
             case "YXBOARD":
                 self._stones = self._read_board()
@@ -130,14 +134,14 @@ class Brain:
                 self.say(f"MESSAGE INFO MAX_THREAD_NUM {allowed_cores()}")
                 self.say(f"MESSAGE INFO MAX_HASH_SIZE {LARGEST_HASH}")
             case "YXHASHCLEAR":
-                self.model.forget()
+                self.model.clear_tree()
             case "YXSWAP2STEP1" | "YXSWAP2STEP2" | "YXSWAP2STEP3":
                 self._swap2_step(int(command[-1]))
             case _ if re.fullmatch("YXSOOSORVSTEP[1-6]", command):
                 self._soosorv_step(int(command[-1]), argument)
             case _:  # Yixin-Board awaits no reply to these, and may take a stray one for a move.
                 self._say_once(f"MESSAGE {command[:40].lower()!a} is not supported")
-                self._passing_over = True
+                self._is_skipping = True
 
     def _info(self, key: str, value: str) -> None:
         """INFO is never answered. A rule that we cannot play is refused at the next move."""
@@ -178,18 +182,18 @@ class Brain:
         return game
 
     @contextlib.contextmanager
-    def _on_the_clock(self, began: float) -> Iterator[tuple["Thinker | None", Budget]]:
+    def _on_the_clock(self, began: float) -> Iterator[tuple["Searcher | None", Budget]]:
         """Around the answer to a request: the engine if it is ready in time, and its budget."""
         deadline, nodes = began + self.limits.seconds(), self.limits.nodes
         if caution := self.model.caution_for(self._prepare()):
             self._say_once(f"MESSAGE this model {caution}")
-        thinker = self.model.thinker(deadline - time.monotonic(), self._inbox.asks_to_stop)
-        yield thinker, Budget(nodes, deadline - time.monotonic(), is_exact=bool(nodes))
+        searcher = self.model.searcher(deadline - time.monotonic(), self._reader.asks_to_stop)
+        yield searcher, Budget(nodes, deadline - time.monotonic(), is_exact=bool(nodes))
         self.limits.spend(time.monotonic() - began)
         self.clock_is_ours = True
 
     def _move(self, stones: Stones, lines: int = 0) -> None:
-        live, stop = self.limits.show_detail > 0, self._inbox.asks_to_stop
+        live, stop = self.limits.show_detail > 0, self._reader.asks_to_stop
         messages = Messages(
             self.say, stones, rows_first=self.is_yixin_board, live=live, lines=lines
         )
@@ -197,11 +201,11 @@ class Brain:
         stones.require_unfinished(rule)
         # Before any wait for the engine, since this is slow while the other thread compiles.
         action = quick_move(stones.board, stones.player, rule)
-        with self._on_the_clock(began) as (thinker, budget):
-            if thinker is None:
+        with self._on_the_clock(began) as (searcher, budget):
+            if searcher is None:
                 self.say("MESSAGE still warming up, so this move is from threats alone")
             else:
-                thought = thinker.think(
+                thought = searcher.think(
                     stones, budget, stop=stop, report=messages.so_far, lines=lines
                 )
                 if thought.options:
@@ -235,12 +239,12 @@ class Brain:
     def _swap2(self, moves: list[int]) -> tuple[int, ...]:
         """Our answer, which is also put on the board."""
         stones = self.stones.after(moves)
-        with self._on_the_clock(time.monotonic()) as (thinker, budget):
-            if thinker is None:
+        with self._on_the_clock(time.monotonic()) as (searcher, budget):
+            if searcher is None:
                 self.say("MESSAGE still warming up, so this answer is a guess")
                 answer = () if moves else natural_stones(np.random.default_rng(), stones.board, 3)
             else:
-                answer, value = thinker.swap2(stones, budget, stop=self._inbox.asks_to_stop)
+                answer, value = searcher.swap2(stones, budget, stop=self._reader.asks_to_stop)
                 self.say(f"MESSAGE {win_rate(value)} for White")
             # Unless we have taken White, a TURN can follow only if we are Black.
             black = THEIRS if len(answer) == 1 else OURS
@@ -257,12 +261,12 @@ class Brain:
             after = stones.after(moves)
             return Thought(quick_move(after.board, after.player, "renju"))
 
-        with self._on_the_clock(time.monotonic()) as (thinker, budget):
+        with self._on_the_clock(time.monotonic()) as (searcher, budget):
             search: Search = guess
-            if thinker is None:
+            if searcher is None:
                 self.say("MESSAGE still warming up, so this answer is a guess")
             else:
-                search = thinker.sharing(stones, budget, stop=self._inbox.asks_to_stop)
+                search = searcher.with_shared_budget(stones, budget, stop=self._reader.asks_to_stop)
             count = int(offers) if re.fullmatch("[0-9]", offers) else 0
             for words in Soosorv(stones, search).answer(step, moves, count):
                 self.say(f"MESSAGE SOOSORV {words}")
@@ -283,7 +287,7 @@ class Brain:
 
     def _block(self) -> list[str]:
         block: list[str] = []
-        for line in self._inbox:
+        for line in self._reader:
             if line.upper() == "DONE":
                 return block
             block.append(line)

@@ -71,12 +71,12 @@ class Soosorv:
         board = self._stones.after(moves).board
         listed = [option.line[0] for option in self._search(moves, share).options]
         others = [point for point in np.argsort(-opening_weights(board)) if point not in moves]
-        by_shape: dict[object, int] = {}
+        by_form: dict[object, int] = {}
         for fifth in (*listed, *others):
-            by_shape.setdefault(_shape([*moves, fifth], len(board)), int(fifth))
-            if len(by_shape) == count:
+            by_form.setdefault(_canonical([*moves, fifth], len(board)), int(fifth))
+            if len(by_form) == count:
                 break
-        return list(by_shape.values())
+        return list(by_form.values())
 
     def _worst_offers(self, moves: list[int], count: int, share: float) -> np.ndarray:
         """`[count]`: White's value, if Black had to offer 1, 2 and so on up to `count` moves."""
@@ -85,7 +85,7 @@ class Soosorv:
         return np.sort([self._value([*moves, fifth], share) for fifth in fifths])
 
 
-def _shape(moves: Sequence[int], size: int) -> object:
+def _canonical(moves: Sequence[int], size: int) -> object:
     """The same for positions whose stones differ only by a turn, a reflection or a shift."""
     points, images = np.stack(np.divmod(moves, size), axis=1), []
     for axes, *signs in itertools.product(([0, 1], [1, 0]), (1, -1), (1, -1)):

@@ -1,7 +1,7 @@
 """The brain's engine, from weights and programs that are stored ready to run.
 
-Importing Flax and orbax, and tracing the search, take more memory than a tournament leaves. With a
-stored kit the brain does neither, whatever its network is.
+Importing Flax and orbax, and tracing the search, take more memory than a tournament leaves. With an
+engine that was compiled ahead of time the brain does neither, whatever its network is.
 """
 
 import contextlib
@@ -26,14 +26,14 @@ from azjax.core.compiling import cache_folder, use_compilation_cache
 from azjax.core.cores import use_cores
 from azjax.core.stepping import advancing_program
 from azjax.core.stored_programs import StoredProgram
+from azjax.core.types import State
 from azjax.engines.engine import Budget, Engine, Task
 from azjax.engines.puct_engine import PuctEngine
 from azjax.engines.slices import StoredSlices, slices_of
 from azjax.engines.spread import MOST_CORES, Spread
 from azjax.engines.with_prover import WithProver
 from azjax.games.gomoku.game import Gomoku
-from azjax.interfaces.gomocup.allocator import return_free_memory
-from azjax.interfaces.gomocup.shape import Shape
+from azjax.interfaces.gomocup.limits import EngineSpec, return_free_memory
 from azjax.search.evaluators import NoOpinion
 from azjax.search.puct import Puct
 from azjax.storage import folders
@@ -41,24 +41,26 @@ from azjax.storage.catalogue import ModelSpec, find_model
 
 LIBRARIES = "jax", "jaxlib", "flax", "mctx", "numpy"
 COMPILER_VARIABLES = "XLA_FLAGS", "JAX_DISABLE_MOST_OPTIMIZATIONS"
-# Each model, game and version leaves kits. One `--warm` stores up to eight, and needs them all.
-MOST_KIT_BYTES, FEWEST_KITS = 256 * 2**20, 8
+# Each model, game and version leaves files. One `--warm` stores up to eight, and needs them all.
+MAX_CACHE_BYTES, MIN_CACHE_FILES = 256 * 2**20, 8
 
 
-class Kit(NamedTuple):
-    weights: list[np.ndarray]
-    search: dict[str, StoredProgram]
-    advance: StoredProgram
-    arrange: StoredProgram
+class CompiledEngine(NamedTuple):
+    """All that the brain runs, for one model and one `EngineSpec`."""
+
+    weights: list[np.ndarray]  # the leaves of the network's
+    search: dict[str, StoredProgram]  # its steps, by name
+    advance: StoredProgram  # plays a move
+    arrange: StoredProgram  # makes the state of a board
 
 
-class WarmGomoku(Gomoku):
+class CompiledGomoku(Gomoku):
     """Gomoku whose rules come compiled, for one position at a time."""
 
     stored_advance: Callable[..., Any]
     stored_arrange: Callable[..., Any]
 
-    def arranged(self, board: np.ndarray, player: np.int8) -> Any:
+    def arranged(self, board: np.ndarray, player: np.int8) -> State:
         return self.stored_arrange(board, player)
 
 
@@ -67,26 +69,29 @@ def start_jax() -> None:
     use_cores(MOST_CORES, warn=False)
 
 
-def warm_engine(name: str, spec: ModelSpec, shape: Shape) -> tuple[Gomoku, Engine]:
-    """From the stored kit. If none can be read, it makes one, and stores it if it can."""
+def warm_engine(name: str, spec: ModelSpec, shape: EngineSpec) -> tuple[Gomoku, Engine]:
+    """The game and the engine of the model `name`, whose spec is `spec`, from the cache.
+
+    If the cache has none that can be read, it compiles one, and stores it if it can.
+    """
     if names_own_code(spec):
         return _traced(name, shape)
-    path = kit_path(name, shape)
-    kit = read_kit(path)
-    if kit is None:
-        kit = make_kit(name, shape)
+    path = cache_path(name, shape)
+    compiled = read_compiled(path)
+    if compiled is None:
+        compiled = compile_engine(name, shape)
         with contextlib.suppress(OSError):
-            write_kit(kit, path)
-    return _assembled(kit, spec, shape)
+            write_compiled(compiled, path)
+    return _loaded(compiled, spec, shape)
 
 
 def names_own_code(spec: ModelSpec) -> bool:
-    """Such a model gets no kit, which could not tell whether that code has changed."""
+    """Such a model is never cached, since nothing could tell whether that code has changed."""
     return any(":" in code for code in spec.code.values())
 
 
-def kit_path(name: str, shape: Shape) -> Path:
-    """Named by a digest of everything that a kit's contents depend on."""
+def cache_path(name: str, shape: EngineSpec) -> Path:
+    """Named by a digest of everything that the compiled engine depends on."""
     facts = [
         shape.game,
         shape.nodes,
@@ -102,10 +107,10 @@ def kit_path(name: str, shape: Shape) -> Path:
     sources = sorted(Path(azjax.__file__).parent.rglob("*.py"))
     for file in (find_model(name) / folders.MANIFEST, *sources):
         digest.update(file.read_bytes())
-    return Path(cache_folder(), "brain", f"{digest.hexdigest()[:32]}.kit")
+    return Path(cache_folder(), "brain", f"{digest.hexdigest()[:32]}.engine")
 
 
-def make_kit(name: str, shape: Shape) -> Kit:
+def compile_engine(name: str, shape: EngineSpec) -> CompiledEngine:
     """The caller has asked for trust in the model."""
     from azjax.models.model import load_model
 
@@ -116,7 +121,7 @@ def make_kit(name: str, shape: Shape) -> Kit:
     game, slices = model.game, slices_of(model.search(), Spread.usual(shape.cores))
     state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(game.init))
     states = stack([state])
-    return Kit(
+    return CompiledEngine(
         jax.device_get(jax.tree.leaves(model.weights)),
         slices.stored(slices.place(model.weights), states, shape.nodes),
         StoredProgram.of(advancing_program(game).lower(states, np.zeros(1, np.int32))),
@@ -124,29 +129,29 @@ def make_kit(name: str, shape: Shape) -> Kit:
     )
 
 
-def write_kit(kit: Kit, path: Path) -> None:
+def write_compiled(compiled: CompiledEngine, path: Path) -> None:
     """A digest leads, since damaged machine code would crash the brain instead of raising."""
-    data = pickle.dumps(kit)
+    data = pickle.dumps(compiled)
     path.parent.mkdir(parents=True, exist_ok=True)
     with folders.replacing(path) as file:
         file.write(hashlib.sha256(data).digest() + data)
-    remove_least_used_kits(path.parent)
+    _evict(path.parent)
 
 
-def remove_least_used_kits(folder: Path) -> None:
-    """Other brains may be at work here. Each reads its kit whole, and makes one that is missing.
+def _evict(folder: Path) -> None:
+    """Other brains may be at work here. Each reads its file whole, and makes one that is missing.
 
     Drafts count too, since a brain that is ended while it writes leaves one.
     """
-    kits = [
+    files = [
         path
         for path in folder.iterdir()
-        if re.fullmatch(r"[0-9a-f]{32}\.kit", folders.drafted_name(path.name) or path.name)
+        if re.fullmatch(r"[0-9a-f]{32}\.\w+", folders.drafted_name(path.name) or path.name)
     ]
-    remove_least_used(kits, MOST_KIT_BYTES, FEWEST_KITS)
+    remove_least_used(files, MAX_CACHE_BYTES, MIN_CACHE_FILES)
 
 
-def read_kit(path: Path) -> Kit | None:
+def read_compiled(path: Path) -> CompiledEngine | None:
     """None if it is missing or damaged. The file's time becomes that of this use."""
     with contextlib.suppress(OSError):
         os.utime(path)
@@ -157,7 +162,7 @@ def read_kit(path: Path) -> Kit | None:
     return None
 
 
-def _traced(name: str, shape: Shape) -> tuple[Gomoku, Engine]:
+def _traced(name: str, shape: EngineSpec) -> tuple[Gomoku, Engine]:
     from azjax.models.model import load_model
 
     use_compilation_cache()
@@ -170,19 +175,23 @@ def _traced(name: str, shape: Shape) -> tuple[Gomoku, Engine]:
     return model.game, engine
 
 
-def _assembled(kit: Kit, spec: ModelSpec, shape: Shape) -> tuple[Gomoku, Engine]:
+def _loaded(compiled: CompiledEngine, spec: ModelSpec, shape: EngineSpec) -> tuple[Gomoku, Engine]:
     def loaded(program: StoredProgram, devices: int = 1) -> Callable[..., Any]:
         return_free_memory()
         return program.load(jax.local_devices()[:devices])
 
     spread = Spread.usual(shape.cores)
-    steps = {name: loaded(program, spread.devices) for name, program in kit.search.items()}
-    game = WarmGomoku(shape.game.size, shape.game.rule)
-    game.stored_advance, game.stored_arrange = loaded(kit.advance), loaded(kit.arrange)
+    steps = {name: loaded(program, spread.devices) for name, program in compiled.search.items()}
+    game = CompiledGomoku(shape.game.size, shape.game.rule)
+    game.stored_advance, game.stored_arrange = loaded(compiled.advance), loaded(compiled.arrange)
     return_free_memory()
     # The network and the search's settings are in the compiled steps.
-    hollow = Puct(game, NoOpinion(game), spec.search.simulations)
+    placeholder = Puct(game, NoOpinion(game), spec.search.simulations)
     engine = PuctEngine(
-        hollow, kit.weights, nodes=shape.nodes, spread=spread, slices=StoredSlices(steps, spread)
+        placeholder,
+        compiled.weights,
+        nodes=shape.nodes,
+        spread=spread,
+        slices=StoredSlices(steps, spread),
     )
     return game, WithProver(game, engine) if spec.search.solver else engine

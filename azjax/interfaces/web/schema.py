@@ -1,12 +1,15 @@
-"""What both groups of routes share: limits, refusals, and the parts of requests and answers."""
+"""The requests and answers of every route, and their limits."""
 
 from typing import Annotated, Any, Literal
 
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from azjax.analysis import findings
+from azjax.analysis import analysing
 from azjax.analysis.review import ReviewedMove
+from azjax.analysis.study import Origin, Swap2Choice
 from azjax.config.settings import Rule
+from azjax.drawing.text import printable
 from azjax.engines.levels import LevelName
 from azjax.games.points import parse_points
 
@@ -14,6 +17,8 @@ MAX_SIMULATIONS = 1600
 MAX_BODY_BYTES = 256 * 1024
 MAX_FILE_BYTES = 16 * 2**20
 MAX_STUDY_BODY_BYTES = MAX_FILE_BYTES * 3 // 2  # with room for base64
+MAX_SGF_CHARACTERS, MAX_NODES = 2**20, 5000
+MAX_ANALYSIS_SIMULATIONS, MAX_SOLVING_SECONDS = 50_000, 60
 BUSY = "The server is busy; try again in a moment."
 Simulations = Annotated[int, Field(ge=1, le=MAX_SIMULATIONS)]
 Colour = Literal["black", "white"]
@@ -46,7 +51,7 @@ class Candidate(BaseModel):
     line: list[str] = Field(min_length=1, description="This move, and the best play after it.")
 
     @classmethod
-    def of(cls, candidate: findings.Candidate, size: int) -> "Candidate":
+    def of(cls, candidate: analysing.Candidate, size: int) -> "Candidate":
         ((x, y),) = parse_points(candidate.move, size)
         return cls(x=x, y=y, **candidate._asdict())
 
@@ -98,6 +103,14 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
+def refusal(
+    status: int, reason: str, headers: dict[str, str] | None = None, argument: str | None = None
+) -> JSONResponse:
+    """The response that carries a `Refusal`."""
+    body = Refusal(detail=printable(reason), argument=argument)
+    return JSONResponse(body.model_dump(exclude_none=True), status, headers)
+
+
 def as_sentence(words: str) -> str:
     """With a capital and a full stop. A file's name at its start keeps its spelling.
 
@@ -106,3 +119,243 @@ def as_sentence(words: str) -> str:
     """
     is_file = "." in words.partition(":")[0] and ":" in words
     return f"{words if is_file else words[0].upper() + words[1:]}".removesuffix(".") + "."
+
+
+# The routes under /study. A point is `row * size + column`.
+
+
+class Seat(Request):
+    name: str = Field(max_length=100)
+    level: LevelName | None = Field(default=None, description="An engine's; null for a person.")
+    simulations: Simulations | None = Field(default=None, description="Instead of the level's own.")
+
+
+Seats = Annotated[list[Seat], Field(min_length=2, max_length=2, description="Black's, White's.")]
+
+
+class Game(Request):
+    """All that there is to a game. Each answer gives the one to send next."""
+
+    sgf: str = Field(max_length=MAX_SGF_CHARACTERS)
+    origin: Origin = Field(
+        default="opened",
+        description="`played` grows by its players' moves, `entered` by any, `opened` by none.",
+    )
+    seats: Seats | None = None
+    head: int | None = Field(default=None, description="The node that the players have reached.")
+    swap2_at: Literal[3, 5] | None = Field(
+        default=None,
+        description="The stones at swap2's next choice. Till then the opener is first.",
+    )
+
+
+class New(Request):
+    size: int | None = None
+    rule: Rule | None = None
+    seats: Seats | None = Field(
+        default=None, description="Without them, a board to enter moves on."
+    )
+    swap2: bool = Field(default=False, description="The first seat opens.")
+
+
+class At(Request):
+    game: Game
+    node: int | None = Field(
+        default=None, description="The one on show; by default, the last move."
+    )
+
+
+class Try(At):
+    moves: list[int] = Field(
+        min_length=1, max_length=1000, description="Each is `row * size + column`."
+    )
+
+
+class Play(At):
+    choice: Swap2Choice | None = Field(default=None, description="Made before the moves.")
+    moves: list[int] = Field(default=[], max_length=3, description="One, except in swap2.")
+
+
+class PlayOn(At):
+    seats: Seats | None = Field(default=None, description="By default, the same as before.")
+
+
+class Comment(At):
+    text: str = Field(max_length=20_000)
+
+
+class Analyse(At):
+    simulations: int = Field(default=200, ge=0, le=MAX_ANALYSIS_SIMULATIONS)
+
+
+class Reply(At):
+    table: str = Field(default="", max_length=128, description="Names the engine's kept trees.")
+
+
+class Solve(At):
+    seconds: float = Field(default=10, gt=0, le=MAX_SOLVING_SECONDS)
+
+
+class Evaluation(BaseModel):
+    value: float = Field(ge=-1, le=1, description="For the mover.")
+    win_rate: float = Field(description="Black's, from 0 to 1.")
+    proven: bool = Field(description="The value is exact.")
+    plies: int | None = Field(description="A proven win or loss comes within this many moves.")
+    simulations: int
+    candidates: list[Candidate] = Field(min_length=1, description="Best first.")
+
+
+class Review(Request):
+    game: Game
+    moves: list[int] = Field(min_length=1, description="A line from the start.")
+    evaluations: list[Evaluation] = Field(
+        description="After each number of those moves from 0, except where the game is over."
+    )
+
+
+class Node(BaseModel):
+    """A position. Fields at their defaults are left out."""
+
+    id: int = Field(description="Holds for this answer's game only.")
+    parent: int | None = None
+    move: str | None = None
+    to_play: Colour | None = None
+    in_game: bool = Field(default=False, description="It is on the main line.")
+    problem: str | None = Field(default=None, description="Why play cannot reach it.")
+    over: bool = False
+    result: str | None = Field(default=None, description="Such as `black won on time`.")
+    winning_line: list[int] = []
+    fouls: list[int] = Field(default=[], description="The points forbidden to the mover.")
+    lifted: list[int] = Field(default=[], description="The stones that the move took off.")
+    comment: str = ""
+    remarks: list[str] = Field(default=[], description="Comments of SGF nodes that hold no move.")
+    labels: dict[int, str] = Field(default={}, description="The record's marks, by point.")
+    verdict: str = Field(default="", description="The record's, such as `?` or `!`.")
+    win_rate: float | None = Field(default=None, description="Black's, if final or recorded.")
+
+
+class View(BaseModel):
+    game: Game
+    node: int = Field(description="The one to show.")
+    nodes: list[Node] = Field(description="The start first, and each parent before its children.")
+    due: int | None = Field(description="The seat that is to act, at `game.head`.")
+    choices: list[Swap2Choice] = Field(description="If swap2 wants a choice from that seat.")
+    can_undo: bool
+    size: int
+    rule: Rule
+    setup: tuple[list[int], list[int]] = Field(description="Black's stones, and White's.")
+    players: tuple[str, str]
+    opening: str = Field(description="The record's words for it.")
+    event: str
+    date: str
+    caution: str | None = Field(description="If the model learnt another rule.")
+
+
+class Listed(BaseModel):
+    source: str
+    players: tuple[str, str] = ("", "")
+    moves: int = 0
+    result: str = Field(default="", description="As the file gives it, in SGF's spelling.")
+    problem: str | None = Field(default=None, description="Why it cannot be opened.")
+
+
+class Opened(BaseModel):
+    """A game; or if there are several and no `number` was given, a list of them."""
+
+    view: View | None = None
+    remark: str | None = Field(default=None, description="What was irregular in the game.")
+    games: list[Listed] | None = None
+
+
+class Reviewed(BaseModel):
+    mistakes: list[Mistake]
+    sgf: str = Field(description="The game with the review in it.")
+
+
+class Update(BaseModel):
+    """One line of a streamed answer. Fields at their defaults are left out."""
+
+    compiling: bool = Field(default=False, description="The search must be compiled first.")
+    evaluation: Evaluation | None = None
+    done: bool = False
+    choice: Swap2Choice | None = Field(default=None, description="At the end of /reply.")
+    moves: list[int] = Field(default=[], description="At the end of /reply.")
+    verdict: str | None = Field(default=None, description="In words, at the end of /solve.")
+    error: str | None = None
+    busy: bool = Field(default=False, description="The error may pass; try again.")
+
+
+# The routes with sessions.
+
+Mode = Literal["human_vs_ai", "ai_vs_ai", "analysis"]
+
+
+class InGame(Request):
+    client_session_id: str = Field(
+        min_length=1, max_length=128, description="Names the game. Whoever knows it can play it."
+    )
+
+
+class Players(InGame):
+    game_mode: Mode = "human_vs_ai"
+    human_color: Colour = "black"
+    level: LevelName = Field(
+        default="full", description="The engine's; Black's, between two engines."
+    )
+    n_simulations: Simulations | None = Field(
+        default=None, description="Instead of the level's own."
+    )
+    ai2_level: LevelName | None = Field(default=None, description="White's, between two engines.")
+    ai2_simulations: Simulations | None = Field(
+        default=None, description="Instead of that level's own."
+    )
+
+
+class NewGame(Players):
+    size: int | None = None
+    rule: Rule | None = None
+
+
+class Move(InGame):
+    x: int = Field(description="The row, from 0 at the top.")
+    y: int = Field(description="The column, from 0 at the left.")
+    move_count: int | None = Field(
+        default=None, description="If given, the move is for this position only."
+    )
+
+
+class Search(InGame):
+    n_simulations: Simulations = 200
+
+
+class GoTo(InGame):
+    move_count: int = Field(ge=0, description="How many of the main line's moves to show.")
+
+
+class Load(InGame, Source):
+    pass
+
+
+class Board(BaseModel):
+    """The whole position."""
+
+    board_state: list[list[int]] = Field(description="Rows of 1 Black, -1 White, 0 empty.")
+    move_count: int
+    game_over: bool
+    winner: Colour | None
+    winning_line: list[tuple[int, int]] = Field(description="Each stone's row and column.")
+    win_rate: float = Field(description="Black's, from 0 to 1.")
+    to_play: Colour
+    moves: list[tuple[int, int]] = Field(description="Those on the board, as row and column.")
+    main_line: list[tuple[int, int]] = Field(description="In analysis, the game being studied.")
+    win_rates: list[float | None] = Field(description="After each of its moves, from 0.")
+    mistakes: list[Mistake] | None = Field(description="Of the main line, once it is reviewed.")
+    candidates: list[Candidate] = Field(description="After /hint; best first.")
+    game_mode: Mode
+    human_color: Colour
+    size: int
+    rule: Rule
+    players: tuple[str, str] = Field(description="Black's name, and White's.")
+    note: str | None = Field(description="What was irregular in a loaded record, or in its rule.")
+    sgf: str = Field(description="The main line, as /load takes it.")
+    result: str | None = Field(description="Of the main line, such as `black won on time`.")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from azjax.analysis.findings import Analysis
+from azjax.analysis.analysing import Analysis
 from azjax.analysis.position import Position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.solving import Solution
@@ -35,24 +35,31 @@ TREE_NODES, KEPT_TREES, MAX_SEARCHES = 2 * schema.MAX_SIMULATIONS, 64, 128
 # An analysis that would overflow such a tree gets a large one, of which there are few at a time.
 DEEP_NODES, MAX_DEEP_SEARCHES = 2**16, 4
 # A review asks for this many positions at a time, so that it does not crowd out other players.
-REVIEWED_AT_ONCE = 4
+REVIEW_BATCH = 4
 STEPS_BETWEEN_LEVELS = 16, 50, 200, 400, 800, schema.MAX_SIMULATIONS
 
 T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
-class Watcher:
-    """Is told how a call goes, from any thread."""
+class Listener:
+    """Callbacks for a search's progress. They may be called from any thread."""
 
     compiling: Callable[[bool], None] = lambda is_compiling: None
     thinking: Callable[[Analysis], None] = lambda analysis: None
 
 
-NOBODY = Watcher()
+NO_LISTENER = Listener()
 
 
 class SharedModel:
+    """The engines of every game on the server. Each is compiled when it is first needed.
+
+    Args:
+        model: plays every size and rule that it can.
+        by_rule: the models that play in its place under some rules.
+    """
+
     def __init__(self, model: Model, by_rule: Mapping[str, Model] | None = None) -> None:
         self.model, self.options = model, _options_of(model)
         self._by_rule = by_rule or {}
@@ -63,6 +70,7 @@ class SharedModel:
         self._deep_searches = asyncio.Semaphore(MAX_DEEP_SEARCHES)
 
     def rules(self, size: int | None = None, rule: str | None = None) -> GameConfig:
+        """The model's game with these changes. Raises `UserError` if they are not on offer."""
         chosen = {
             "size": self.options.size if size is None else size,
             "rule": rule or self.options.rule,
@@ -84,8 +92,10 @@ class SharedModel:
         return caution and f"The model {caution}."
 
     async def engine_for(
-        self, game: GameConfig, nodes: int = TREE_NODES, watcher: Watcher = NOBODY
+        self, game: GameConfig, nodes: int = TREE_NODES, listener: Listener = NO_LISTENER
     ) -> Engine:
+        """The compiled engine for a game, whose trees have this many nodes."""
+
         def ready_engine() -> Engine:
             model = self._model_for(game).for_game(game)
             engine = model.engine(tree_nodes=nodes, kept_trees=KEPT_TREES)
@@ -94,36 +104,41 @@ class SharedModel:
             start.notation.winning_line(start.state)
             return engine
 
-        return await self._once((game, nodes), ready_engine, watcher)
+        return await self._once((game, nodes), ready_engine, listener)
 
     async def analyse(
-        self, position: Position, simulations: int, watcher: Watcher = NOBODY
+        self, position: Position, simulations: int, listener: Listener = NO_LISTENER
     ) -> Analysis:
         position.require_unfinished()
         game, rng = position.record.game, np.random.default_rng(0)
         task = Task([position.turn()], Budget(simulations), rng=rng, wanted="analysis")
         if simulations <= TREE_NODES:
-            engine = await self.engine_for(game, watcher=watcher)
-            return Analysis.of(position, await self._think(engine, task, position, watcher))
+            engine = await self.engine_for(game, listener=listener)
+            return Analysis.of(position, await self._think(engine, task, position, listener))
         if self._deep_searches.locked():
             raise Overloaded
         async with self._deep_searches:
-            engine = await self.engine_for(game, DEEP_NODES, watcher)
-            return Analysis.of(position, await self._think(engine, task, position, watcher))
+            engine = await self.engine_for(game, DEEP_NODES, listener)
+            return Analysis.of(position, await self._think(engine, task, position, listener))
 
     async def move(
-        self, position: Position, seat: Seat, table: Hashable, watcher: Watcher = NOBODY
+        self, position: Position, seat: Seat, table: Hashable, listener: Listener = NO_LISTENER
     ) -> tuple[int, Analysis]:
-        """Each side of a table has its own tree, so a weak one gains nothing from the other."""
-        engine = await self._seated(position, seat, watcher)
+        """The action that the engine in `seat` plays, and its analysis.
+
+        `table` names the game, for the trees kept between moves. Each side has its own, so that a
+        weak one gains nothing from the other's search.
+        """
+        engine = await self._engine_in(position, seat, listener)
         task = Task([position.turn(seat=hash((table, position.mover)))])
-        thought = await self._think(engine, task, position, watcher)
+        thought = await self._think(engine, task, position, listener)
         return thought.action, Analysis.of(position, thought)
 
     async def answer_swap2(
-        self, position: Position, seat: Seat, table: Hashable, watcher: Watcher
+        self, position: Position, seat: Seat, table: Hashable, listener: Listener
     ) -> tuple[int, ...]:
-        engine = await self._seated(position, seat, watcher)
+        """The stones that the engine in `seat` places. `table` is as in `move`."""
+        engine = await self._engine_in(position, seat, listener)
         turn = position.turn(seat=hash((table, "swap2")))
         return await self._run(
             lambda stop: answer_swap2(position.game, engine, Task([turn], stop=stop)).stones
@@ -131,31 +146,31 @@ class SharedModel:
 
     async def review(self, game: Position, simulations: int) -> Review:
         positions, analyses = positions_to_search(game), list[Analysis]()
-        for first in range(0, len(positions), REVIEWED_AT_ONCE):
-            some = positions[first : first + REVIEWED_AT_ONCE]
+        for first in range(0, len(positions), REVIEW_BATCH):
+            some = positions[first : first + REVIEW_BATCH]
             analyses += await asyncio.gather(*(self.analyse(p, simulations) for p in some))
         return Review(game, analyses)
 
-    async def solve(self, position: Position, seconds: float, watcher: Watcher) -> Solution:
+    async def solve(self, position: Position, seconds: float, listener: Listener) -> Solution:
         game = position.record.game
         model = self._model_for(game).for_game(game)
-        await self._once((game, "solver"), lambda: model.solve("", nodes=1), watcher)
+        await self._once((game, "solver"), lambda: model.solve("", nodes=1), listener)
         return await self._run(lambda stop: model.solve(position, seconds, stop=stop))
 
     def _model_for(self, game: GameConfig) -> Model:
         return self._by_rule.get(game.rule, self.model)
 
-    async def _seated(self, position: Position, seat: Seat, watcher: Watcher) -> Engine:
+    async def _engine_in(self, position: Position, seat: Seat, listener: Listener) -> Engine:
         name = seat.level or "full"
         level = choose_level(name, seat.simulations or self.options.levels[name])
-        engine = await self.engine_for(position.record.game, watcher=watcher)
+        engine = await self.engine_for(position.record.game, listener=listener)
         return AtLevel(position.game, engine, level)
 
     async def _think(
-        self, engine: Engine, task: Task, position: Position, watcher: Watcher
+        self, engine: Engine, task: Task, position: Position, listener: Listener
     ) -> Thought:
         def report(turn: Turn, thought: Thought) -> None:
-            watcher.thinking(Analysis.of(position, thought))
+            listener.thinking(Analysis.of(position, thought))
 
         def think(stop: Stop) -> Sequence[Thought]:
             return engine.think(dataclasses.replace(task, report=report, stop=stop))
@@ -174,7 +189,7 @@ class SharedModel:
             raise Overloaded
         return result
 
-    async def _once(self, key: Hashable, prepare: Callable[[], T], watcher: Watcher) -> T:
+    async def _once(self, key: Hashable, prepare: Callable[[], T], listener: Listener) -> T:
         """Each program is compiled when it is first wanted, while other games go on."""
 
         async def in_turn() -> T:
@@ -184,7 +199,7 @@ class SharedModel:
         if key not in self._compiled:
             self._compiled[key] = asyncio.create_task(in_turn())
         if is_awaited := not self._compiled[key].done():
-            watcher.compiling(True)
+            listener.compiling(True)
         try:
             return await asyncio.shield(self._compiled[key])
         except Exception:
@@ -192,7 +207,7 @@ class SharedModel:
             raise
         finally:
             if is_awaited:
-                watcher.compiling(False)
+                listener.compiling(False)
 
 
 def _options_of(model: Model) -> schema.Options:

@@ -1,20 +1,29 @@
-"""The routes that start, open and change a game. Each docstring is an OpenAPI description."""
+"""The /study routes that start, open and change a game. Each docstring is an OpenAPI description.
+
+The client keeps the game and sends it along, so the server keeps none.
+"""
 
 import datetime
 import functools
 
 from fastapi import APIRouter
 
-from azjax.analysis.findings import Analysis, Candidate
+from azjax.analysis.analysing import Analysis, Candidate
 from azjax.analysis.lines import played, position_at
 from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.study import Study
 from azjax.errors import UserError
-from azjax.interfaces.web.opening import UNNAMED, chosen_game, games_in
-from azjax.interfaces.web.schema import Mistake, Source, as_sentence
+from azjax.interfaces.web import schema
+from azjax.interfaces.web.documents import (
+    UNNAMED,
+    chosen_game,
+    games_in,
+    seats_of,
+    study_of,
+    view_of,
+)
+from azjax.interfaces.web.schema import as_sentence
 from azjax.interfaces.web.shared_model import SharedModel
-from azjax.interfaces.web.study import schema
-from azjax.interfaces.web.study.documents import seats_of, study_of, view_of
 from azjax.records.record import Problem, Record
 from azjax.records.results import format_result
 from azjax.records.sgf import format_sgf
@@ -38,13 +47,13 @@ def editing_routes(shared: SharedModel) -> APIRouter:
         return view(board.opening_with_swap2(seats) if request.swap2 else board.playing_on(seats))
 
     @post("/open")
-    def open_record(request: Source) -> schema.Opened:
+    def open_record(request: schema.Source) -> schema.Opened:
         """Reads pasted text, a file or a zip."""
         games = games_in(request, shared)
         if len(games) > 1 and request.number is None:
             return schema.Opened(games=[_listed(game, request.name or UNNAMED) for game in games])
-        record, _, remark = chosen_game(request, shared)
-        return schema.Opened(view=view(Study.of(record)), remark=remark and as_sentence(remark))
+        record, remark = chosen_game(request, shared)
+        return schema.Opened(view=view(Study.of(record)), remark=remark)
 
     @post("/try")
     def try_moves(request: schema.Try) -> schema.View:
@@ -100,7 +109,7 @@ def editing_routes(shared: SharedModel) -> APIRouter:
             for position, seen in zip(positions, request.evaluations, strict=True)
         ]
         found = Review(game, analyses)
-        mistakes = [Mistake.of(move) for move in found.moves if move.is_mistake]
+        mistakes = [schema.Mistake.of(move) for move in found.moves if move.is_mistake]
         return schema.Reviewed(mistakes=mistakes, sgf=format_sgf(current.annotated(found)))
 
     return router

@@ -21,7 +21,7 @@ from azjax.interfaces.gomocup.stones import Stones
 SIMULATIONS_A_LINE, SECONDS_FOR_LINES = 32, 0.3
 
 
-class Thinker:
+class Searcher:
     def __init__(self, game: Gomoku, engine: Engine) -> None:
         self.game, self.engine = game, engine
 
@@ -34,7 +34,13 @@ class Thinker:
         report: Callable[[Thought], None],
         lines: int = 0,
     ) -> Thought:
-        """The best `lines` of its options all have a value, as far as the time allows."""
+        """Searches the position, on our turn.
+
+        Args:
+            stop: is asked often, and ends the search when it returns True.
+            report: gets the result so far, as the search goes on.
+            lines: this many of the best options all get a value, as far as the time allows.
+        """
         reserved = min(SECONDS_FOR_LINES, (budget.seconds or 0) / 4) if lines > 1 else 0
         turn = self._turn(stones)
         task = Task(
@@ -59,7 +65,9 @@ class Thinker:
         """Its random choices have no seed, so that each game gets another opening."""
         return answer_swap2(self.game, self.engine, Task([self._turn(stones)], budget, stop=stop))
 
-    def sharing(self, stones: Stones, budget: Budget, *, stop: Callable[[], bool]) -> Search:
+    def with_shared_budget(
+        self, stones: Stones, budget: Budget, *, stop: Callable[[], bool]
+    ) -> Search:
         """For several searches on the board of `stones`, which have the one budget between them."""
         seconds = budget.seconds or 0
         deadline = time.monotonic() + seconds

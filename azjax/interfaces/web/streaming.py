@@ -1,4 +1,4 @@
-"""The routes that think. Each streams a JSON object a line, and stops when the client hangs up."""
+"""The /study routes that search. Each streams a JSON object a line, until the client hangs up."""
 
 import asyncio
 import functools
@@ -8,18 +8,16 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from azjax.analysis import findings
-from azjax.analysis.findings import Analysis
+from azjax.analysis.analysing import Analysis, Candidate
 from azjax.analysis.lines import position_at
 from azjax.analysis.solving import Solution, require_solvable
 from azjax.analysis.study import Swap2Choice
 from azjax.engines.pool import Overloaded
 from azjax.errors import UserError
-from azjax.interfaces.web.schema import BUSY, Candidate, as_sentence
-from azjax.interfaces.web.shared_model import SharedModel, Watcher
-from azjax.interfaces.web.study import schema
-from azjax.interfaces.web.study.documents import study_of
-from azjax.interfaces.web.study.schema import Update
+from azjax.interfaces.web import schema
+from azjax.interfaces.web.documents import study_of
+from azjax.interfaces.web.schema import BUSY, Update, as_sentence
+from azjax.interfaces.web.shared_model import Listener, SharedModel
 from azjax.records.swap2 import ANSWERS, choice_in
 
 CANDIDATES = 5
@@ -29,7 +27,7 @@ class Updates(StreamingResponse):
     media_type = "application/x-ndjson"
 
 
-def thinking_routes(shared: SharedModel) -> APIRouter:
+def streaming_routes(shared: SharedModel) -> APIRouter:
     router = APIRouter()
     post = functools.partial(
         router.post, response_class=Updates, status_code=200, responses={200: {"model": Update}}
@@ -41,8 +39,8 @@ def thinking_routes(shared: SharedModel) -> APIRouter:
         position = study_of(request, shared).position
         position.require_unfinished()
 
-        async def work(watcher: Watcher) -> Update:
-            analysis = await shared.analyse(position, request.simulations, watcher)
+        async def work(listener: Listener) -> Update:
+            analysis = await shared.analyse(position, request.simulations, listener)
             return Update(done=True, evaluation=_evaluation(analysis))
 
         return _streamed(work)
@@ -51,22 +49,22 @@ def thinking_routes(shared: SharedModel) -> APIRouter:
     def reply(request: schema.Reply) -> Updates:
         """The engine that is due thinks, and names its move. /study/play makes it."""
         study = study_of(request, shared)
-        seat = study.seat_due
-        if study.head is None or seat is None or seat.level is None:
+        seat = study.engine_due
+        if study.head is None or seat is None:
             raise UserError("it is not an engine's turn.")
         position = position_at(study.record, study.head)
         if study.swap2_at and len(position.moves) not in ANSWERS:
             raise UserError("an engine cannot take over in the middle of a step of swap2.")
 
-        async def work(watcher: Watcher) -> Update:
+        async def work(listener: Listener) -> Update:
             if study.swap2_at:
-                stones = await shared.answer_swap2(position, seat, request.table, watcher)
+                stones = await shared.answer_swap2(position, seat, request.table, listener)
                 made = choice_in(len(position.moves), stones)
                 choice: Swap2Choice | None = made.colour if made else "add"
                 return Update(
                     done=True, choice=choice if study.choices else None, moves=list(stones)
                 )
-            action, analysis = await shared.move(position, seat, request.table, watcher)
+            action, analysis = await shared.move(position, seat, request.table, listener)
             return Update(done=True, evaluation=_evaluation(analysis), moves=[action])
 
         return _streamed(work)
@@ -78,8 +76,8 @@ def thinking_routes(shared: SharedModel) -> APIRouter:
         position.require_unfinished()
         require_solvable(position.record.game)
 
-        async def work(watcher: Watcher) -> Update:
-            solution = await shared.solve(position, request.seconds, watcher)
+        async def work(listener: Listener) -> Update:
+            solution = await shared.solve(position, request.seconds, listener)
             verdict, *_ = solution.summary().splitlines()
             return Update(done=True, evaluation=_proof(solution), verdict=as_sentence(verdict))
 
@@ -88,18 +86,18 @@ def thinking_routes(shared: SharedModel) -> APIRouter:
     return router
 
 
-def _streamed(work: Callable[[Watcher], Coroutine[Any, Any, Update]]) -> Updates:
+def _streamed(work: Callable[[Listener], Coroutine[Any, Any, Update]]) -> Updates:
     async def lines() -> AsyncIterator[str]:
         loop, updates = asyncio.get_running_loop(), asyncio.Queue[Update | None]()
 
         def send(update: Update | None) -> None:
             loop.call_soon_threadsafe(updates.put_nowait, update)
 
-        watcher = Watcher(
+        listener = Listener(
             compiling=lambda is_compiling: send(Update(compiling=is_compiling)),
             thinking=lambda analysis: send(Update(evaluation=_evaluation(analysis))),
         )
-        task = asyncio.create_task(work(watcher))
+        task = asyncio.create_task(work(listener))
         task.add_done_callback(lambda _: send(None))
         try:
             while update := await updates.get():
@@ -120,6 +118,7 @@ def _line(update: Update) -> str:
 
 
 def _evaluation(analysis: Analysis) -> schema.Evaluation:
+    size = analysis.position.game.size
     tried = [move for move in analysis.moves if move.visits or move.proven or move is analysis.best]
     return schema.Evaluation(
         value=min(max(analysis.value, -1), 1),
@@ -127,7 +126,7 @@ def _evaluation(analysis: Analysis) -> schema.Evaluation:
         proven=analysis.proven,
         plies=analysis.plies,
         simulations=sum(move.visits for move in analysis.moves),
-        candidates=[Candidate.of(m, analysis.position.game.size) for m in tried[:CANDIDATES]],
+        candidates=[schema.Candidate.of(move, size) for move in tried[:CANDIDATES]],
     )
 
 
@@ -135,5 +134,5 @@ def _proof(solution: Solution) -> schema.Evaluation | None:
     if not solution.line:
         return None
     value = 1.0 if solution.result == "win" else -1.0
-    best = findings.Candidate(solution.line[0], 0, 0.0, value, True, solution.line)
+    best = Candidate(solution.line[0], 0, 0.0, value, True, solution.line)
     return _evaluation(Analysis(solution.position, value, True, [best], plies=solution.plies))

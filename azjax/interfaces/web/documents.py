@@ -1,5 +1,6 @@
-"""From the game that a client sends to a `Study`, and from that to the answer."""
+"""From what a client sends (a pasted or dropped record, or its game) to a `Study`, and back."""
 
+import base64
 import dataclasses
 import functools
 
@@ -10,18 +11,61 @@ from azjax.analysis.position import Position
 from azjax.analysis.study import Seat, Seats, Study
 from azjax.errors import UserError
 from azjax.games.points import format_move
-from azjax.interfaces.web.opening import gomoku_games_in
+from azjax.interfaces.web import schema
 from azjax.interfaces.web.schema import as_sentence
 from azjax.interfaces.web.shared_model import SharedModel
-from azjax.interfaces.web.study import schema
-from azjax.records.reading import one_record
-from azjax.records.record import OFF_BOARD, Choices, Grid, Record
+from azjax.records.judging import judge
+from azjax.records.reading import one_record, records_in
+from azjax.records.record import OFF_BOARD, Choices, Grid, Problem, Record
 from azjax.records.sgf import facts_of, format_sgf
 from azjax.records.sgf_stones import move_played
 from azjax.records.variations import whole_tree
 
+UNNAMED = "the record"
+GO_REFUSAL = "it is a game of Go, and this board is for Gomoku; if it is Gomoku, give its rule."
+
+
+def games_in(source: schema.Source, shared: SharedModel) -> list[Record | Problem]:
+    """Each game of the source, or why it cannot be read."""
+    if (source.text is None) == (source.base64 is None):
+        raise UserError("give the record as text or as base64, and not both.")
+    try:
+        data = base64.b64decode(source.base64 or "", validate=True)
+    except ValueError:
+        raise UserError("base64 is not valid base64.") from None
+    choices = Choices(source.size, source.as_rule, shared.rules(source.size, source.rule))
+    return _read(source.text or data, choices, source.name or UNNAMED)
+
+
+def chosen_game(source: schema.Source, shared: SharedModel) -> tuple[Record, str | None]:
+    """The only game, or the one with the source's number; and a sentence, if it is irregular.
+
+    It is judged as `azjax records` does.
+    """
+    games = games_in(source, shared)
+    record = one_record(source.name or UNNAMED, games, source.number, Choices())
+    ((record, _, remark),) = judge([dataclasses.replace(record, game=shared.rules_of(record))])
+    return record, remark and as_sentence(remark)
+
+
+@functools.lru_cache(maxsize=1)  # A league is read once, for its list and the games chosen from it.
+def _read(content: str | bytes, choices: Choices, name: str) -> list[Record | Problem]:
+    return _gomoku_games_in(content, choices, name=name, limit=schema.MAX_FILE_BYTES)
+
+
+def _gomoku_games_in(
+    content: str | bytes, choices: Choices, *, name: str, limit: int | None = None
+) -> list[Record | Problem]:
+    return [
+        Problem(game.source, GO_REFUSAL, "rule")
+        if isinstance(game, Record) and game.is_go
+        else game
+        for game in records_in(content, choices, name=name, limit=limit)
+    ]
+
 
 def study_of(request: schema.At, shared: SharedModel) -> Study:
+    """The request's game, showing the request's node."""
     game, record = request.game, _record_in(request.game.sgf)
     study = Study.of(dataclasses.replace(record, game=shared.rules_of(record)), game.origin)
     node = study.node if request.node is None else request.node
@@ -76,7 +120,7 @@ def _record_in(sgf: str) -> Record:
             f"the game is over the board's limit of {schema.MAX_SGF_CHARACTERS:,} characters of "
             "SGF; shorten its comments."
         )
-    games = gomoku_games_in(sgf, Choices(), name="the game")
+    games = _gomoku_games_in(sgf, Choices(), name="the game")
     record = one_record("the game", games, None, Choices())
     if len(whole_tree(record).nodes) > schema.MAX_NODES:
         raise UserError(
@@ -87,7 +131,7 @@ def _record_in(sgf: str) -> Record:
 
 
 def _node(entry: Entry, positions: dict[int, Position], size: int) -> schema.Node:
-    _, action = move_played(entry.said[0], Grid(size)) or (None, None)
+    _, action = move_played(entry.nodes[0], Grid(size)) or (None, None)
     node = schema.Node(
         id=entry.node,
         parent=entry.parent,

@@ -15,7 +15,7 @@ class _Line(NamedTuple):
     arrived: float
 
 
-class Inbox:
+class CommandReader:
     """An iterator over the lines that are not blank, up to `END` or the end of input."""
 
     def __init__(self, lines: Iterable[str]) -> None:
@@ -24,7 +24,7 @@ class Inbox:
         self._latest_arrived = 0.0  # of the lines handed out
         threading.Thread(target=self._read, args=(lines,), daemon=True).start()
 
-    def __iter__(self) -> "Inbox":
+    def __iter__(self) -> "CommandReader":
         return self
 
     def __next__(self) -> str:

@@ -9,6 +9,7 @@ import contextlib
 import errno
 import io
 import itertools
+import logging
 import os
 import signal
 import sys
@@ -24,7 +25,7 @@ RESEND_SECONDS = 0.05
 MOST_SECONDS_FOR_IMPORTS = 20
 
 
-def end_by_exceptions() -> None:
+def install_signal_handlers() -> None:
     """For the command's own process, since it replaces handlers that the whole process shares."""
     delays = itertools.count()
 
@@ -44,7 +45,7 @@ def end_by_exceptions() -> None:
 
 
 @contextlib.contextmanager
-def leaving_early_after_a_signal() -> Iterator[None]:
+def exiting_fast_after_a_signal() -> Iterator[None]:
     """Then the process ends after its exit handlers, and before Python is taken down.
 
     XLA's threads may still be at work, and would abort the process when they find Python gone.
@@ -67,7 +68,7 @@ def resend(number: int) -> None:
 
 
 @contextlib.contextmanager
-def noting(*numbers: int) -> Iterator[list[int]]:
+def deferring(*numbers: int) -> Iterator[list[int]]:
     """Within the block these signals end nothing, and the list holds those that have come."""
     came: list[int] = []
     with contextlib.ExitStack() as restore:
@@ -80,7 +81,7 @@ def noting(*numbers: int) -> Iterator[list[int]]:
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
     """A signal that would end the command waits for the end of the block."""
-    with noting(signal.SIGINT, *ending_signals()) as came:
+    with deferring(signal.SIGINT, *ending_signals()) as came:
         yield
     if came:
         signal.raise_signal(came[0])
@@ -89,10 +90,10 @@ def uninterrupted() -> Iterator[None]:
 def guard_output() -> None:
     """From here on, printing cannot fail for want of a reader."""
     if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stderr, io.TextIOWrapper):
-        sys.stdout, sys.stderr = _Output(sys.stdout), _Output(sys.stderr)
+        sys.stdout, sys.stderr = _GuardedOutput(sys.stdout), _GuardedOutput(sys.stderr)
 
 
-class _Output(io.TextIOWrapper):
+class _GuardedOutput(io.TextIOWrapper):
     """Once nobody reads it, what is written is dropped. A closed pipe then counts as SIGTERM."""
 
     def __init__(self, stream: io.TextIOWrapper) -> None:
@@ -129,3 +130,22 @@ def _is_ending(error: BaseException | None) -> bool:
 def _is_importing(frame: FrameType | None) -> bool:
     files = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
     return "<frozen importlib._bootstrap>" in files
+
+
+def handle_stray_errors() -> None:
+    """For the command's own process, since it replaces hooks that the whole process shares."""
+    sys.unraisablehook = _handle_unraisable
+    # A save that fails raises its error. orbax and its event loop would log it too, at length.
+    for name in ("absl", "asyncio"):
+        logging.getLogger(name).addFilter(lambda record: record.levelno < logging.ERROR)
+
+
+def _handle_unraisable(stray: "sys.UnraisableHookArgs") -> None:
+    """An exception inside a library's callback, which Python would print and then forget."""
+    error = stray.exc_value
+    if isinstance(error, KeyboardInterrupt):  # as when it lands in JAX's garbage-collection hook
+        resend(signal.SIGINT)
+    elif isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > 128:
+        resend(error.code - 128)
+    else:
+        sys.__unraisablehook__(stray)

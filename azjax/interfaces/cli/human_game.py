@@ -11,7 +11,7 @@ from azjax.records.variations import main_line, with_property
 
 
 @dataclasses.dataclass(frozen=True)
-class PersonGame:
+class HumanGame:
     position: Position
     person: int  # their player; until swap2 has settled that, 0 if they open
     in_swap2: bool = False
@@ -43,10 +43,10 @@ class PersonGame:
         score = self.position.score if self.position.result else None
         return abs(score) if score else None
 
-    def at(self, position: Position) -> "PersonGame":
+    def at(self, position: Position) -> "HumanGame":
         return dataclasses.replace(self, position=position, resigned=False)
 
-    def after_swap2(self, stones: tuple[int, ...], choice: Choice | None) -> "PersonGame":
+    def after_swap2(self, stones: tuple[int, ...], choice: Choice | None) -> "HumanGame":
         """After either player's step: these stones, and the choice of colours if one is made."""
         game = self.at(self.position.play(stones))
         if choice is None:
@@ -54,11 +54,11 @@ class PersonGame:
         person = self.person if choice.opener == "black" else 1 - self.person
         return dataclasses.replace(game, person=person, in_swap2=False, choice=choice)
 
-    def with_sides_changed(self) -> "PersonGame":
+    def with_sides_changed(self) -> "HumanGame":
         changes = tuple(sorted(set(self.side_changes) ^ {self.stones}))
         return dataclasses.replace(self, person=1 - self.person, side_changes=changes)
 
-    def undone(self) -> "PersonGame":
+    def undone(self) -> "HumanGame":
         """Before the person's resignation, or their last turn since the colours were settled."""
         if self.resigned:
             return self.at(self.position)

@@ -1,1 +1,0 @@
-"""The Go Text Protocol, version 2, by which Sabaki, GoGui and Go servers drive a model."""
