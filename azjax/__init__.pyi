@@ -1,5 +1,5 @@
 # The public names. Type checkers read this file, and `__init__.py` loads from it on first use.
-from .analysis.findings import Analysis as Analysis
+from .analysis.analysing import Analysis as Analysis
 from .analysis.position import Position as Position
 from .analysis.review import Review as Review
 from .analysis.solving import Solution as Solution

@@ -24,6 +24,8 @@ CPU_TASK, ACCELERATOR_TASK = 4, 256
 
 
 class Candidate(NamedTuple):
+    """A move that the search has considered."""
+
     move: str
     visits: int
     prior: float  # the bare network's probability for it
@@ -45,6 +47,7 @@ class Analysis:
 
     @classmethod
     def of(cls, position: Position, thought: Thought) -> "Analysis":
+        """An engine's `thought` about the position, with its actions named."""
         name = position.notation.format_move
 
         def candidate(option: Option) -> Candidate:
@@ -66,6 +69,7 @@ class Analysis:
 
     @property
     def best(self) -> Candidate:
+        """The move that the engine would play."""
         return self.moves[0]
 
     @property
@@ -74,6 +78,7 @@ class Analysis:
         return (1 + self.value * (1 if self.position.to_play == "black" else -1)) / 2
 
     def to_dict(self) -> dict[str, Any]:
+        """As `azjax analyze --json` prints it, but for the rules."""
         return {
             "to_play": self.position.to_play,
             "value": self.value,
@@ -94,6 +99,7 @@ class Analysis:
         return tiled([[self.position.picture(marks), summary]])
 
     def heatmap(self, of: Literal["prior", "visits"] = "visits") -> Picture:
+        """The board, shaded by each candidate's share of the visits, or by its prior."""
         if of not in ("prior", "visits"):
             raise UserError(f"there is no heat map of {of!r}; choose prior or visits.")
         heat = np.zeros(self.position.game.num_actions)
@@ -107,6 +113,7 @@ class Analysis:
         return tree_picture(self.branches)
 
     def summary(self) -> str:
+        """The mover's chances, and a table of the candidates, as text."""
         return f"{self._verdict}\n{text_table(self._rows(line_length=None))}"
 
     def __repr__(self) -> str:
@@ -159,7 +166,12 @@ def analyse(
     budget: Budget,
     progress: Callable[[float], None] = lambda share: None,
 ) -> list[Analysis]:
-    """The budget is for each position. The same call gives the same results, if it has no clock."""
+    """An analysis of each position. The same call gives the same results, if it has no clock.
+
+    Args:
+        budget: for each position.
+        progress: is called between tasks, with the share done.
+    """
     simulations, seconds = budget.simulations, budget.seconds
     if simulations is not None and not 0 <= simulations <= MAX_SIMULATIONS:
         raise UserError(f"sims must be from 0 to {MAX_SIMULATIONS}, not {simulations}.")

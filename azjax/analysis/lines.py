@@ -71,10 +71,12 @@ def noted_result(comment: str) -> str | None:
 
 
 def paragraphs(record: Record, node: int) -> list[str]:
+    """Those of a node's comment."""
     return [part for part in whole_tree(record)[node].text("C").split("\n\n") if part]
 
 
 def with_paragraphs(record: Record, node: int, parts: list[str]) -> Record:
+    """With these as a node's comment; with none, without a comment."""
     return with_property(record, node, "C", *(["\n\n".join(parts)] if parts else []))
 
 

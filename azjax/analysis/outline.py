@@ -18,6 +18,8 @@ _MOVE_MARKS = {"BM": ("?", "??"), "TE": ("!", "!!"), "DO": ("?!", "?!"), "IT": (
 
 @dataclasses.dataclass
 class Entry:
+    """A position of the tree, with the SGF nodes that describe it."""
+
     node: int
     parent: int | None  # the node of the entry before
     position: Position | None  # None where play cannot reach; nothing below that is listed

@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from rich.text import Text
 
 from azjax.config.files import validate
 from azjax.config.games import colours_of, game_entry
 from azjax.config.plugins import game_settings
 from azjax.config.settings import GameConfig
 from azjax.core.batching import stack, take
+from azjax.core.game import Game
 from azjax.core.notation import required_notation
 from azjax.core.stepping import PASS_OVER, Status, advance
+from azjax.core.types import State
 from azjax.drawing.pictures import Mark, board_picture
 from azjax.drawing.svg import Picture
 from azjax.drawing.text import draw_board
@@ -28,14 +31,19 @@ Moves = str | Sequence[int]
 
 
 class Ply(NamedTuple):
-    state: Any
+    """A state on the way to a position, and what the rules say of it."""
+
+    state: State
     status: Status
 
 
 class Position:
     """The board after some moves, or after a record's. It never changes, and draws itself.
 
-    It is of Gomoku, with this `size` and `rule`, unless a record or `game` says otherwise.
+    Args:
+        moves: as text, such as `h8 i9`; as actions; or a record, which states its own game.
+        size, rule: Gomoku's, for moves that come with neither a record nor `game`.
+        game: another game than Gomoku, or your own. It needs a notation.
 
     >>> Position("h8 i9").play("g7").up_to(2).moves
     ['h8', 'i9']
@@ -47,7 +55,7 @@ class Position:
         size: int = 15,
         rule: str = "freestyle",
         *,
-        game: Any = None,
+        game: Game | None = None,
     ) -> None:
         if isinstance(moves, Record):
             record = moves
@@ -74,7 +82,7 @@ class Position:
         """The position after further moves. An illegal one raises `UserError`."""
         plies, actions = list(self.plies), self._actions(moves)
         for action in actions:
-            if reason := self._objection(plies[-1], action):
+            if reason := self._why_illegal(plies[-1], action):
                 exists = 0 <= action < self.game.num_actions
                 name = f", {self.notation.format_move(action)}," if exists else ""
                 raise UserError(f"move {len(plies)}{name} {reason}.")
@@ -88,7 +96,7 @@ class Position:
         for action in actions:
             if position.mover != self.mover:
                 raise not_one_turn
-            if reason := self._objection(position.plies[-1], action):
+            if reason := self._why_illegal(position.plies[-1], action):
                 raise UserError(f"{notation.format_turn(actions)} {reason}.")
             position = position.play([action])
         if len(actions) < notation.turn_length and position.is_turn_of(self.mover):
@@ -108,36 +116,41 @@ class Position:
         return self.up_to(starts[-1]) if starts else None
 
     def turn(self, seat: int = 0) -> Turn:
-        """The position as an engine takes it."""
+        """The position as an engine takes it. An engine keeps one tree for each `seat`."""
         return Turn(seat, self.record.moves, self.state, self.plies[-1].status.legal)
 
     @property
-    def state(self) -> Any:
+    def state(self) -> State:
+        """The game's state, with no batch axis."""
         return self.plies[-1].state
 
     @property
-    def states(self) -> tuple[Any, ...]:
+    def states(self) -> tuple[State, ...]:
         """After each number of moves, from 0."""
         return tuple(ply.state for ply in self.plies)
 
     @property
     def moves(self) -> list[str]:
+        """Their names, in the order played."""
         return [self.notation.format_move(action) for action in self.record.moves]
 
     @property
-    def colours(self) -> tuple[Any, Any]:
+    def colours(self) -> tuple[Result, Result]:
         """Of player 0, and of player 1."""
         return colours_of(self.record.game.name)
 
     @property
     def mover(self) -> int:
+        """The player to move: 0 or 1."""
         return int(self.plies[-1].status.to_play)
 
     @property
     def to_play(self) -> Result:
+        """The mover's colour."""
         return self.colours[self.mover]
 
     def is_turn_of(self, player: int) -> bool:
+        """Whether the game goes on, with player 0 or 1 to move."""
         return self.mover == player and not self.result
 
     @property
@@ -175,6 +188,7 @@ class Position:
         return np.zeros_like(self.board, bool) if line is None else np.asarray(line)
 
     def require_unfinished(self) -> None:
+        """Raises `UserError` if the game is over."""
         if self.result:
             ending = "is drawn" if self.result == "draw" else f"is won by {self.result.title()}"
             raise UserError(
@@ -185,7 +199,12 @@ class Position:
     def picture(
         self, marks: Mapping[int, Mark] | None = None, heat: np.ndarray | None = None
     ) -> Picture:
-        """`marks` are by action, and `heat` is `[A]`."""
+        """The board, with its stones numbered.
+
+        Args:
+            marks: labelled discs, by action.
+            heat: `[A]` shares to shade the points by: blue above 0, and orange below.
+        """
         board, marked, shading = self.board, {}, np.zeros(self.board.size)
         for action, mark in (marks or {}).items():
             if (point := self.notation.point(self.state, action)) is not None:
@@ -197,7 +216,7 @@ class Position:
             board, self._points_played, self.winning_line, marked, shading, self.notation.columns
         )
 
-    def __rich__(self) -> Any:
+    def __rich__(self) -> Text:
         last = [-1, *self._points_played][-1]
         forbidden = self.notation.forbidden(self.state)
         return draw_board(self.board, last, self.winning_line, self.notation.columns, forbidden)
@@ -218,14 +237,14 @@ class Position:
     def _actions(self, moves: Moves) -> list[int]:
         return self.notation.parse_moves(moves) if isinstance(moves, str) else list(map(int, moves))
 
-    def _objection(self, ply: Ply, action: int) -> str | None:
+    def _why_illegal(self, ply: Ply, action: int) -> str | None:
         if ply.status.over:
             return "comes after the end of the game"
         if not 0 <= action < self.game.num_actions:
             return "is off the board"
         return None if ply.status.legal[action] else self.notation.why_illegal(ply.state, action)
 
-    def _after(self, state: Any, action: int) -> Ply:
+    def _after(self, state: State, action: int) -> Ply:
         return Ply(*take(advance(self.game, stack([state]), [action]), 0))
 
     def _with(self, moves: tuple[int, ...], plies: Sequence[Ply]) -> "Position":
@@ -235,7 +254,7 @@ class Position:
         return other
 
 
-def _start_of(record: Record, game: Any) -> Any:
+def _start_of(record: Record, game: Any) -> State:
     is_set_up = record.has_setup and game_entry(record.game.name).has_records
     state = take(start_states([record]), 0) if is_set_up else game.init()
     if record.is_go and record.komi not in (None, game.komi):
@@ -246,7 +265,7 @@ def _start_of(record: Record, game: Any) -> Any:
 Source = Moves | Record | Position
 
 
-def as_position(source: Source, usual: GameConfig, game: Any = None) -> Position:
+def as_position(source: Source, usual: GameConfig, game: Game | None = None) -> Position:
     """Bare moves are taken to be of the `usual` game. `game` is a user's own object for that."""
     if isinstance(source, Position):
         return source

@@ -25,6 +25,8 @@ _MOVE_MARKS = ("BM", "DO", "IT", "TE")  # SGF allows a move one of these
 
 
 class ReviewedMove(NamedTuple):
+    """A move of the game, beside the one that the search prefers."""
+
     number: int
     player: str
     move: str
@@ -37,17 +39,19 @@ class ReviewedMove(NamedTuple):
 
     @property
     def is_mistake(self) -> bool:
+        """Whether it gave away at least `MISTAKE` of the chance of winning."""
         return self.loss >= MISTAKE
 
     @property
     def advice(self) -> str:
+        """What was better, in words."""
         if self.missed_win:
             return f"missed a win: {' '.join(self.line)}"
         return f"better: {self.best}" + ", a proven win" * self.best_wins
 
 
 def positions_to_search(game: Position) -> list[Position]:
-    """The one after each move is among them, so every move played gets a full search."""
+    """The position after each number of moves from 0, but for one where the game is over."""
     if not game.moves:
         raise UserError("this game has no moves to review; analyse its position instead.")
     return [game.up_to(move) for move in range(len(game.moves) + (not game.result))]
@@ -68,6 +72,7 @@ class Review:
 
     @property
     def moves(self) -> list[ReviewedMove]:
+        """Each move of the game, in order."""
         rates, proven = self.win_rates, [*(analysis.proven for analysis in self.analyses), True]
         moves = []
         for number, (move, before) in enumerate(
@@ -110,6 +115,7 @@ class Review:
         return found
 
     def to_dict(self) -> dict[str, Any]:
+        """As `azjax analyze --review --json` prints it, but for the rules."""
         return {
             "result": self.game.record.result,
             "win_rates": self.win_rates,
@@ -125,6 +131,7 @@ class Review:
         write_records([annotated(self.game.record, self)], path)
 
     def picture(self) -> Picture:
+        """The last position, the graph of Black's chances, and the worst mistakes."""
         rows = [
             [cell if len(cell) < 36 else f"{cell[:35].rpartition(' ')[0]} …" for cell in row]
             for row in self._rows()
@@ -135,6 +142,7 @@ class Review:
         return tiled([[self.game.picture(), tiled([[graph], [below]])]])
 
     def summary(self) -> str:
+        """The graph of Black's chances, and the worst mistakes, as text."""
         listing = text_table(self._rows()) if self.mistakes else "No mistakes were found."
         lines = ["Black's chance of winning, after each move:", text_graph(self.win_rates), listing]
         if lost := self.lost_at:
@@ -157,6 +165,7 @@ class Review:
 
 
 def require_sgf_destination(path: Path) -> None:
+    """Raises `UserError` unless a new `.sgf` file can be written there."""
     if path.suffix.lower() != ".sgf":
         raise UserError(f"only SGF can hold a review's comments; end {path} in .sgf.")
     check_destination(path)

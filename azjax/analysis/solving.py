@@ -35,6 +35,7 @@ class Solution:
     nodes: int  # how much work it took
 
     def to_dict(self) -> dict[str, Any]:
+        """As `azjax solve --json` prints it, but for the rules."""
         return {
             "to_play": self.position.to_play,
             "result": self.result,
@@ -45,6 +46,7 @@ class Solution:
         }
 
     def summary(self) -> str:
+        """The result and its line, as text."""
         lines = [self._verdict]
         if self.line:
             lines.append(" ".join(self.line))
@@ -78,6 +80,7 @@ class Solution:
 
 
 def require_solvable(game: GameConfig) -> None:
+    """Raises `UserError` for a game that the prover does not know."""
     if game.name != "gomoku" or game.max_stones:
         raise UserError("only Gomoku without max_stones can be solved; analyse this game instead.")
 
@@ -91,9 +94,13 @@ def solve(
     stop: Callable[[], bool] = lambda: False,
     shorten: bool = True,
 ) -> Solution:
-    """Looks for a forced win or loss. The arguments are those of `prove`.
+    """Looks for a forced win or loss.
 
-    With neither `nodes` nor `seconds`, it takes up to `DEFAULT_SECONDS`.
+    Args:
+        guide: orders the prover's moves, as `network_guide` does. It cannot make a proof wrong.
+        nodes, seconds: the limits. With neither, it takes up to `DEFAULT_SECONDS`.
+        stop: is asked often, and ends the search when it returns True.
+        shorten: having found a proof, go on to look for a shorter one.
 
     >>> solve(Position("h8 a1 i8 a15 j8 o1"), nodes=1000).plies
     3

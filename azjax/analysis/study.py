@@ -36,6 +36,8 @@ _PLAYED_ON = "Played on from here by"
 
 
 class Seat(NamedTuple):
+    """A person, or an engine and its strength."""
+
     name: str
     level: LevelName | None = None  # an engine's; None for a person
     simulations: int | None = None  # instead of the level's own
@@ -46,6 +48,8 @@ Seats = tuple[Seat, Seat]  # Black's, and White's
 
 @dataclasses.dataclass(frozen=True)
 class Study:
+    """It never changes: each method gives a new one. Nodes are those of `whole_tree(record)`."""
+
     record: Record
     node: int  # on show
     origin: Origin = "opened"
@@ -62,6 +66,7 @@ class Study:
 
     @property
     def position(self) -> Position:
+        """The one on show."""
         return lines.position_at(self.record, self.node)
 
     @property
@@ -95,6 +100,7 @@ class Study:
         return seat if seat and seat.level else None
 
     def at(self, node: int) -> "Study":
+        """Showing this node."""
         return dataclasses.replace(self, node=node)
 
     def back(self) -> "Study":
@@ -133,6 +139,7 @@ class Study:
         return dataclasses.replace(self, record=record, node=self.back().node, head=head)
 
     def commented(self, text: str) -> "Study":
+        """With this comment on the node on show, in place of its own."""
         parts = [text.strip()] if text.strip() else []
         return dataclasses.replace(
             self, record=lines.with_paragraphs(self.record, self.node, parts)

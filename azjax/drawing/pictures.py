@@ -45,10 +45,16 @@ def board_picture(
     heat: np.ndarray | None = None,
     columns: str = ascii_lowercase,
 ) -> Picture:
-    """An `[H, W]` board. The points of `moves` number its stones; -1 is a move that has none.
+    """A board with its coordinates. A point is `row * W + column`.
 
-    `marks` are by point, and `heat` `[H * W]` is shares to shade the points by: blue above 0, and
-    orange below. A share has the same colour in every picture, unless some exceed 1.
+    Args:
+        board: `[H, W]`: 1 for Black, -1 for White, 2 for a blocked point, and 0 for an empty one.
+        moves: the point of each move, which numbers its stone; -1 for a move that has none.
+        winning_line: `[H, W]` bool.
+        marks: by point.
+        heat: `[H * W]` shares to shade the points by: blue above 0, and orange below. A share has
+            the same colour in every picture, unless some exceed 1.
+        columns: a letter for each.
     """
     rows, size = board.shape
     width, height, near = CELL * (size + 1.4), CELL * (rows + 1.4), CELL * 1.2
@@ -103,6 +109,8 @@ def _shaded(x: float, y: float, share: float, full: float) -> str:
 
 
 class Branch(NamedTuple):
+    """A move of a search tree, and the moves below it."""
+
     move: str
     black: bool  # who plays it
     visits: int

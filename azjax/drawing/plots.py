@@ -1,12 +1,15 @@
 """Runs' metrics, and a sweep's results, as figures. They need the `plots` extra."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from azjax.drawing.text import printable
 from azjax.errors import require_extra
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TITLES = {
     "elo": "Elo over the first weights, 95% interval",
@@ -25,14 +28,11 @@ DASHES = "-", "--", ":"
 MOST_POINTS = 100
 
 
-def plot_metrics(runs: Mapping[str, Sequence[Mapping[str, Any]]]) -> Any:
-    """A matplotlib figure with a panel for each metric that any run has."""
-    require_extra("matplotlib", "plots")
-    from matplotlib.figure import Figure
-
+def plot_metrics(runs: Mapping[str, Sequence[Mapping[str, Any]]]) -> "Figure":
+    """A panel for each metric that any run has. `runs` has each one's lines of metrics, by name."""
     shown = [key for key in TITLES if any(_series(lines, key) for lines in runs.values())]
     rows = -(-len(shown) // 3)
-    figure = Figure((11, 0.7 + 2.6 * rows), layout="constrained", facecolor="white")
+    figure = _figure(height=0.7 + 2.6 * rows)
     for index, key in enumerate(shown):
         axes = figure.add_subplot(rows, 3, index + 1)
         for number, lines in enumerate(runs.values()):
@@ -53,14 +53,16 @@ def plot_metrics(runs: Mapping[str, Sequence[Mapping[str, Any]]]) -> Any:
     return figure
 
 
-def plot_sweep(results: Mapping[str, Any], against: str) -> Any:
-    """Each variant's curve with its band, against `time` or `positions`; and the differences."""
-    require_extra("matplotlib", "plots")
-    from matplotlib.figure import Figure
+def plot_sweep(results: Mapping[str, Any], against: str) -> "Figure":
+    """Each variant's curve with its band, and the differences from the baseline.
 
+    Args:
+        results: as `azjax sweep --json` prints them.
+        against: `time` or `positions`, for the curves' x axis.
+    """
     variants = results["variants"]
     names = [printable(row["variant"]) for row in variants]
-    figure = Figure((11, max(4.5, 1 + 0.3 * len(names))), layout="constrained", facecolor="white")
+    figure = _figure(height=max(4.5, 1 + 0.3 * len(names)))
     curves, differences = figure.subplots(1, 2, width_ratios=(2, 1))
     for number, row in enumerate(variants):
         colour, dashes = COLOURS[number % 7], DASHES[number // 7 % 3]
@@ -91,6 +93,13 @@ def plot_sweep(results: Mapping[str, Any], against: str) -> Any:
     for axes in (curves, differences):
         axes.grid(alpha=0.3)
     return figure
+
+
+def _figure(height: float) -> "Figure":
+    require_extra("matplotlib", "plots")
+    from matplotlib.figure import Figure
+
+    return Figure((11, height), layout="constrained", facecolor="white")
 
 
 def _series(lines: Sequence[Mapping[str, Any]], key: str) -> list[list[float]]:

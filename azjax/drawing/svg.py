@@ -23,6 +23,7 @@ class Picture:
 
     @property
     def svg(self) -> str:
+        """The whole document."""
         size = f'width="{self.width:g}" height="{self.height:g}"'
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self.width:g} '
@@ -60,15 +61,17 @@ def label(
 
 
 def segment(x1: float, y1: float, x2: float, y2: float, stroke: str, width: float = 1) -> str:
+    """A straight line, in the colour `stroke`."""
     return element("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=stroke, stroke_width=width)
 
 
 def caption(words: str, width: float) -> Picture:
+    """One centred line of text."""
     return Picture(width, 26, label(width / 2, 13, words, 13))
 
 
 def table(rows: list[list[str]], widths: list[float]) -> Picture:
-    """The first row holds the headings."""
+    """The first row holds the headings. `widths` are the columns', in pixels."""
     body = [segment(8, 26, sum(widths), 26, GREY)]
     for index, row in enumerate(rows):
         for column, cell in enumerate(row):
@@ -77,6 +80,7 @@ def table(rows: list[list[str]], widths: list[float]) -> Picture:
 
 
 def tiled(rows: list[list[Picture]]) -> Picture:
+    """One picture of several, given as rows from the top, each from the left."""
     body, width, top = [], 0.0, 0.0
     for row in rows:
         left = 0.0

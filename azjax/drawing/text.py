@@ -33,7 +33,14 @@ def draw_board(
     columns: str = ascii_lowercase,
     forbidden: np.ndarray | None = None,
 ) -> Text:
-    """An `[H, W]` board with its coordinates. The last move is in brackets."""
+    """A board with its coordinates, in colour.
+
+    Args:
+        board: `[H, W]`, with the keys of `POINTS`.
+        last_move: its point, `row * W + column`, which is put in brackets; or -1.
+        winning_line, forbidden: `[H, W]` bool.
+        columns: a letter for each.
+    """
     height, width = board.shape
     letters = "    " + "  ".join(columns[:width])
     text = Text(letters + "\n")
@@ -54,6 +61,7 @@ def draw_board(
 
 
 def text_table(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of cells, in columns that are aligned on the left."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

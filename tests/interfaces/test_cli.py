@@ -1,4 +1,5 @@
 import json
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -10,39 +11,61 @@ import azjax
 from tests.helpers import azjax_command, azjax_process
 from tests.released import surface
 
+ROOT = Path(__file__).parents[2]
 FOUR = "a1 a2 b1 b2 c1 c2 d1"
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["--help"], None),
-        (["train", "--set", "game.sise=9"], "did you mean size?"),
-        (["train", "laptp"], "did you mean laptop?"),
-        (["train", "--minutes", "-1"], "--minutes"),
-        (["train", "--minutes", "soon"], "--minutes"),
-        (["train", "--init", "nothing"], "there is no model nothing"),
-        (["train", "tiny", "--init", "gomoku15"], "has another network"),
-        (["train", "--run", "gs://bucket/run"], "gcsfuse"),
-        (["train", "--coordinator", "127.0.0.1:1"], "give all three"),
-        (
-            ["selfplay", "gomoku15", "--positions", "9", "--out", "d", "--set", "game.size=9"],
-            "no effect",
-        ),
-        (["play", "--color", "red"], "black or white"),
-        (["play", "--size", "4"], "too small"),
-        (["play", "--level", "hrad"], "'--level': 'hrad' is not one of 'beginner'"),
-        (["play", "--save", "game.doc"], "names no format"),
-        (["match", "random", "uct,sims=x"], "sims should be a valid integer"),
-        (["match", "random", "random", "--games", "3"], "must be even"),
-        (["match", "random", "random", "--opening", "book.txt"], "(--openings)"),
-        (["match", "random", "random", "--openings", "swap2"], "(--opening)"),
-        (["play", "--opening", "swap2", "--color", "white"], "--opener"),
-        (["records", "nothing.sgf"], "there is no file"),
-        (["export", "nothing", "out"], "there is no model"),
-    ],
-)
-def test_help_and_mistakes_need_no_jax_and_write_nothing(arguments, message, tmp_path):
+MISTAKES = [
+    (["train", "--set", "game.sise=9"], "did you mean size?"),
+    (["train", "laptp"], "did you mean laptop?"),
+    (["train", "--minutes", "-1"], "--minutes"),
+    (["train", "--minutes", "soon"], "--minutes"),
+    (["train", "--init", "nothing"], "there is no model nothing"),
+    (["train", "tiny", "--init", "gomoku15"], "has another network"),
+    (["train", "--run", "gs://bucket/run"], "gcsfuse"),
+    (["train", "--coordinator", "127.0.0.1:1"], "give all three"),
+    (
+        ["selfplay", "gomoku15", "--positions", "9", "--out", "d", "--set", "game.size=9"],
+        "no effect",
+    ),
+    (["play", "--color", "red"], "black or white"),
+    (["play", "--size", "4"], "too small"),
+    (["play", "--level", "hrad"], "'--level': 'hrad' is not one of 'beginner'"),
+    (["play", "--save", "game.doc"], "names no format"),
+    (["match", "random", "uct,sims=x"], "sims should be a valid integer"),
+    (["match", "random", "random", "--games", "3"], "must be even"),
+    (["match", "random", "random", "--opening", "book.txt"], "(--openings)"),
+    (["match", "random", "random", "--openings", "swap2"], "(--opening)"),
+    (["play", "--opening", "swap2", "--color", "white"], "--opener"),
+    (["records", "nothing.sgf"], "there is no file"),
+    (["export", "nothing", "out"], "there is no model"),
+]
+# One process makes them all, each in a folder of its own.
+MAKING_MISTAKES = """if True:
+    import json, os, sys, tempfile
+    from tests.helpers import azjax_command
+
+    for arguments in json.loads(sys.argv[1]):
+        folder = tempfile.mkdtemp(dir=sys.argv[2])
+        result = azjax_command(*arguments, cwd=folder)
+        has_jax = "jax" in sys.modules
+        print(json.dumps([result.returncode, result.stderr, has_jax, os.listdir(folder)]))
+"""
+
+
+def test_a_mistake_gets_one_line_needs_no_jax_and_writes_nothing(tmp_path):
+    typed = json.dumps([arguments for arguments, _ in MISTAKES])
+    command = [sys.executable, "-c", MAKING_MISTAKES, typed, tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    assert (result.returncode, result.stderr) == (0, "")
+    for (arguments, message), line in zip(MISTAKES, result.stdout.splitlines(), strict=True):
+        status, said, has_jax, written = json.loads(line)
+        assert status != 0 and len(said.splitlines()) == 1 and message in said, arguments
+        assert not has_jax and not written, arguments
+
+
+@pytest.mark.parametrize(("arguments", "message"), [(["--help"], None), MISTAKES[0]])
+def test_the_script_itself_starts_without_jax_and_writes_nothing(arguments, message, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "azjax", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     imported = {line.split()[-1] for line in result.stderr.splitlines() if "import time" in line}
@@ -56,9 +79,10 @@ def test_help_and_mistakes_need_no_jax_and_write_nothing(arguments, message, tmp
 
 
 def test_the_version_is_the_projects():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    version = runpy.run_path(ROOT / project["tool"]["hatch"]["version"]["path"])["VERSION"]
     result = azjax_command("--version")
-    assert (result.returncode, result.stdout) == (0, f"azjax {project['project']['version']}\n")
+    assert (result.returncode, result.stdout) == (0, f"azjax {version}\n")
 
 
 @pytest.mark.slow

@@ -66,10 +66,12 @@ def test_a_match_whose_file_cannot_be_written_keeps_its_score_and_games(tmp_path
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_that_a_garbage_collection_hook_swallows_comes_again(name):
     code = f"""if True:
-        import gc, signal, time
-        from azjax.interfaces.cli import main, signals
+        import _thread, gc, signal, threading, time
+        from azjax.interfaces.cli import main
 
-        signals.RESEND_SECONDS = 2  # or on a busy machine it comes before the first print
+        # Or on a busy machine the signal comes again before the first print.
+        printed, interrupt = threading.Event(), _thread.interrupt_main
+        _thread.interrupt_main = lambda number: printed.wait() and interrupt(number)
 
         def hook(phase, details):
             gc.callbacks.remove(hook)
@@ -80,6 +82,7 @@ def test_a_signal_that_a_garbage_collection_hook_swallows_comes_again(name):
             gc.collect()
             try:
                 print("swallowed")
+                printed.set()
                 for _ in range(3000):
                     time.sleep(0.01)
             except (KeyboardInterrupt, SystemExit):

@@ -1,7 +1,7 @@
 """`azjax analyze`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -61,7 +61,8 @@ def analyze(
     note_other_rules(given.record.game, chosen, model, trust)
 
     start_jax(cores)
-    from azjax.analysis.review import require_sgf_destination
+    from azjax.analysis.analysing import Analysis
+    from azjax.analysis.review import Review, require_sgf_destination
     from azjax.models.model import load_model
 
     if save:
@@ -69,7 +70,7 @@ def analyze(
         check_destination(save, [given.record])
     position = given.position(move)
     loaded = load_model(chosen, trust)
-    result: Any
+    result: Analysis | Review
     with showing_progress("searching") as tick:
         if review:
             result = loaded.review(position, sims, seconds, tick=tick)
@@ -77,7 +78,7 @@ def analyze(
             result = loaded.analyze(position, sims, seconds)
     try:
         with uninterrupted():
-            if save:
+            if save and isinstance(result, Review):
                 save_or_rescue(result.save, save)
             if svg:
                 save_over(result.picture().svg.encode(), svg)

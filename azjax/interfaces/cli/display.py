@@ -86,6 +86,7 @@ class Display(Watcher):
 
 
 def format_line(metrics: Metrics, speed: float, columns: dict[str, tuple[str, str]]) -> str:
+    """An iteration's row. `speed` is in positions a second, and `columns` is part of `COLUMNS`."""
     minutes, seconds = divmod(round(metrics["seconds"]), 60)
     line = f"{metrics['iteration']:9}{minutes:>5}:{seconds:02}{speed:13.{0 if speed >= 10 else 2}f}"
     for heading, (key, form) in columns.items():
@@ -103,6 +104,7 @@ def format_line(metrics: Metrics, speed: float, columns: dict[str, tuple[str, st
 
 @contextlib.contextmanager
 def displaying(request: Request) -> Iterator[Display]:
+    """A run's display, whose bar shows until the end of the block."""
     display = Display(request)
     with display.bar:
         yield display

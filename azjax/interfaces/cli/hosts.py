@@ -50,6 +50,11 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
 
     In a cluster the work runs in a child. When a peer dies JAX aborts, and only a parent is left
     to say what happened.
+
+    Args:
+        cluster: None for a single process.
+        work: returns the exit status. In a cluster it is pickled.
+        cores: the most CPU cores to use.
     """
     if cluster is None:
         use_cores(cores)
@@ -83,6 +88,7 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
 
 
 def leave_if_abandoned(stop: Stop) -> None:
+    """Ends the process at once if a step was given up, since XLA is still computing it."""
     if stop.abandoned:
         _exit(stop.status)
 

@@ -12,6 +12,8 @@ from azjax.records.variations import main_line, with_property
 
 @dataclasses.dataclass(frozen=True)
 class HumanGame:
+    """It never changes: each method gives a new one, so undo and redo keep the old."""
+
     position: Position
     person: int  # their player; until swap2 has settled that, 0 if they open
     in_swap2: bool = False
@@ -21,10 +23,12 @@ class HumanGame:
 
     @property
     def stones(self) -> int:
+        """How many moves have been played."""
         return len(self.position.record.moves)
 
     @property
     def colour(self) -> Result:
+        """The person's."""
         return self.position.colours[self.person]
 
     @property
@@ -44,6 +48,7 @@ class HumanGame:
         return abs(score) if score else None
 
     def at(self, position: Position) -> "HumanGame":
+        """The same players, in another position."""
         return dataclasses.replace(self, position=position, resigned=False)
 
     def after_swap2(self, stones: tuple[int, ...], choice: Choice | None) -> "HumanGame":
@@ -71,6 +76,7 @@ class HumanGame:
         return dataclasses.replace(self.at(earlier), side_changes=changes)
 
     def record(self, engine_name: str) -> Record:
+        """The game so far, in which the engine has this name."""
         players = ("person", engine_name) if self.colour == "black" else (engine_name, "person")
         record = dataclasses.replace(
             self.position.record.bare(),

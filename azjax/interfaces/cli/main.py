@@ -60,6 +60,7 @@ def _options(
 
 
 def main() -> None:
+    """Takes over the signals and the output of this process, and runs its command."""
     guard_output()
     install_signal_handlers()
     handle_stray_errors()
@@ -68,5 +69,6 @@ def main() -> None:
 
 
 def run_command(words: list[str]) -> None:
+    """Runs the command line `words`, and exits with its status."""
     with reporting_errors():
         sys.exit(app(words or ["--help"], prog_name="azjax", standalone_mode=False))

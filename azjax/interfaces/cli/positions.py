@@ -57,7 +57,14 @@ def read_game_and_model(
     rule: str | None,
     number: int | None,
 ) -> tuple[InputGame, str]:
-    """The game, and the model for it. A file may state the rule, which picks a shipped model."""
+    """The game, and the name of the model for it. A file's rule picks among the shipped models.
+
+    Args:
+        source: moves, or a file of records.
+        model: the one that the user named, if any.
+        name, size, rule: the user's choices for the game.
+        number: which game of the file.
+    """
     spec = trusted_spec(named_or_shipped(model), trust)
     usual = choose_game([spec], name=name, size=size, rule=rule)
     given = _read_game(source, usual, size=size, rule=rule, number=number)
@@ -98,6 +105,7 @@ def rules_in_words(game: GameConfig) -> list[str]:
 
 
 def note_other_rules(game: GameConfig, model: str, name: str | None, trust: bool) -> None:
+    """Warns if `model`, called `name` in the note, was trained under other rules than `game`."""
     if caution := caution_for(game, trusted_spec(model, trust)):
         tell(f"Note: {name or 'the model'} {caution}.")
 

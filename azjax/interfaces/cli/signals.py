@@ -26,7 +26,10 @@ MOST_SECONDS_FOR_IMPORTS = 20
 
 
 def install_signal_handlers() -> None:
-    """For the command's own process, since it replaces handlers that the whole process shares."""
+    """Ctrl-C then raises `KeyboardInterrupt`, and the others `SystemExit(128 + number)`.
+
+    It is for the command's own process, since it replaces handlers that the whole process shares.
+    """
     delays = itertools.count()
 
     def end(number: int, frame: FrameType | None) -> None:
@@ -46,7 +49,7 @@ def install_signal_handlers() -> None:
 
 @contextlib.contextmanager
 def exiting_fast_after_a_signal() -> Iterator[None]:
-    """Then the process ends after its exit handlers, and before Python is taken down.
+    """If a signal ends the block, exits after the exit handlers, without Python's own shutdown.
 
     XLA's threads may still be at work, and would abort the process when they find Python gone.
     """
@@ -61,7 +64,7 @@ def exiting_fast_after_a_signal() -> Iterator[None]:
 
 
 def resend(number: int) -> None:
-    """A moment later, when the main thread has gone on."""
+    """Raises the signal again a moment later, when the main thread has gone on."""
     timer = threading.Timer(RESEND_SECONDS, _thread.interrupt_main, [number])
     timer.daemon = True
     timer.start()
@@ -147,5 +150,5 @@ def _handle_unraisable(stray: "sys.UnraisableHookArgs") -> None:
         resend(signal.SIGINT)
     elif isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > 128:
         resend(error.code - 128)
-    else:
+    elif str(error) != "Event loop is closed":  # A failed save would print hundreds of these.
         sys.__unraisablehook__(stray)

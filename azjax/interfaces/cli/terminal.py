@@ -42,6 +42,7 @@ def tell(text: str) -> None:
 
 
 def tell_error(error: UserError) -> None:
+    """With its argument spelt as a flag."""
     tell(f"Error: {error.worded(_flag)}")
 
 
@@ -50,6 +51,7 @@ def _flag(argument: str) -> str:
 
 
 def print_json(data: object) -> None:
+    """One line on standard output. JSON has no NaN, so one raises `ValueError`."""
     print(json.dumps(data, allow_nan=False))
 
 

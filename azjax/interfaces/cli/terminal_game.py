@@ -46,9 +46,14 @@ COLOUR_WORDS: dict[str, Colour] = {"black": "black", "swap": "black", "white": "
 
 
 class TerminalGame:
-    """One game after another, each from `start`.
+    """One game after another.
 
-    `name` is the engine's, in records. `file` is where the caller will save `records()`.
+    Args:
+        start: where each begins.
+        level: the strength at which `model` plays.
+        seed: decides the engine's random choices.
+        name: the engine's, in records.
+        file: where the caller will save `records()`.
     """
 
     def __init__(

@@ -38,10 +38,11 @@ class BackgroundModel:
         self._ready: concurrent.futures.Future[Searcher | None] = concurrent.futures.Future()
 
     def spec_for(self, game: GameConfig) -> ModelSpec:
+        """That of the model which plays this game."""
         return self._spec_of(named_or_shipped(self.name, game.rule))
 
     def caution_for(self, game: GameConfig) -> str | None:
-        """Raises `UserError` if the model cannot play this game."""
+        """A warning if the model learnt other rules. Raises `UserError` if it cannot play these."""
         fitted_to(game, self.spec_for(game))
         return caution_for(game, self.spec_for(game))
 
@@ -50,7 +51,12 @@ class BackgroundModel:
         self._worker.submit(_start_jax)
 
     def prepare(self, game: GameConfig, max_memory: int, threads: int) -> None:
-        """Starts getting ready for this game. Raises `UserError` if the model cannot play it."""
+        """Starts loading the engine for this game. Raises `UserError` if the model cannot play it.
+
+        Args:
+            max_memory: in bytes, or 0 for no limit.
+            threads: the most cores, or 0 for all.
+        """
         shape = EngineSpec.fitting(fitted_to(game, self.spec_for(game)), max_memory, threads)
         if shape != self._wanted:
             outdated, self._is_needed = self._is_needed, threading.Event()
@@ -60,7 +66,7 @@ class BackgroundModel:
             outdated.set()
 
     def searcher(self, seconds: float, stop: Callable[[], bool]) -> "Searcher | None":
-        """For the prepared game; None if a move is due, in these seconds, before it is ready."""
+        """Waits for the prepared engine. None if a move is due first, in `seconds` or by `stop`."""
         self._is_needed.set()
         # Imports and compilation can hold up this thread, so the wait ends well in time.
         deadline = time.monotonic() + 0.9 * seconds - 0.5

@@ -49,6 +49,7 @@ class Limits:
 
     @property
     def nodes(self) -> int | None:
+        """The simulations for a move; None for no limit."""
         return self.max_node if 0 < self.max_node < ENDLESS_NODES else None
 
     @property

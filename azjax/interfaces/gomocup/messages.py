@@ -37,12 +37,14 @@ class Messages:
         self._spoke_at = time.monotonic()
 
     def so_far(self, thought: Thought) -> None:
+        """During the search: the marks that have changed, and each second the lines."""
         self._mark(thought)
         is_due = time.monotonic() > self._spoke_at + SECONDS_BETWEEN_LINES
         if is_due and (self._live or self._lines):
             self._describe(thought)
 
     def final(self, thought: Thought) -> None:
+        """At its end."""
         self._mark(thought)
         self._describe(thought)
 
@@ -78,4 +80,5 @@ class Messages:
 
 
 def win_rate(value: float | None) -> str:
+    """A value from -1 to 1, as a chance in words."""
     return f"win {(1 + (value or 0)) / 2:.0%}"

@@ -22,6 +22,8 @@ SIMULATIONS_A_LINE, SECONDS_FOR_LINES = 32, 0.3
 
 
 class Searcher:
+    """Turns the brain's `Stones` into tasks for an engine that plays `game`."""
+
     def __init__(self, game: Gomoku, engine: Engine) -> None:
         self.game, self.engine = game, engine
 

@@ -21,7 +21,7 @@ class Stones(NamedTuple):
 
     @property
     def player(self) -> int:
-        """Ours, on our turn: whoever has fewer stones then is White."""
+        """Our player, 0 for Black, on our turn: whoever has fewer stones then is White."""
         return int(2 * list(self.owners.values()).count(OURS) < len(self.owners))
 
     @property
@@ -33,6 +33,7 @@ class Stones(NamedTuple):
         return board
 
     def require_unfinished(self, rule: Rule) -> None:
+        """Raises `UserError` if the board is full, or has a five that wins under the rule."""
         board = self.board
         for player in (0, 1):
             exact = rule == "standard" or (rule, player) == ("renju", 0)
@@ -52,11 +53,13 @@ class Stones(NamedTuple):
         return self
 
     def placed(self, point: int, owner: int) -> "Stones":
+        """With one more stone, which is `OURS` or `THEIRS`."""
         if point in self.owners:
             raise UserError(f"{self.format_point(point)} is already taken.")
         return self._replace(owners=self.owners | {point: owner})
 
     def without(self, point: int) -> "Stones":
+        """With the stone on this point taken back."""
         if point not in self.owners:
             raise UserError(f"there is no stone on {self.format_point(point)} to take back.")
         return self._replace(owners={p: owner for p, owner in self.owners.items() if p != point})
@@ -83,6 +86,7 @@ class Stones(NamedTuple):
         return self.from_moves(moves, black=THEIRS if len(moves) % 2 else OURS)
 
     def parse_point(self, text: str) -> int:
+        """From the protocol's `x,y` to `y * size + x`."""
         point = re.fullmatch(r"\s*(\d{1,2})\s*,\s*(\d{1,2})\s*", text)
         if not point or max(int(point[1]), int(point[2])) >= self.size:
             raise UserError(f"{text[:40]!a} is not a point; send x,y from 0 to {self.size - 1}.")

@@ -65,6 +65,7 @@ class CompiledGomoku(Gomoku):
 
 
 def start_jax() -> None:
+    """With a device for each core that a search could use."""
     take_memory_as_needed()
     use_cores(MOST_CORES, warn=False)
 
@@ -111,7 +112,7 @@ def cache_path(name: str, shape: EngineSpec) -> Path:
 
 
 def compile_engine(name: str, shape: EngineSpec) -> CompiledEngine:
-    """The caller has asked for trust in the model."""
+    """Traces and compiles the model `name`. The caller has checked that it is trusted."""
     from azjax.models.model import load_model
 
     jax.config.update("jax_enable_compilation_cache", False)  # as `StoredProgram.of` needs

@@ -20,6 +20,7 @@ PATTERN = r"\*|(\*\.)?[^*]+"  # Starlette fails on any other, which no name coul
 
 
 def is_loopback(name: str) -> bool:
+    """Whether a host name or an IP address can only mean this machine."""
     try:
         return ipaddress.ip_address(name).is_loopback
     except ValueError:

@@ -53,12 +53,16 @@ class SessionGame:
         return position_at(self.study.record, main_line(self.study.record)[-1])
 
     def showing(self, moves: Line) -> "SessionGame":
+        """At the position after these moves from the start."""
         assert self.study.seats
         return dataclasses.replace(self, study=study_at(self.study.record, moves, self.study.seats))
 
     def changed(self, change: Callable[[Study], Study]) -> "SessionGame":
-        """After a move or an undo. At the main line's end it changes that line, whatever result
-        the record had. Anywhere else it is a try."""
+        """After `change`, which is a move or an undo.
+
+        At the main line's end it changes that line, whatever result the record had. Anywhere else
+        it is a try.
+        """
         study, mistakes = self.study, self.mistakes
         if study.node == main_line(study.record)[-1]:
             reopened = dataclasses.replace(study.record, result=None)
@@ -127,12 +131,14 @@ class SessionStore:
         self._sessions: collections.OrderedDict[str, Session] = collections.OrderedDict()
 
     def open(self, name: str, game: SessionGame) -> None:
+        """Starts a session, in place of any other of this name."""
         session = self._sessions[name] = Session(game, self._clock())
         session.idle.set()
         self._sessions.move_to_end(name)
         self._evict()
 
     def find(self, name: str) -> Session:
+        """It then counts as used. An unknown name is refused with 404."""
         self._evict()
         if name not in self._sessions:
             raise HTTPException(404, "This game is unknown or has expired; start a new one.")

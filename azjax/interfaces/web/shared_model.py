@@ -82,12 +82,14 @@ class SharedModel:
         return override(self.model.spec.game, chosen)
 
     def rules_of(self, record: Record) -> GameConfig:
+        """The model's game for a record. Raises `UserError` if it is not on offer."""
         rules = self.rules(record.game.size, record.game.rule)
         if (rules.in_a_row, rules.max_stones) != (record.game.in_a_row, record.game.max_stones):
             raise UserError("the record is of another kind of game than this model plays.")
         return rules
 
     def caution(self, game: GameConfig) -> str | None:
+        """A sentence, if the model learnt other rules than these."""
         caution = caution_for(game, self._model_for(game).spec)
         return caution and f"The model {caution}."
 
@@ -109,6 +111,7 @@ class SharedModel:
     async def analyse(
         self, position: Position, simulations: int, listener: Listener = NO_LISTENER
     ) -> Analysis:
+        """Raises `Overloaded` if too many searches are under way, as every search here does."""
         position.require_unfinished()
         game, rng = position.record.game, np.random.default_rng(0)
         task = Task([position.turn()], Budget(simulations), rng=rng, wanted="analysis")
@@ -145,6 +148,7 @@ class SharedModel:
         )
 
     async def review(self, game: Position, simulations: int) -> Review:
+        """Searches each position of the game with this many simulations."""
         positions, analyses = positions_to_search(game), list[Analysis]()
         for first in range(0, len(positions), REVIEW_BATCH):
             some = positions[first : first + REVIEW_BATCH]
@@ -152,6 +156,7 @@ class SharedModel:
         return Review(game, analyses)
 
     async def solve(self, position: Position, seconds: float, listener: Listener) -> Solution:
+        """Looks for a forced win or loss, for up to this long."""
         game = position.record.game
         model = self._model_for(game).for_game(game)
         await self._once((game, "solver"), lambda: model.solve("", nodes=1), listener)
