@@ -46,5 +46,3 @@ from .search.evaluators import Evaluation as Evaluation
 from .search.gumbel import Gumbel as Gumbel
 from .search.puct import Puct as Puct
 from .search.tree import SearchResult as SearchResult
-
-__all__: list[str]

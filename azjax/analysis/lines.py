@@ -13,7 +13,7 @@ from azjax.records.variations import END_OF_GAME, main_line, moves_to, whole_tre
 
 # SGF has one result, the main line's. Another line's is a paragraph of its last comment.
 _RESULT = "Result: "
-REMEMBERED_POSITIONS = 8192
+CACHED_POSITIONS = 8192
 
 
 def position_at(record: Record, node: int) -> Position:
@@ -94,6 +94,6 @@ def _start(record: Record) -> Position:
     return Position(record)
 
 
-@functools.lru_cache(maxsize=REMEMBERED_POSITIONS)
+@functools.lru_cache(maxsize=CACHED_POSITIONS)
 def _after(position: Position, action: int) -> Position:
     return position.play([action])

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import numpy as np
@@ -137,7 +137,7 @@ class Position:
     @property
     def colours(self) -> tuple[Result, Result]:
         """Of player 0, and of player 1."""
-        return colours_of(self.record.game.name)
+        return cast(tuple[Result, Result], colours_of(self.record.game.name))
 
     @property
     def mover(self) -> int:

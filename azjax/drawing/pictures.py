@@ -24,7 +24,7 @@ from azjax.errors import UserError
 
 CELL = 28  # pixels between two lines of a board
 GRID = "#8a6d3b"
-LEAST_SHARE = 0.005  # A smaller one is shaded only if none is much larger.
+MIN_SHARE = 0.005  # A smaller one is shaded only if none is much larger.
 # By what is on a point: its colour, and that of its number.
 STONES = {1: (INK, "white"), -1: ("white", INK), 2: (GREY, "white")}
 ROW, COLUMN, BOX = 24, 190, 150  # in a tree: the steps down and across, and a box's width
@@ -78,7 +78,7 @@ def board_picture(
         if not np.isfinite(heat).all():
             raise UserError("the heat holds NaN or an infinity, which has no colour.")
         largest = np.abs(heat).max()
-        for point in np.flatnonzero(np.abs(heat) > min(LEAST_SHARE, largest / 2)).tolist():
+        for point in np.flatnonzero(np.abs(heat) > min(MIN_SHARE, largest / 2)).tolist():
             body.append(_shaded(*centre(point), heat[point], full=max(largest, 1)))
     body += [disc(point, 0.6, fill=ORANGE) for point in np.flatnonzero(winning_line).tolist()]
     numbers = {point: number for number, point in enumerate(moves, 1)}
@@ -100,7 +100,7 @@ def _shaded(x: float, y: float, share: float, full: float) -> str:
     pale, deep = (SKY, BLUE) if share > 0 else (PEACH, ORANGE)
     side = CELL - 2
     square = {"x": x - side / 2, "y": y - side / 2, "width": side, "height": side}
-    words = format(100 * share, ".0f" if abs(share) > LEAST_SHARE else ".1g")
+    words = format(100 * share, ".0f" if abs(share) > MIN_SHARE else ".1g")
     return (
         element("rect", **square, fill=pale)
         + element("rect", **square, fill=deep, opacity=f"{strength:.2f}")

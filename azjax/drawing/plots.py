@@ -25,7 +25,7 @@ TITLES = {
 # Okabe and Ito's palette; dashes tell further runs apart.
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
 DASHES = "-", "--", ":"
-MOST_POINTS = 100
+MAX_POINTS = 100
 
 
 def plot_metrics(runs: Mapping[str, Sequence[Mapping[str, Any]]]) -> "Figure":
@@ -120,5 +120,5 @@ def _thinned(rows: list[list[float]]) -> np.ndarray:
     """Columns. In a long run each point is the mean of several iterations."""
     if not rows:
         return np.zeros((2, 0))
-    groups = np.array_split(np.array(rows), min(len(rows), MOST_POINTS))
+    groups = np.array_split(np.array(rows), min(len(rows), MAX_POINTS))
     return np.transpose([group.mean(axis=0) for group in groups])

@@ -17,7 +17,7 @@ from azjax.models.model import Model
 from azjax.records.record import Record
 from azjax.version import VERSION
 
-FEWEST_MOVES_TO_GO = 15
+MIN_MOVES_TO_GO = 15
 PLAYERS = {"b": 0, "black": 0, "w": 1, "white": 1}
 # It takes the command's words as its arguments, and raises `UserError` to answer with `?`.
 Command = Callable[..., str | None]
@@ -77,7 +77,7 @@ class Clock(NamedTuple):
         if self.stones:
             share = self.left / self.stones
         else:
-            share = self.left / max(empty_points / 2, FEWEST_MOVES_TO_GO)
+            share = self.left / max(empty_points / 2, MIN_MOVES_TO_GO)
             if self.stones_a_period:
                 share += self.period / self.stones_a_period
         # The margin is for a busy machine, and for the reply to reach the controller.

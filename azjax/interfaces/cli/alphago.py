@@ -11,7 +11,7 @@ from azjax.core.cores import use_cores
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.display import displaying
 from azjax.interfaces.cli.hosts import leave_if_abandoned
-from azjax.interfaces.cli.terminal import say, showing_progress, start_jax, tell
+from azjax.interfaces.cli.terminal import echo, echo_stderr, showing_progress, start_jax
 from azjax.recipes.alphago.request import make_alphago_request
 from azjax.runs.runner import Stop, check_minutes
 
@@ -30,22 +30,22 @@ def alphago(
 ) -> None:
     """Train AlphaGo's four networks from game records. The same command resumes."""
     overrides, stop = parse_assignments(assignments or []), Stop(0, check_minutes(minutes))
-    request = make_alphago_request(records, run, size, rule, overrides, tell)
+    request = make_alphago_request(records, run, size, rule, overrides, echo_stderr)
     use_cores(cores)
     start_jax()
     from azjax.recipes.alphago.pipeline import Pipeline
 
     results = Pipeline(request, stop, displaying, showing_progress).run(last_stage)
     if results is None:
-        say("Saved. The same command resumes.")
+        echo("Saved. The same command resumes.")
         leave_if_abandoned(stop)
         raise typer.Exit(stop.status)
     for stage, figures in results.items():
         shown = (
             f"{key} {round(value, 3):,}" for key, value in figures.items() if value is not None
         )
-        say(f"{stage}: {', '.join(shown)}")
+        echo(f"{stage}: {', '.join(shown)}")
     if last_stage < 5:
         return
     players = (shlex.quote(str(request.folder / name)) for name in ("policy", "reinforce", "model"))
-    say(f"Try them: azjax match {' '.join(players)} --games 20")
+    echo(f"Try them: azjax match {' '.join(players)} --games 20")

@@ -10,7 +10,7 @@ from azjax.config.files import override, parse_assignments, validate
 from azjax.config.unused import warn_of
 from azjax.errors import UserError
 from azjax.interfaces.cli import options
-from azjax.interfaces.cli.terminal import say, showing_progress, start_jax
+from azjax.interfaces.cli.terminal import echo, showing_progress, start_jax
 from azjax.models.names import check_match
 from azjax.recipes.amazons.settings import DEFAULT_LLM, HEURISTIC, MARKER, AmazonsSettings
 from azjax.storage import folders
@@ -70,5 +70,5 @@ def amazons(
 
     with folders.locked(folder, "run"):
         rater = Teacher(settings.teacher, folder / "labels.jsonl", base_url, max_requests)
-        Pipeline(folder, settings, rater, say, showing_progress).run(games)
-    say(f"Try it: azjax match {shlex.quote(f'{folder},nodes=50')} random --games 10")
+        Pipeline(folder, settings, rater, echo, showing_progress).run(games)
+    echo(f"Try it: azjax match {shlex.quote(f'{folder},nodes=50')} random --games 10")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from azjax.drawing.text import printable
-from azjax.interfaces.cli.terminal import console, progress_bar, tell
+from azjax.interfaces.cli.terminal import console, echo_stderr, progress_bar
 from azjax.runs.request import Request
 from azjax.runs.runner import Watcher
 from azjax.storage.run import Metrics
@@ -43,7 +43,7 @@ class Display(Watcher):
         self.began, self.last = time.monotonic(), {"seconds": 0, "positions": 0}
 
     def note(self, text: str) -> None:
-        tell(text)
+        echo_stderr(text)
 
     def devices(self, text: str) -> None:
         self.output.print(text)

@@ -7,7 +7,7 @@ import typer
 
 from azjax.errors import UserError
 from azjax.interfaces.cli import options
-from azjax.interfaces.cli.terminal import say, start_jax
+from azjax.interfaces.cli.terminal import echo, start_jax
 from azjax.storage import exporting
 from azjax.storage.catalogue import find_model, read_spec, trusted_spec
 
@@ -34,12 +34,12 @@ def export(
     which = "" if iteration is None else f" of iteration {iteration}"
     if exporting.format_of(folder) == exporting.STABLEHLO:
         _export_network(run, folder, takes or "planes", trust)
-        say(f"Wrote the network{which} to {folder}.")
+        echo(f"Wrote the network{which} to {folder}.")
         return
     if takes:
         raise UserError("only a .stablehlo file has an input; leave it out.", argument="takes")
     exporting.copy_model(source, folder)
-    say(f"Wrote the model{which} to {folder}.")
+    echo(f"Wrote the model{which} to {folder}.")
 
 
 def _export_network(run: str, path: Path, takes: str, trust: bool) -> None:

@@ -17,7 +17,7 @@ import typer
 from azjax.core.cores import use_cores
 from azjax.errors import UserError
 from azjax.interfaces.cli.signals import handle_stray_errors
-from azjax.interfaces.cli.terminal import reporting_errors, start_jax, tell
+from azjax.interfaces.cli.terminal import echo_stderr, reporting_errors, start_jax
 from azjax.runs.cluster import Cluster
 from azjax.runs.runner import Stop, ending_signals
 from azjax.storage.model_zip import remove_unpacked
@@ -69,19 +69,19 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
     child.join()
     status = child.exitcode or 0
     if status in (PEER_LOST, -signal.SIGABRT) and has_worked.is_set():
-        tell(
+        echo_stderr(
             "Error: another process has died or cannot be reached; start them all again with the "
             "same commands, and they go on from the last save."
         )
         status = PEER_LOST
     elif status in (PEER_LOST, -signal.SIGABRT):
-        tell(
+        echo_stderr(
             "Error: the processes never worked together; check that each has started, and that "
             "they can reach each other and the coordinator."
         )
         status = 1
     elif status < 0:
-        tell(
+        echo_stderr(
             f"Error: process ended by signal {-status}; the same commands go on from the last save."
         )
     raise typer.Exit(128 - status if status < 0 else status)
@@ -112,7 +112,7 @@ def _work_with(
         if is_done.is_set():
             return
         if failure and not has_failed.is_set():
-            tell(f"Error: process {failure.process} has failed: {failure.cause}")
+            echo_stderr(f"Error: process {failure.process} has failed: {failure.cause}")
         # The coordinator ends with process 0, and the others must have had its answer by then.
         time.sleep(1)
         _exit(failure.status if failure else PEER_LOST)

@@ -10,7 +10,7 @@ from azjax.config.games import side_names
 from azjax.config.settings import GameConfig
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.saving import save_or_rescue, work_then_save
-from azjax.interfaces.cli.terminal import print_json, say, showing_progress, start_jax, tell
+from azjax.interfaces.cli.terminal import echo, echo_stderr, print_json, showing_progress, start_jax
 from azjax.models.fitting import choose_game
 from azjax.models.names import check_match, parse_player
 from azjax.records.record import Record
@@ -96,7 +96,7 @@ def _report_stopped(
 ) -> None:
     summaries = [match.summary() for match in stopped.matches]
     scored = sum(summary["games"] for summary in summaries)
-    tell(
+    echo_stderr(
         f"Stopped with {counted(len(stopped.records), 'game')} begun. The score counts {scored:,}: "
         "the openings finished with both colours, which favours short games."
     )
@@ -118,7 +118,7 @@ def _report(summary: dict[str, Any], game: GameConfig, as_json: bool) -> None:
                 f"  {rating['elo']:+6.0f}  ({low:+5.0f} to {high:+5.0f})  {rating['player']}"
             )
     for line in lines:
-        say(line)
+        echo(line)
 
 
 def _describe_match(summary: dict[str, Any], sides: tuple[str, str]) -> list[str]:

@@ -12,7 +12,7 @@ from azjax.errors import UserError
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.positions import note_other_rules, read_game_and_model, rules_in_words
 from azjax.interfaces.cli.saving import save_or_rescue, work_then_save
-from azjax.interfaces.cli.terminal import say, start_jax
+from azjax.interfaces.cli.terminal import echo, start_jax
 from azjax.records.record import COLOURS, Record
 from azjax.records.swap2 import ANSWERS, require_swap2
 from azjax.records.writing import check_destination, write_records
@@ -94,10 +94,10 @@ def play(
         if save:
             records = game.records()
             save_or_rescue(functools.partial(write_records, records), save)
-            say(f"Saved {'the game' if len(records) == 1 else f'{len(records)} games'} to {save}.")
+            echo(f"Saved {'the game' if len(records) == 1 else f'{len(records)} games'} to {save}.")
 
     for line in rules_in_words(rules):
-        say(line)
+        echo(line)
     work_then_save(game.play, save_games)
 
 

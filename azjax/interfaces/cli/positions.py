@@ -7,7 +7,7 @@ from azjax.config.games import GO_GAMES
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.games.points import parse_moves
-from azjax.interfaces.cli.terminal import console, print_json, tell
+from azjax.interfaces.cli.terminal import console, echo_stderr, print_json
 from azjax.models.fitting import caution_for, choose_game, fitted_to
 from azjax.paths import expanded
 from azjax.records.move_strings import looks_like_a_file, looks_like_moves
@@ -43,7 +43,7 @@ class InputGame(NamedTuple):
             return Position(self.record).play(self.typed)
         (verdict,) = judge([self.record])
         if verdict.remark:
-            tell(f"Note: {verdict.remark}.")
+            echo_stderr(f"Note: {verdict.remark}.")
         return Position(verdict.record)
 
 
@@ -107,7 +107,7 @@ def rules_in_words(game: GameConfig) -> list[str]:
 def note_other_rules(game: GameConfig, model: str, name: str | None, trust: bool) -> None:
     """Warns if `model`, called `name` in the note, was trained under other rules than `game`."""
     if caution := caution_for(game, trusted_spec(model, trust)):
-        tell(f"Note: {name or 'the model'} {caution}.")
+        echo_stderr(f"Note: {name or 'the model'} {caution}.")
 
 
 def print_result(

@@ -11,7 +11,7 @@ from azjax.core.notation import required_notation
 from azjax.drawing.text import printable
 from azjax.errors import UserError
 from azjax.interfaces.cli import options
-from azjax.interfaces.cli.terminal import print_json, start_jax, tell, tell_error
+from azjax.interfaces.cli.terminal import echo_error, echo_stderr, print_json, start_jax
 from azjax.models.fitting import choose_game
 from azjax.records.reading import find_records
 from azjax.records.record import COLOURS, Choices, Problem, Record, game_in_words
@@ -44,7 +44,7 @@ def records(
     games = [item for item in found if isinstance(item, Record)]
     problems = [item for item in found if isinstance(item, Problem)]
     for problem in problems:
-        tell_error(problem.error)
+        echo_error(problem.error)
     if not found:
         raise UserError(
             f"{', '.join(paths)} holds no games; give .sgf, .psq, .rif or .txt records."
@@ -66,16 +66,16 @@ def _report(verdicts: list["Verdict"], as_json: bool, listing: bool) -> None:
         record = verdict.record
         where = record.source + (f", game {record.number}" if record.number > 1 else "")
         if verdict.remark:
-            tell(f"Note: {where}: {verdict.remark}.")
+            echo_stderr(f"Note: {where}: {verdict.remark}.")
         if as_json:
             print_json(_as_data(verdict))
         elif listing:
             print(printable(f"{where}: {_in_words(verdict)}"))
-    say = tell if as_json else print
+    show = echo_stderr if as_json else print
     if gomoku := [verdict for verdict in verdicts if not verdict.record.is_go]:
-        say(_gomoku_totals(gomoku))
+        show(_gomoku_totals(gomoku))
     if go := [verdict.record for verdict in verdicts if verdict.record.is_go]:
-        say(_go_totals(go))
+        show(_go_totals(go))
 
 
 def _gomoku_totals(verdicts: list["Verdict"]) -> str:

@@ -8,7 +8,7 @@ import typer
 
 from azjax.errors import UserError
 from azjax.interfaces.cli.saving import save_over
-from azjax.interfaces.cli.terminal import say
+from azjax.interfaces.cli.terminal import echo
 from azjax.paths import expanded
 from azjax.runs.reading import plot_runs
 from azjax.runs.sweeps.folder import SweepFolder
@@ -43,7 +43,7 @@ def report(
         _report_sweep(Sweep(runs[0]), out, against or "time")
     else:
         _report_runs(runs, out, against)
-    say(f"Wrote {out}.")
+    echo(f"Wrote {out}.")
 
 
 def _is_sweep(path: Path) -> bool:
@@ -69,7 +69,7 @@ def _report_sweep(sweep: Sweep, out: Path, against: str) -> None:
             _save_figure(sweep.plot(against), out)
     finally:  # The table needs no matplotlib.
         for line in str(sweep).split("\n"):
-            say(line)
+            echo(line)
 
 
 def _save_figure(figure: Any, out: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from azjax.errors import UserError
 from azjax.interfaces.cli.signals import uninterrupted
-from azjax.interfaces.cli.terminal import tell
+from azjax.interfaces.cli.terminal import echo_stderr
 from azjax.paths import expanded
 from azjax.storage.folders import replacing
 
@@ -56,4 +56,4 @@ def save_over(data: bytes, path: Path) -> None:
     with replacing(expanded(path).resolve()) as file:
         file.write(data)
     if existed:
-        tell(f"Note: replaced {path}.")
+        echo_stderr(f"Note: replaced {path}.")

@@ -10,7 +10,7 @@ from azjax.config.files import parse_assignments
 from azjax.config.unused import warn_of, warn_of_unused
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.hosts import choose_cluster, launch, leave_if_abandoned
-from azjax.interfaces.cli.terminal import say, showing_progress, tell
+from azjax.interfaces.cli.terminal import echo, echo_stderr, showing_progress
 from azjax.runs.datasets.request import DataRequest, make_data_request
 from azjax.runs.runner import Stop
 from azjax.wording import counted
@@ -58,7 +58,7 @@ def _generate(request: DataRequest, positions: int, shard_positions: int) -> int
     from azjax.runs.memory import format_bytes
 
     model, stop = load_model(request.model, trust=True), Stop(0)
-    announce = say if hosts.is_leader() else lambda text: None
+    announce = echo if hosts.is_leader() else lambda text: None
     size = format_bytes(positions * (10 + BYTES_A_POINT * model.game.num_actions))
     wanted = counted(positions, "position")
     announce(f"{wanted} will take about {size} in {request.folder.path}.")
@@ -70,6 +70,6 @@ def _generate(request: DataRequest, positions: int, shard_positions: int) -> int
         f"in {counted(len(shards), 'shard')}."
     )
     if stop.signal_number:
-        tell("Stopped. The same command resumes.")
+        echo_stderr("Stopped. The same command resumes.")
     leave_if_abandoned(stop)
     return stop.status

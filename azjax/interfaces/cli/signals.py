@@ -22,7 +22,7 @@ from azjax.runs.runner import ending_signals
 
 RESEND_SECONDS = 0.05
 # A user's own module may never finish loading.
-MOST_SECONDS_FOR_IMPORTS = 20
+MAX_IMPORT_SECONDS = 20
 
 
 def install_signal_handlers() -> None:
@@ -37,7 +37,7 @@ def install_signal_handlers() -> None:
         if number != signal.SIGINT and _is_ending(sys.exception()):
             return
         # An exception inside a compiled module's start-up, such as jaxlib's, aborts the process.
-        if _is_importing(frame) and next(delays) * RESEND_SECONDS < MOST_SECONDS_FOR_IMPORTS:
+        if _is_importing(frame) and next(delays) * RESEND_SECONDS < MAX_IMPORT_SECONDS:
             resend(number)
         else:
             raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)

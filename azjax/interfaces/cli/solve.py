@@ -8,7 +8,7 @@ import typer
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.positions import note_other_rules, print_result, read_game_and_model
-from azjax.interfaces.cli.terminal import console, deferring_ctrl_c, start_jax, tell
+from azjax.interfaces.cli.terminal import console, deferring_ctrl_c, echo_stderr, start_jax
 from azjax.models.fitting import require_gomoku
 from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
@@ -51,5 +51,5 @@ def solve(
         solution = loaded.solve(position, seconds, nodes=nodes, stop=interrupted)
     print_result(position, solution, as_json)
     if interrupted():
-        tell("Stopped; this is what was known so far.")
+        echo_stderr("Stopped; this is what was known so far.")
         raise typer.Exit(128 + signal.SIGINT)

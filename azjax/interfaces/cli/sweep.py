@@ -8,7 +8,7 @@ import typer
 from azjax.config.sweep import read_sweep
 from azjax.drawing.text import printable
 from azjax.interfaces.cli import options
-from azjax.interfaces.cli.terminal import console, print_json, progress_bar, say, tell
+from azjax.interfaces.cli.terminal import console, echo, echo_stderr, print_json, progress_bar
 from azjax.paths import expanded
 from azjax.runs.runner import Stop, check_minutes
 from azjax.runs.sweeps.folder import SweepFolder
@@ -38,7 +38,7 @@ def sweep(
     with display.bar:
         found = Sweeper(trials, folder, stop=stop, watcher=display, jobs=jobs, cores=cores).run()
     if found is None:
-        tell("Stopped. The same command resumes.")
+        echo_stderr("Stopped. The same command resumes.")
         if as_json:
             print_json({"stopped": True})
         raise typer.Exit(stop.status)
@@ -46,7 +46,7 @@ def sweep(
         print_json(found.results)
     else:
         for line in [*str(found).split("\n"), f"Plot it: azjax report {folder.path}"]:
-            say(line)
+            echo(line)
     raise typer.Exit(1 if found.results["failed"] else 0)
 
 

@@ -31,19 +31,19 @@ def read_input_as_utf8() -> None:
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
 
 
-def say(text: str) -> None:
+def echo(text: str) -> None:
     """One line on standard output."""
     print(printable(text), flush=True)
 
 
-def tell(text: str) -> None:
+def echo_stderr(text: str) -> None:
     """One line on standard error."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def tell_error(error: UserError) -> None:
+def echo_error(error: UserError) -> None:
     """With its argument spelt as a flag."""
-    tell(f"Error: {error.worded(_flag)}")
+    echo_stderr(f"Error: {error.worded(_flag)}")
 
 
 def _flag(argument: str) -> str:
@@ -58,23 +58,23 @@ def print_json(data: object) -> None:
 @contextlib.contextmanager
 def reporting_errors() -> Iterator[None]:
     """Turns a user's mistake into one line and an exit status, and warnings into notes."""
-    warnings.showwarning = lambda message, *_, **__: tell(f"Note: {message}")
+    warnings.showwarning = lambda message, *_, **__: echo_stderr(f"Note: {message}")
     try:
         yield
     except typer.TyperException as error:
         reason = error.format_message() if hasattr(error, "format_message") else str(error)
         reason = reason.replace("Value error, ", "")
-        tell(f"Error: {reason.rstrip('.')}; see --help.")
+        echo_stderr(f"Error: {reason.rstrip('.')}; see --help.")
         sys.exit(2)
     except UserError as error:
-        tell_error(error)
+        echo_error(error)
         sys.exit(2)
     except OSError as error:
         file, reason = error.filename or "a file", error.strerror or str(error)
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            tell(f"Error: cannot write {file}: {reason}; free some space, and try again.")
+            echo_stderr(f"Error: cannot write {file}: {reason}; free some space, and try again.")
         else:
-            tell(f"Error: cannot use {file}: {reason}.")
+            echo_stderr(f"Error: cannot use {file}: {reason}.")
         sys.exit(1)
 
 
@@ -86,7 +86,7 @@ def start_jax(cores: int | None = None) -> None:
     take_memory_as_needed()  # A command that trains has started JAX already.
     use_cores(cores, warn=False)
     if advice := idle_gpu_advice():
-        tell(f"Note: {advice}")
+        echo_stderr(f"Note: {advice}")
 
 
 def progress_bar(output: Console) -> Progress:

@@ -71,26 +71,26 @@ class TerminalGame:
         engine, rules = model.engine(), start.position.game
         self.opponent = AtLevel(rules, engine, level)
         self.adviser = engine if level.slips else AtLevel(rules, engine, Level(level.budget))
-        self.seed, self.rng, self.say = seed, np.random.default_rng(seed), console().print
+        self.seed, self.rng, self.print = seed, np.random.default_rng(seed), console().print
         self._earlier_games: list[HumanGame] = []
         self._undone: list[HumanGame] = []
 
     def play(self) -> None:
         """Until the person leaves, or the input ends; from a pipe, also until a game ends."""
         read_input_as_utf8()
-        self._say_colour()
-        self.say(self._help, f"To repeat this game: --seed {self.seed}.", sep="\n")
+        self._print_colour()
+        self.print(self._help, f"To repeat this game: --seed {self.seed}.", sep="\n")
         while True:
             if not self.game.result and not self.game.is_persons_turn:
                 self._engine_acts()
                 continue
-            self.say(self.game.position)
+            self.print(self.game.position)
             if self.game.result:
-                self._say_result()
+                self._print_result()
                 if not _is_interactive():  # A program that holds the pipe open waits for the exit.
                     return
             elif self.game.in_swap2:
-                self.say(SWAP2_PROMPTS[self.game.stones])
+                self.print(SWAP2_PROMPTS[self.game.stones])
             if not self._person_acts():
                 return
 
@@ -109,34 +109,36 @@ class TerminalGame:
             return HELP.format(move=example, verdict="solve")
         return f"{HELP.format(move=example, verdict='score')}\n{COUNTING}"
 
-    def _say_colour(self) -> None:
+    def _print_colour(self) -> None:
         if not self.game.in_swap2:
             mark = POINTS[1 if self.game.colour == "black" else -1][0]
-            self.say(f"You are {self.game.colour.title()} ({mark}).")
+            self.print(f"You are {self.game.colour.title()} ({mark}).")
 
-    def _say_result(self) -> None:
+    def _print_result(self) -> None:
         if self.game.margin:
-            self.say(self.game.position.notation.score_in_words(self.game.position.state))
+            self.print(self.game.position.notation.score_in_words(self.game.position.state))
         if self.game.result in (None, "draw"):
-            self.say("The game is drawn.")
+            self.print("The game is drawn.")
         else:
             who = "You win" if self.game.result == self.game.colour else "The engine wins"
             cause = "You resign. " if self.game.resigned else ""
             margin = f", by {self.game.margin:g}" if self.game.margin else ""
-            self.say(f"{cause}{who} as {str(self.game.result).title()}{margin}.")
+            self.print(f"{cause}{who} as {str(self.game.result).title()}{margin}.")
 
     def _engine_acts(self) -> None:
         task = Task([], rng=self.rng)
         if self.game.in_swap2:
             stones = self._swap2_of(self.opponent, task).stones
-            self.say(f"The engine's choice: {_swap2_answer_in_words(self.game.position, stones)}.")
+            self.print(
+                f"The engine's choice: {_swap2_answer_in_words(self.game.position, stones)}."
+            )
             self.game = self.game.after_swap2(stones, choice_in(self.game.stones, stones))
-            self._say_colour()
+            self._print_colour()
         else:
             position, move, thought = self._turn_of(self.opponent, task)
             outlook = "" if self.level.slips else f", and {_outlook(thought, 'its')}"
             deed = "passes" if move == "pass" else f"plays {move}"
-            self.say(f"The engine {deed}{outlook}.")
+            self.print(f"The engine {deed}{outlook}.")
             self.game = self.game.at(position)
 
     def _person_acts(self) -> bool:
@@ -155,7 +157,7 @@ class TerminalGame:
             try:
                 self._execute(word, argument.strip(), line.strip().lower())
             except UserError as error:
-                self.say(printable(error.sentence))
+                self.print(printable(error.sentence))
         return True
 
     def _read_line(self) -> str:
@@ -168,12 +170,12 @@ class TerminalGame:
 
     def _execute(self, word: str, argument: str, line: str) -> None:
         commands: dict[str, Callable[[], None]] = {
-            **dict.fromkeys(("", "help", "?"), lambda: self.say(self._help)),
+            **dict.fromkeys(("", "help", "?"), lambda: self.print(self._help)),
             "undo": self._undo,
             "redo": self._redo,
             "hint": self._hint,
             "moves": self._list_moves,
-            "score": self._say_score,
+            "score": self._print_score,
             "new": self._new,
             "resign": self._resign,
         }
@@ -192,10 +194,10 @@ class TerminalGame:
     def _move(self, line: str) -> None:
         if self.game.in_swap2:
             self.game = self.game.after_swap2(*_parse_swap2_answer(self.game.position, line))
-            self._say_colour()
+            self._print_colour()
         elif line == "swap":
             self.game = self.game.with_sides_changed()
-            self._say_colour()
+            self._print_colour()
         else:
             self.game = self.game.at(self.game.position.play_turn(line))
 
@@ -222,19 +224,19 @@ class TerminalGame:
         self.game = dataclasses.replace(self.start)
         self._undone.clear()
         self.opponent.close()
-        self.say("A new game.")
-        self._say_colour()
+        self.print("A new game.")
+        self._print_colour()
 
     def _list_moves(self) -> None:
-        self.say(" ".join(self.game.position.moves) or "No move has been played.")
+        self.print(" ".join(self.game.position.moves) or "No move has been played.")
 
-    def _say_score(self) -> None:
+    def _print_score(self) -> None:
         position = self.game.position
         if position.score is None:
             raise UserError("This game is not won on points.")
         leader = "Black" if position.score > 0 else "White"
         count = position.notation.score_in_words(position.state)
-        self.say(*filter(None, [count, f"{leader} leads by {abs(position.score):g}."]))
+        self.print(*filter(None, [count, f"{leader} leads by {abs(position.score):g}."]))
 
     def _save(self, name: str) -> None:
         if not name:
@@ -248,7 +250,7 @@ class TerminalGame:
             write_records([self.game.record(self.name)], path)
         except OSError as error:
             raise UserError(f"cannot write {path} ({error.strerror}); name another file.") from None
-        self.say(printable(f"Saved the game to {path}."))
+        self.print(printable(f"Saved the game to {path}."))
 
     def _solve(self, seconds: str) -> None:
         try:
@@ -257,7 +259,7 @@ class TerminalGame:
             raise UserError("Type solve alone, or with its seconds, as in: solve 30") from None
         with deferring_ctrl_c() as interrupted, console().status("Solving..."):
             solution = self.model.solve(self.game.position, limit, stop=interrupted)
-        self.say(solution.summary())
+        self.print(solution.summary())
 
     def _hint(self) -> None:
         rng = np.random.default_rng(self.seed)  # not the opponent's, whose choices it would change
@@ -265,10 +267,10 @@ class TerminalGame:
             task = Task([], rng=rng, stop=interrupted)
             if self.game.in_swap2:
                 stones = self._swap2_of(self.adviser, task).stones
-                self.say(f"Try this: {_swap2_answer_in_words(self.game.position, stones)}.")
+                self.print(f"Try this: {_swap2_answer_in_words(self.game.position, stones)}.")
             else:
                 _, move, thought = self._turn_of(self.adviser, task)
-                self.say(f"Try {move}: the engine {_outlook(thought, 'your')}.")
+                self.print(f"Try {move}: the engine {_outlook(thought, 'your')}.")
 
     def _swap2_of(self, engine: Engine, task: Task) -> Answer:
         position = self.game.position

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from azjax.config.settings import GameConfig
-from azjax.interfaces.gomocup.limits import EngineSpec, return_free_memory
+from azjax.interfaces.gomocup.limits import EngineConfig, return_free_memory
 from azjax.models.fitting import caution_for, fitted_to
 from azjax.storage.catalogue import ModelSpec, named_or_shipped, trusted_spec
 
@@ -33,8 +33,8 @@ class BackgroundModel:
         self.name = name
         self._spec_of = functools.cache(functools.partial(trusted_spec, trust=trust))
         self._worker = concurrent.futures.ThreadPoolExecutor(max_workers=1)
-        self._wanted: EngineSpec | None = None
-        self._is_needed = threading.Event()  # a move has been asked for, in the wanted shape
+        self._wanted: EngineConfig | None = None
+        self._is_needed = threading.Event()  # a move has been asked for, in the wanted config
         self._ready: concurrent.futures.Future[Searcher | None] = concurrent.futures.Future()
 
     def spec_for(self, game: GameConfig) -> ModelSpec:
@@ -57,12 +57,12 @@ class BackgroundModel:
             max_memory: in bytes, or 0 for no limit.
             threads: the most cores, or 0 for all.
         """
-        shape = EngineSpec.fitting(fitted_to(game, self.spec_for(game)), max_memory, threads)
-        if shape != self._wanted:
+        config = EngineConfig.fitting(fitted_to(game, self.spec_for(game)), max_memory, threads)
+        if config != self._wanted:
             outdated, self._is_needed = self._is_needed, threading.Event()
-            self._wanted, settled = shape, time.monotonic() + SETTLING_SECONDS
+            self._wanted, settled = config, time.monotonic() + SETTLING_SECONDS
             self._ready.cancel()
-            self._ready = self._worker.submit(self._load, shape, self._is_needed, settled)
+            self._ready = self._worker.submit(self._load, config, self._is_needed, settled)
             outdated.set()
 
     def searcher(self, seconds: float, stop: Callable[[], bool]) -> "Searcher | None":
@@ -86,7 +86,7 @@ class BackgroundModel:
             searcher.engine.close()
 
     def _load(
-        self, shape: EngineSpec, is_needed: threading.Event, settled: float
+        self, config: EngineConfig, is_needed: threading.Event, settled: float
     ) -> "Searcher | None":
         from azjax.interfaces.gomocup.searcher import Searcher
         from azjax.interfaces.gomocup.warm_engine import warm_engine
@@ -95,8 +95,8 @@ class BackgroundModel:
         if is_needed is not self._is_needed:
             return None  # The manager has since asked for something else.
         return_free_memory()
-        name = named_or_shipped(self.name, shape.game.rule)
-        return Searcher(*warm_engine(name, self._spec_of(name), shape))
+        name = named_or_shipped(self.name, config.game.rule)
+        return Searcher(*warm_engine(name, self._spec_of(name), config))
 
 
 def _start_jax() -> None:

@@ -25,7 +25,7 @@ TREE_COPIES = 3.5
 RENJU_BYTES = 30 * 2**20  # for the code that finds fouls
 # A core after the first is used only if it can have this much, mostly for its copies of the tree.
 FURTHER_CORE_BYTES = 60 * 2**20
-FEWEST_NODES, MOST_NODES = 2**10, 2**15
+MIN_NODES, MAX_NODES = 2**10, 2**15
 
 M_MMAP_THRESHOLD = -3
 LARGE_BYTES = 2**17
@@ -84,7 +84,7 @@ class Limits:
         return max(0.0, 0.9 * min(turn, share) - 0.03)
 
 
-class EngineSpec(NamedTuple):
+class EngineConfig(NamedTuple):
     """What an engine is compiled for: a game, and the tree and cores that fit in memory."""
 
     game: GameConfig
@@ -92,7 +92,7 @@ class EngineSpec(NamedTuple):
     cores: int
 
     @classmethod
-    def fitting(cls, spec: ModelSpec, max_memory: int, threads: int) -> "EngineSpec":
+    def fitting(cls, spec: ModelSpec, max_memory: int, threads: int) -> "EngineConfig":
         """For a model that has been fitted to its game. A limit of 0 is no limit."""
         cores = allowed_cores(threads if threads > 0 else None)
         if max_memory:
@@ -106,10 +106,10 @@ def tree_capacity(spec: ModelSpec, max_memory: int, cores: int = 1) -> int:
     node_bytes = 28 * min(spec.search.width or points, points) + 2 * points + 32
     node_bytes *= cores  # Each has a copy of the tree.
     if not max_memory:
-        return MOST_NODES
+        return MAX_NODES
     base = BASE_BYTES + (RENJU_BYTES if spec.game.rule == "renju" else 0)
     fitting = (max_memory - base) // (TREE_COPIES * node_bytes)
-    return 2 ** math.floor(math.log2(min(max(fitting, FEWEST_NODES), MOST_NODES)))
+    return 2 ** math.floor(math.log2(min(max(fitting, MIN_NODES), MAX_NODES)))
 
 
 def return_large_blocks() -> None:

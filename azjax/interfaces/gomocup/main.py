@@ -9,7 +9,7 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.interfaces.gomocup.background import BackgroundModel
-from azjax.interfaces.gomocup.limits import GOMOCUP_BYTES, EngineSpec, return_large_blocks
+from azjax.interfaces.gomocup.limits import GOMOCUP_BYTES, EngineConfig, return_large_blocks
 from azjax.interfaces.gomocup.protocol import FLAGS, Brain
 from azjax.models.fitting import fitted_to
 from azjax.storage.catalogue import named_or_shipped, trusted_spec
@@ -63,13 +63,13 @@ def _warm(arguments: argparse.Namespace) -> None:
                 "with it instead, to cache what can be."
             )
         warm_engine.start_jax()
-        for shape, model in models.items():
-            path = warm_engine.cache_path(model, shape)
+        for config, model in models.items():
+            path = warm_engine.cache_path(model, config)
             if not warm_engine.read_compiled(path):
-                warm_engine.write_compiled(warm_engine.compile_engine(model, shape), path)
-            game = f"{shape.game.rule} {shape.game.size}x{shape.game.size}"
-            cores = counted(shape.cores, "core")
-            print(f"Ready for {game} on {cores}, {shape.nodes:,} nodes: {path}", flush=True)
+                warm_engine.write_compiled(warm_engine.compile_engine(model, config), path)
+            game = f"{config.game.rule} {config.game.size}x{config.game.size}"
+            cores = counted(config.cores, "core")
+            print(f"Ready for {game} on {cores}, {config.nodes:,} nodes: {path}", flush=True)
     except UserError as error:
         sys.exit(f"Error: {error.worded(FLAGS.get)}")
     except OSError as error:
@@ -79,7 +79,7 @@ def _warm(arguments: argparse.Namespace) -> None:
         sys.exit("Stopped; run the same command again to finish.")
 
 
-def _models_to_warm(arguments: argparse.Namespace) -> dict[EngineSpec, str]:
+def _models_to_warm(arguments: argparse.Namespace) -> dict[EngineConfig, str]:
     """The name of the model for each engine that the arguments ask for."""
     memory = GOMOCUP_BYTES if arguments.memory is None else arguments.memory * 2**20
     games, models = GOMOCUP_GAMES, {}
@@ -90,7 +90,7 @@ def _models_to_warm(arguments: argparse.Namespace) -> dict[EngineSpec, str]:
         model = named_or_shipped(arguments.model, game.rule)
         spec = trusted_spec(model, arguments.trust)
         for threads in [arguments.cores] if arguments.cores else [0, 1]:
-            models[EngineSpec.fitting(fitted_to(game, spec), memory, threads)] = model
+            models[EngineConfig.fitting(fitted_to(game, spec), memory, threads)] = model
     return models
 
 

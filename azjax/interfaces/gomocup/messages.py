@@ -15,7 +15,7 @@ class Messages:
     """The `MESSAGE` lines of one search.
 
     Args:
-        say: sends one line to the manager.
+        send: writes one line to the manager.
         rows_first: the manager sends points as row,column. The brain then plays on the transposed
             board, so only the names of points, such as `h8`, have to be turned back.
         live: mark the moves on Yixin-Board's board as the search goes on.
@@ -24,22 +24,22 @@ class Messages:
 
     def __init__(
         self,
-        say: Callable[[str], None],
+        send: Callable[[str], None],
         stones: Stones,
         *,
         rows_first: bool,
         live: bool,
         lines: int,
     ) -> None:
-        self._say, self._stones = say, stones
+        self._send, self._stones = send, stones
         self._rows_first, self._live, self._lines = rows_first, live, lines
         self._marks: list[str] = []
-        self._spoke_at = time.monotonic()
+        self._sent_at = time.monotonic()
 
     def so_far(self, thought: Thought) -> None:
         """During the search: the marks that have changed, and each second the lines."""
         self._mark(thought)
-        is_due = time.monotonic() > self._spoke_at + SECONDS_BETWEEN_LINES
+        is_due = time.monotonic() > self._sent_at + SECONDS_BETWEEN_LINES
         if is_due and (self._live or self._lines):
             self._describe(thought)
 
@@ -57,17 +57,17 @@ class Messages:
         marks.append(f"BEST {point(thought.action)}")
         if self._live and set(marks) != set(self._marks):
             for mark in marks:
-                self._say(f"MESSAGE REALTIME {mark}")
+                self._send(f"MESSAGE REALTIME {mark}")
         self._marks = marks
 
     def _describe(self, thought: Thought) -> None:
         for rank, option in enumerate(thought.options[: self._lines], start=1):
             if option.value is not None:
                 facts = f"{win_rate(option.value)} visits {option.visits} {self._line(option)}"
-                self._say(f"MESSAGE ({rank}) {facts}")
+                self._send(f"MESSAGE ({rank}) {facts}")
         best = self._line(thought.options[0])
-        self._say(f"MESSAGE {win_rate(thought.value)} simulations {thought.simulations} {best}")
-        self._spoke_at = time.monotonic()
+        self._send(f"MESSAGE {win_rate(thought.value)} simulations {thought.simulations} {best}")
+        self._sent_at = time.monotonic()
 
     def _line(self, option: Option) -> str:
         size, names = self._stones.size, []

@@ -29,30 +29,30 @@ from azjax.version import VERSION
 if TYPE_CHECKING:
     from azjax.interfaces.gomocup.searcher import Searcher
 
-SMALLEST, LARGEST = 5, 26
+MIN_SIZE, MAX_SIZE = 5, 26
 FLAGS = {"trust": "--trust"}
 # To any other manager, 2 is a game that goes on after a five.
 YIXIN_RULES: dict[int, Rule] = RULES_BY_CODE | {2: "renju"}
 # After these, Yixin-Board waits for a move. It passes over an ERROR, and one off the board ends
 # its game.
 AWAITED, NO_MOVE = r"BOARD|TURN|YXSWAP2STEP[1-3]|YXSOOSORVSTEP[1-6]", "-1,-1"
-LARGEST_HASH = 20  # Yixin-Board offers up to 2 to this power, in KiB.
+MAX_HASH = 20  # Yixin-Board offers up to 2 to this power, in KiB.
 
 
 class Brain:
     """A command that fails gets `ERROR`, and leaves the board as it was.
 
     Args:
-        say: sends one line to the manager.
+        send: writes one line to the manager.
     """
 
-    def __init__(self, model: BackgroundModel, say: Callable[[str], None]) -> None:
-        self.model, self.say = model, say
+    def __init__(self, model: BackgroundModel, send: Callable[[str], None]) -> None:
+        self.model, self.send = model, send
         self.limits = Limits()
         self.clock_is_ours = False
         self.is_yixin_board = False
         self._stones: Stones | None = None
-        self._said: set[str] = set()
+        self._sent: set[str] = set()
         self._is_skipping = False  # what may be the block of a command that we do not know
 
     def serve(self, lines: Iterable[str]) -> None:
@@ -85,16 +85,16 @@ class Brain:
         return (YIXIN_RULES if self.is_yixin_board else RULES_BY_CODE).get(self.limits.rule)
 
     def _refuse(self, command: str, reason: str) -> None:
-        self.say(f"ERROR {' '.join(reason.split())}")
+        self.send(f"ERROR {' '.join(reason.split())}")
         if self.is_yixin_board and re.fullmatch(AWAITED, command):
-            self.say(NO_MOVE)
+            self.send(NO_MOVE)
 
     def _execute(self, command: str, argument: str) -> None:
         match command:
             case "INFO":
                 self._info(*(*argument.lower().split(), "", "")[:2])
             case "ABOUT":
-                self.say(f'name="azjax", version="{VERSION}"')
+                self.send(f'name="azjax", version="{VERSION}"')
             case "START" | "RECTSTART":
                 self._start(argument)
             case "RESTART":
@@ -111,14 +111,14 @@ class Brain:
                 self._swap2_board(self._read_moves())
             case "TAKEBACK":
                 self._stones = self.stones.without(self.stones.parse_point(argument))
-                self.say("OK")
+                self.send("OK")
             case "YXSTOP":
                 pass  # Any search that it was meant for has ended. Other managers send it too.
             case _ if command.startswith("YX"):
                 self.is_yixin_board = True
                 self._execute_yixin_board(command, argument)
             case _:
-                self.say(f"UNKNOWN command {command[:40]!a}")
+                self.send(f"UNKNOWN command {command[:40]!a}")
 
     def _execute_yixin_board(self, command: str, argument: str) -> None:
         match command:
@@ -131,8 +131,8 @@ class Brain:
                     raise UserError("yxnbest needs the number of lines, from 1 up.")
                 self._move(self.stones.with_our_turn(), lines=int(argument))
             case "YXSHOWINFO":
-                self.say(f"MESSAGE INFO MAX_THREAD_NUM {allowed_cores()}")
-                self.say(f"MESSAGE INFO MAX_HASH_SIZE {LARGEST_HASH}")
+                self.send(f"MESSAGE INFO MAX_THREAD_NUM {allowed_cores()}")
+                self.send(f"MESSAGE INFO MAX_HASH_SIZE {MAX_HASH}")
             case "YXHASHCLEAR":
                 self.model.clear_tree()
             case "YXSWAP2STEP1" | "YXSWAP2STEP2" | "YXSWAP2STEP3":
@@ -140,7 +140,7 @@ class Brain:
             case _ if re.fullmatch("YXSOOSORVSTEP[1-6]", command):
                 self._soosorv_step(int(command[-1]), argument)
             case _:  # Yixin-Board awaits no reply to these, and may take a stray one for a move.
-                self._say_once(f"MESSAGE {command[:40].lower()!a} is not supported")
+                self._send_once(f"MESSAGE {command[:40].lower()!a} is not supported")
                 self._is_skipping = True
 
     def _info(self, key: str, value: str) -> None:
@@ -155,12 +155,12 @@ class Brain:
     def _start(self, argument: str) -> None:
         self._stones = None
         sides = set(re.split(r"[\s,]+", argument))
-        if len(sides) != 1 or not sides <= {str(n) for n in range(SMALLEST, LARGEST + 1)}:
-            raise UserError(f"the board must be square, with a side from {SMALLEST} to {LARGEST}.")
+        if len(sides) != 1 or not sides <= {str(n) for n in range(MIN_SIZE, MAX_SIZE + 1)}:
+            raise UserError(f"the board must be square, with a side from {MIN_SIZE} to {MAX_SIZE}.")
         size = int(sides.pop())
         self.model.caution_for(GameConfig(size=size))
         self._new_game(size)
-        self.say("OK")
+        self.send("OK")
         with contextlib.suppress(UserError):
             self._prepare()
 
@@ -186,7 +186,7 @@ class Brain:
         """Around the answer to a request: the engine if it is ready in time, and its budget."""
         deadline, nodes = began + self.limits.seconds(), self.limits.nodes
         if caution := self.model.caution_for(self._prepare()):
-            self._say_once(f"MESSAGE this model {caution}")
+            self._send_once(f"MESSAGE this model {caution}")
         searcher = self.model.searcher(deadline - time.monotonic(), self._reader.asks_to_stop)
         yield searcher, Budget(nodes, deadline - time.monotonic(), is_exact=bool(nodes))
         self.limits.spend(time.monotonic() - began)
@@ -195,7 +195,7 @@ class Brain:
     def _move(self, stones: Stones, lines: int = 0) -> None:
         live, stop = self.limits.show_detail > 0, self._reader.asks_to_stop
         messages = Messages(
-            self.say, stones, rows_first=self.is_yixin_board, live=live, lines=lines
+            self.send, stones, rows_first=self.is_yixin_board, live=live, lines=lines
         )
         began, rule = time.monotonic(), self._prepare().rule
         stones.require_unfinished(rule)
@@ -203,7 +203,7 @@ class Brain:
         action = quick_move(stones.board, stones.player, rule)
         with self._on_the_clock(began) as (searcher, budget):
             if searcher is None:
-                self.say("MESSAGE still warming up, so this move is from threats alone")
+                self.send("MESSAGE still warming up, so this move is from threats alone")
             else:
                 thought = searcher.think(
                     stones, budget, stop=stop, report=messages.so_far, lines=lines
@@ -212,14 +212,14 @@ class Brain:
                     messages.final(thought)
                     action = thought.action
                 else:  # Black, with only fouls left
-                    self.say("MESSAGE no legal move is left")
+                    self.send("MESSAGE no legal move is left")
             self._stones = stones.placed(action, OURS)
-            self.say(stones.format_point(action))
+            self.send(stones.format_point(action))
 
     def _swap2_board(self, moves: list[int]) -> None:
         if len(moves) not in ANSWERS:
             raise UserError(f"SWAP2BOARD takes 0, 3 or 5 stones, not {len(moves)}.")
-        self.say(" ".join(map(self.stones.format_point, self._swap2(moves))) or "SWAP")
+        self.send(" ".join(map(self.stones.format_point, self._swap2(moves))) or "SWAP")
 
     def _swap2_step(self, step: int) -> None:
         """Steps 2 and 3 follow a `yxboard`. If we take White, a `board` asks for our move."""
@@ -231,21 +231,21 @@ class Brain:
         answer = self._swap2(moves)
         if len(answer) > 1:
             for number, move in enumerate(answer, start=len(moves) + 1):
-                self.say(f"MESSAGE SWAP2 MOVE{number} {self.stones.format_spaced(move)}")
+                self.send(f"MESSAGE SWAP2 MOVE{number} {self.stones.format_spaced(move)}")
         else:
             self._stones = self.stones.from_moves(moves, black=THEIRS if answer else OURS)
-            self.say(f"MESSAGE SWAP2 SWAP{step - 1} {'NO' if answer else 'YES'}")
+            self.send(f"MESSAGE SWAP2 SWAP{step - 1} {'NO' if answer else 'YES'}")
 
     def _swap2(self, moves: list[int]) -> tuple[int, ...]:
         """Our answer, which is also put on the board."""
         stones = self.stones.after(moves)
         with self._on_the_clock(time.monotonic()) as (searcher, budget):
             if searcher is None:
-                self.say("MESSAGE still warming up, so this answer is a guess")
+                self.send("MESSAGE still warming up, so this answer is a guess")
                 answer = () if moves else natural_stones(np.random.default_rng(), stones.board, 3)
             else:
                 answer, value = searcher.swap2(stones, budget, stop=self._reader.asks_to_stop)
-                self.say(f"MESSAGE {win_rate(value)} for White")
+                self.send(f"MESSAGE {win_rate(value)} for White")
             # Unless we have taken White, a TURN can follow only if we are Black.
             black = THEIRS if len(answer) == 1 else OURS
             self._stones = stones.from_moves([*moves, *answer], black)
@@ -264,18 +264,18 @@ class Brain:
         with self._on_the_clock(time.monotonic()) as (searcher, budget):
             search: Search = guess
             if searcher is None:
-                self.say("MESSAGE still warming up, so this answer is a guess")
+                self.send("MESSAGE still warming up, so this answer is a guess")
             else:
                 search = searcher.with_shared_budget(stones, budget, stop=self._reader.asks_to_stop)
             count = int(offers) if re.fullmatch("[0-9]", offers) else 0
             for words in Soosorv(stones, search).answer(step, moves, count):
-                self.say(f"MESSAGE SOOSORV {words}")
+                self.send(f"MESSAGE SOOSORV {words}")
 
     def _show_fouls(self) -> None:
         size, board = self.stones.size, self.stones.with_our_turn().board
         fouls = foul_points(board.reshape(-1).tolist(), size) if self.rule == "renju" else []
         points = sorted(f"{point % size:02}{point // size:02}" for point in fouls)
-        self.say(f"FORBID {''.join(points)}.")
+        self.send(f"FORBID {''.join(points)}.")
 
     def _read_board(self) -> Stones:
         lines = self._block()  # first, so that an error leaves none of it to be read as commands
@@ -293,8 +293,8 @@ class Brain:
             block.append(line)
         raise EOFError
 
-    def _say_once(self, line: str) -> None:
+    def _send_once(self, line: str) -> None:
         """Yixin-Board repeats its commands at every move."""
-        if line not in self._said:
-            self._said.add(line)
-            self.say(line)
+        if line not in self._sent:
+            self._sent.add(line)
+            self.send(line)

@@ -18,7 +18,7 @@ from azjax.interfaces.gomocup.stones import Stones
 
 # A listed move that the search has passed over gets this many simulations of its own. They all
 # share this much time, which is taken from the search.
-SIMULATIONS_A_LINE, SECONDS_FOR_LINES = 32, 0.3
+SIMULATIONS_PER_LINE, SECONDS_FOR_LINES = 32, 0.3
 
 
 class Searcher:
@@ -57,7 +57,7 @@ class Searcher:
         if options and options[0].value is None:  # It was stopped before any simulation.
             options[0] = options[0]._replace(value=thought.value)
         for rank, option in enumerate(options[1:lines], start=1):
-            is_known = option.proven or option.visits >= SIMULATIONS_A_LINE
+            is_known = option.proven or option.visits >= SIMULATIONS_PER_LINE
             if not is_known and time.monotonic() < deadline:
                 seconds = (deadline - time.monotonic()) / (min(lines, len(options)) - rank)
                 options[rank] = self._searched(turn, option, seconds, task)
@@ -96,7 +96,7 @@ class Searcher:
             value = float(status.returns[turn.state.player])
             return option._replace(value=value, proven=True)
         after = Turn(turn.seat, (*turn.moves, move), state, status.legal)
-        budget = Budget(SIMULATIONS_A_LINE, seconds)
+        budget = Budget(SIMULATIONS_PER_LINE, seconds)
         (reply,) = self.engine.think(
             dataclasses.replace(task, turns=[after], budget=budget, report=None, stop=lambda: False)
         )

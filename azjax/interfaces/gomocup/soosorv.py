@@ -15,7 +15,7 @@ from azjax.errors import UserError
 from azjax.games.gomoku.natural_moves import opening_weights
 from azjax.interfaces.gomocup.stones import Stones
 
-MOST_OFFERS = 8
+MAX_OFFERS = 8
 OPENINGS_TRIED = 8
 
 # Searches the position after these moves, with this share of the whole answer's budget.
@@ -38,11 +38,11 @@ class Soosorv:
             case 3, 3:
                 # The opponent may take either colour next, so the number should make them even.
                 fourth = self._search(moves, 0.2).action
-                values = self._worst_offers([*moves, fourth], MOST_OFFERS, 0.8)
+                values = self._worst_offers([*moves, fourth], MAX_OFFERS, 0.8)
                 return [f"MOVE4 {point(fourth)} {1 + np.abs(values).argmin()}"]
-            case 4, 4 if 1 <= offers <= MOST_OFFERS:
+            case 4, 4 if 1 <= offers <= MAX_OFFERS:
                 return [f"SWAP2 {'YES' if self._worst_offers(moves, offers, 1)[-1] > 0 else 'NO'}"]
-            case 5, 4 if 1 <= offers <= MOST_OFFERS:
+            case 5, 4 if 1 <= offers <= MAX_OFFERS:
                 offered = map(point, self._offers(moves, offers, 1))
                 return [f"MOVE5 {words}" for words in ("REFRESH", *offered, "DONE")]
             case 6, count if count > 4:

@@ -33,7 +33,7 @@ from azjax.engines.slices import StoredSlices, slices_of
 from azjax.engines.spread import MOST_CORES, Spread
 from azjax.engines.with_prover import WithProver
 from azjax.games.gomoku.game import Gomoku
-from azjax.interfaces.gomocup.limits import EngineSpec, return_free_memory
+from azjax.interfaces.gomocup.limits import EngineConfig, return_free_memory
 from azjax.search.evaluators import NoOpinion
 from azjax.search.puct import Puct
 from azjax.storage import folders
@@ -46,7 +46,7 @@ MAX_CACHE_BYTES, MIN_CACHE_FILES = 256 * 2**20, 8
 
 
 class CompiledEngine(NamedTuple):
-    """All that the brain runs, for one model and one `EngineSpec`."""
+    """All that the brain runs, for one model and one `EngineConfig`."""
 
     weights: list[np.ndarray]  # the leaves of the network's
     search: dict[str, StoredProgram]  # its steps, by name
@@ -70,20 +70,20 @@ def start_jax() -> None:
     use_cores(MOST_CORES, warn=False)
 
 
-def warm_engine(name: str, spec: ModelSpec, shape: EngineSpec) -> tuple[Gomoku, Engine]:
+def warm_engine(name: str, spec: ModelSpec, config: EngineConfig) -> tuple[Gomoku, Engine]:
     """The game and the engine of the model `name`, whose spec is `spec`, from the cache.
 
     If the cache has none that can be read, it compiles one, and stores it if it can.
     """
     if names_own_code(spec):
-        return _traced(name, shape)
-    path = cache_path(name, shape)
+        return _traced(name, config)
+    path = cache_path(name, config)
     compiled = read_compiled(path)
     if compiled is None:
-        compiled = compile_engine(name, shape)
+        compiled = compile_engine(name, config)
         with contextlib.suppress(OSError):
             write_compiled(compiled, path)
-    return _loaded(compiled, spec, shape)
+    return _loaded(compiled, spec, config)
 
 
 def names_own_code(spec: ModelSpec) -> bool:
@@ -91,12 +91,12 @@ def names_own_code(spec: ModelSpec) -> bool:
     return any(":" in code for code in spec.code.values())
 
 
-def cache_path(name: str, shape: EngineSpec) -> Path:
+def cache_path(name: str, config: EngineConfig) -> Path:
     """Named by a digest of everything that the compiled engine depends on."""
     facts = [
-        shape.game,
-        shape.nodes,
-        Spread.usual(shape.cores),
+        config.game,
+        config.nodes,
+        Spread.usual(config.cores),
         jax.local_devices()[0].device_kind,
         platform.machine(),
         np.show_config(mode="dicts")["SIMD Extensions"],
@@ -111,20 +111,20 @@ def cache_path(name: str, shape: EngineSpec) -> Path:
     return Path(cache_folder(), "brain", f"{digest.hexdigest()[:32]}.engine")
 
 
-def compile_engine(name: str, shape: EngineSpec) -> CompiledEngine:
+def compile_engine(name: str, config: EngineConfig) -> CompiledEngine:
     """Traces and compiles the model `name`. The caller has checked that it is trusted."""
     from azjax.models.model import load_model
 
     jax.config.update("jax_enable_compilation_cache", False)  # as `StoredProgram.of` needs
     # A program would hold each operation's place in the source, in memory that the tree can use.
     jax.config.update("jax_traceback_in_locations_limit", 0)
-    model = load_model(name, trust=True).for_game(shape.game)
-    game, slices = model.game, slices_of(model.search(), Spread.usual(shape.cores))
+    model = load_model(name, trust=True).for_game(config.game)
+    game, slices = model.game, slices_of(model.search(), Spread.usual(config.cores))
     state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(game.init))
     states = stack([state])
     return CompiledEngine(
         jax.device_get(jax.tree.leaves(model.weights)),
-        slices.stored(slices.place(model.weights), states, shape.nodes),
+        slices.stored(slices.place(model.weights), states, config.nodes),
         StoredProgram.of(advancing_program(game).lower(states, np.zeros(1, np.int32))),
         StoredProgram.of(jax.jit(game.arrange).lower(state.board, state.player)),
     )
@@ -163,12 +163,12 @@ def read_compiled(path: Path) -> CompiledEngine | None:
     return None
 
 
-def _traced(name: str, shape: EngineSpec) -> tuple[Gomoku, Engine]:
+def _traced(name: str, config: EngineConfig) -> tuple[Gomoku, Engine]:
     from azjax.models.model import load_model
 
     use_compilation_cache()
-    model = load_model(name, trust=True).for_game(shape.game)
-    engine, empty = model.engine(cores=shape.cores, tree_nodes=shape.nodes), model.position()
+    model = load_model(name, trust=True).for_game(config.game)
+    engine, empty = model.engine(cores=config.cores, tree_nodes=config.nodes), model.position()
     # The first use compiles, which must not be left for a move.
     model.game.with_stones(empty.board, 0, [])
     engine.think(Task([empty.turn()], Budget(1)))
@@ -176,14 +176,16 @@ def _traced(name: str, shape: EngineSpec) -> tuple[Gomoku, Engine]:
     return model.game, engine
 
 
-def _loaded(compiled: CompiledEngine, spec: ModelSpec, shape: EngineSpec) -> tuple[Gomoku, Engine]:
+def _loaded(
+    compiled: CompiledEngine, spec: ModelSpec, config: EngineConfig
+) -> tuple[Gomoku, Engine]:
     def loaded(program: StoredProgram, devices: int = 1) -> Callable[..., Any]:
         return_free_memory()
         return program.load(jax.local_devices()[:devices])
 
-    spread = Spread.usual(shape.cores)
+    spread = Spread.usual(config.cores)
     steps = {name: loaded(program, spread.devices) for name, program in compiled.search.items()}
-    game = CompiledGomoku(shape.game.size, shape.game.rule)
+    game = CompiledGomoku(config.game.size, config.game.rule)
     game.stored_advance, game.stored_arrange = loaded(compiled.advance), loaded(compiled.arrange)
     return_free_memory()
     # The network and the search's settings are in the compiled steps.
@@ -191,7 +193,7 @@ def _loaded(compiled: CompiledEngine, spec: ModelSpec, shape: EngineSpec) -> tup
     engine = PuctEngine(
         placeholder,
         compiled.weights,
-        nodes=shape.nodes,
+        nodes=config.nodes,
         spread=spread,
         slices=StoredSlices(steps, spread),
     )

@@ -61,8 +61,9 @@ def session_routes(shared: SharedModel) -> APIRouter:
             if request.move_count not in (None, len(position.moves)):
                 raise HTTPException(409, "That move is out of turn: the game has moved on.")
             action = action_at(request.x, request.y, position.game.size)
-            session.game = await engine_moved(game.changed(lambda study: study.playing(action)))
-            return session.game.answer()
+            return session.keep(
+                await engine_moved(game.changed(lambda study: study.playing(action)))
+            )
 
     @router.post("/ai_vs_ai_step")
     async def ai_vs_ai_step(request: schema.InGame) -> schema.Board:
@@ -72,8 +73,7 @@ def session_routes(shared: SharedModel) -> APIRouter:
                 raise HTTPException(409, "This is not a game between two engines.")
             if session.game.study.position.result:
                 raise UserError("the game is over.")
-            session.game = await engine_moved(session.game)
-            return session.game.answer()
+            return session.keep(await engine_moved(session.game))
 
     @router.post("/state")
     async def state(request: schema.InGame) -> schema.Board:
@@ -86,16 +86,14 @@ def session_routes(shared: SharedModel) -> APIRouter:
     async def undo(request: schema.InGame) -> schema.Board:
         """Takes back a move; against the engine, its reply too."""
         with sessions.lock(request.client_session_id) as session:
-            session.game = session.game.changed(Study.taken_back)
-            return session.game.answer()
+            return session.keep(session.game.changed(Study.taken_back))
 
     @router.post("/hint")
     async def hint(request: schema.Search) -> schema.Board:
         """The position, with the engine's candidates."""
         with sessions.lock(request.client_session_id) as session:
             analysis = await shared.analyse(session.game.study.position, request.n_simulations)
-            session.game = session.game.rated(analysis)
-            return session.game.answer(analysis)
+            return session.keep(session.game.rated(analysis), analysis)
 
     @router.post("/play_on")
     async def play_on(request: schema.Players) -> schema.Board:
@@ -105,8 +103,7 @@ def session_routes(shared: SharedModel) -> APIRouter:
             reopened = dataclasses.replace(study.record, result=None)
             game = await started(with_game(reopened, study.position.record.moves), request)
             rates = {**game.win_rates, **session.game.win_rates}
-            session.game = dataclasses.replace(game, win_rates=rates).rated()
-            return session.game.answer()
+            return session.keep(dataclasses.replace(game, win_rates=rates).rated())
 
     @router.post("/load")
     async def load(request: schema.Load) -> schema.Board:
@@ -125,8 +122,7 @@ def session_routes(shared: SharedModel) -> APIRouter:
             game = session.game
             if game.players.game_mode != "analysis":
                 raise HTTPException(409, "Only a game in analysis can be stepped through.")
-            session.game = game.showing(game.end.up_to(request.move_count).record.moves)
-            return session.game.answer()
+            return session.keep(game.showing(game.end.up_to(request.move_count).record.moves))
 
     @router.post("/review")
     async def review(request: schema.Search) -> schema.Board:
@@ -135,8 +131,7 @@ def session_routes(shared: SharedModel) -> APIRouter:
             found = await shared.review(session.game.end, request.n_simulations)
             mistakes = [schema.Mistake.of(move) for move in found.mistakes]
             game = session.game.rated(*found.analyses)
-            session.game = dataclasses.replace(game, mistakes=mistakes)
-            return session.game.answer()
+            return session.keep(dataclasses.replace(game, mistakes=mistakes))
 
     return router
 

@@ -122,6 +122,11 @@ class Session:
     used: float  # when, by the store's clock
     idle: asyncio.Event = dataclasses.field(default_factory=asyncio.Event)
 
+    def keep(self, game: SessionGame, analysis: Analysis | None = None) -> schema.Board:
+        """Makes this the session's game, and gives the answer that shows it."""
+        self.game = game
+        return game.answer(analysis)
+
 
 class SessionStore:
     """Sessions by id, which expire. It is used from the event loop alone."""
