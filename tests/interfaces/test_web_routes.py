@@ -169,6 +169,13 @@ def test_a_session_extends_and_cuts_a_loaded_game_at_its_end_whatever_its_result
     assert other["main_line"] == other["moves"] and "RE[" not in other["sgf"]
 
 
+def test_a_session_that_plays_on_keeps_only_a_result_that_the_board_shows(post):
+    post("/load", text=GAME["sgf"])
+    assert post("/play_on", human_color="white")["result"] is None
+    post("/load", text="a1 a2 b1 b2 c1 c2 d1 d2 e1")
+    assert post("/play_on", human_color="white")["result"] == "black won by a five"
+
+
 def test_a_sessions_try_away_from_the_end_leaves_the_game_as_it_was(post):
     post("/load", text=GAME["sgf"])
     reviewed = post("/review")
