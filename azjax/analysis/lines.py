@@ -13,7 +13,7 @@ from azjax.records.variations import END_OF_GAME, main_line, moves_to, whole_tre
 
 # SGF has one result, the main line's. Another line's is a paragraph of its last comment.
 _RESULT = "Result: "
-REMEMBERED_POSITIONS = 8192
+CACHED_POSITIONS = 8192
 
 
 def position_at(record: Record, node: int) -> Position:
@@ -71,10 +71,12 @@ def noted_result(comment: str) -> str | None:
 
 
 def paragraphs(record: Record, node: int) -> list[str]:
+    """Those of a node's comment."""
     return [part for part in whole_tree(record)[node].text("C").split("\n\n") if part]
 
 
 def with_paragraphs(record: Record, node: int, parts: list[str]) -> Record:
+    """With these as a node's comment; with none, without a comment."""
     return with_property(record, node, "C", *(["\n\n".join(parts)] if parts else []))
 
 
@@ -92,6 +94,6 @@ def _start(record: Record) -> Position:
     return Position(record)
 
 
-@functools.lru_cache(maxsize=REMEMBERED_POSITIONS)
+@functools.lru_cache(maxsize=CACHED_POSITIONS)
 def _after(position: Position, action: int) -> Position:
     return position.play([action])

@@ -1,25 +1,32 @@
-"""A review of a game: what each move cost its player."""
+"""A review of a game: what each move cost its player, and that as notes in its record."""
 
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from azjax.analysis.annotating import annotated
-from azjax.analysis.findings import Analysis
+from azjax.analysis.analysing import SHOWN, Analysis
+from azjax.analysis.lines import paragraphs, with_paragraphs
 from azjax.analysis.position import Position
-from azjax.drawing.diagrams import win_graph
+from azjax.drawing.pictures import win_graph
 from azjax.drawing.svg import Picture, caption, table, tiled
 from azjax.drawing.text import text_graph, text_table
 from azjax.errors import UserError
+from azjax.records.record import Record
+from azjax.records.variations import add_variation, main_line, whole_tree, with_property
 from azjax.records.writing import check_destination, write_records
 
 # A smaller drop in the chance of winning is within the noise of a search.
 MISTAKE = 0.1
-SHOWN = 8
+# A loss from which a move is marked as very bad.
+BLUNDER = 0.3
+_CHANCE, _CHOICE = "Black's chance of winning:", "The engine's choice."
+_MOVE_MARKS = ("BM", "DO", "IT", "TE")  # SGF allows a move one of these
 
 
 class ReviewedMove(NamedTuple):
+    """A move of the game, beside the one that the search prefers."""
+
     number: int
     player: str
     move: str
@@ -32,17 +39,19 @@ class ReviewedMove(NamedTuple):
 
     @property
     def is_mistake(self) -> bool:
+        """Whether it gave away at least `MISTAKE` of the chance of winning."""
         return self.loss >= MISTAKE
 
     @property
     def advice(self) -> str:
+        """What was better, in words."""
         if self.missed_win:
             return f"missed a win: {' '.join(self.line)}"
         return f"better: {self.best}" + ", a proven win" * self.best_wins
 
 
 def positions_to_search(game: Position) -> list[Position]:
-    """The one after each move is among them, so every move played gets a full search."""
+    """The position after each number of moves from 0, but for one where the game is over."""
     if not game.moves:
         raise UserError("this game has no moves to review; analyse its position instead.")
     return [game.up_to(move) for move in range(len(game.moves) + (not game.result))]
@@ -63,6 +72,7 @@ class Review:
 
     @property
     def moves(self) -> list[ReviewedMove]:
+        """Each move of the game, in order."""
         rates, proven = self.win_rates, [*(analysis.proven for analysis in self.analyses), True]
         moves = []
         for number, (move, before) in enumerate(
@@ -105,6 +115,7 @@ class Review:
         return found
 
     def to_dict(self) -> dict[str, Any]:
+        """As `azjax analyze --review --json` prints it, but for the rules."""
         return {
             "result": self.game.record.result,
             "win_rates": self.win_rates,
@@ -120,6 +131,7 @@ class Review:
         write_records([annotated(self.game.record, self)], path)
 
     def picture(self) -> Picture:
+        """The last position, the graph of Black's chances, and the worst mistakes."""
         rows = [
             [cell if len(cell) < 36 else f"{cell[:35].rpartition(' ')[0]} …" for cell in row]
             for row in self._rows()
@@ -130,6 +142,7 @@ class Review:
         return tiled([[self.game.picture(), tiled([[graph], [below]])]])
 
     def summary(self) -> str:
+        """The graph of Black's chances, and the worst mistakes, as text."""
         listing = text_table(self._rows()) if self.mistakes else "No mistakes were found."
         lines = ["Black's chance of winning, after each move:", text_graph(self.win_rates), listing]
         if lost := self.lost_at:
@@ -152,6 +165,44 @@ class Review:
 
 
 def require_sgf_destination(path: Path) -> None:
+    """Raises `UserError` unless a new `.sgf` file can be written there."""
     if path.suffix.lower() != ".sgf":
         raise UserError(f"only SGF can hold a review's comments; end {path} in .sgf.")
     check_destination(path)
+
+
+def annotated(record: Record, review: Review) -> Record:
+    """The record with a comment on each move, and the engine's line beside each mistake.
+
+    All that the record held stays, but for an earlier review's comments and win rates.
+    """
+    if review.game.record.moves != record.moves:
+        raise UserError("this review is of other moves than the record's; review the record.")
+    nodes = main_line(record)
+    for node, rate in zip(nodes, review.win_rates, strict=True):
+        # Sabaki draws its graph from this property: Black's chance, in percent.
+        record = with_property(record, node, "SBKV", f"{100 * rate:.2f}")
+    for move in review.moves:
+        comment = f"{_CHANCE} {move.win_rate:.0%}."
+        if move.is_mistake:
+            comment += f" This loses {move.loss:.0%}; {move.advice}."
+            line = review.game.notation.parse_moves(" ".join(move.line))
+            record = _with_better_line(record, nodes[move.number - 1], line)
+            if not whole_tree(record)[nodes[move.number]].has(_MOVE_MARKS):
+                emphasis = "2" if move.loss >= BLUNDER else "1"
+                record = with_property(record, nodes[move.number], "BM", emphasis)
+        record = _with_comment(record, nodes[move.number], comment)
+    return record
+
+
+def _with_better_line(record: Record, before: int, line: list[int]) -> Record:
+    first, *rest = line
+    record, node = add_variation(record, before, [first])
+    record, _ = add_variation(record, node, rest)
+    return _with_comment(record, node, _CHOICE)
+
+
+def _with_comment(record: Record, node: int, comment: str) -> Record:
+    """Below the node's own comment, as a paragraph."""
+    kept = [part for part in paragraphs(record, node) if not part.startswith((_CHANCE, _CHOICE))]
+    return with_paragraphs(record, node, [*kept, comment])

@@ -13,7 +13,7 @@ import numpy as np
 from azjax.analysis.position import Position
 from azjax.config.settings import GameConfig
 from azjax.core.compiling import compiled, default_device
-from azjax.drawing.board import Mark
+from azjax.drawing.pictures import Mark
 from azjax.drawing.svg import Picture, caption, tiled
 from azjax.errors import UserError
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
@@ -35,6 +35,7 @@ class Solution:
     nodes: int  # how much work it took
 
     def to_dict(self) -> dict[str, Any]:
+        """As `azjax solve --json` prints it, but for the rules."""
         return {
             "to_play": self.position.to_play,
             "result": self.result,
@@ -45,6 +46,7 @@ class Solution:
         }
 
     def summary(self) -> str:
+        """The result and its line, as text."""
         lines = [self._verdict]
         if self.line:
             lines.append(" ".join(self.line))
@@ -77,12 +79,9 @@ class Solution:
         return f"{mover}: {verb} in {counted(self.plies, 'ply', 'plies')}"
 
 
-def can_solve(game: GameConfig) -> bool:
-    return game.name == "gomoku" and not game.max_stones
-
-
 def require_solvable(game: GameConfig) -> None:
-    if not can_solve(game):
+    """Raises `UserError` for a game that the prover does not know."""
+    if game.name != "gomoku" or game.max_stones:
         raise UserError("only Gomoku without max_stones can be solved; analyse this game instead.")
 
 
@@ -95,9 +94,13 @@ def solve(
     stop: Callable[[], bool] = lambda: False,
     shorten: bool = True,
 ) -> Solution:
-    """Looks for a forced win or loss. The arguments are those of `prove`.
+    """Looks for a forced win or loss.
 
-    With neither `nodes` nor `seconds`, it takes up to `DEFAULT_SECONDS`.
+    Args:
+        guide: orders the prover's moves, as `network_guide` does. It cannot make a proof wrong.
+        nodes, seconds: the limits. With neither, it takes up to `DEFAULT_SECONDS`.
+        stop: is asked often, and ends the search when it returns True.
+        shorten: having found a proof, go on to look for a shorter one.
 
     >>> solve(Position("h8 a1 i8 a15 j8 o1"), nodes=1000).plies
     3

@@ -14,9 +14,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from azjax.analysis import lines
-from azjax.analysis.annotating import annotated
 from azjax.analysis.position import Position
-from azjax.analysis.review import Review
+from azjax.analysis.review import Review, annotated
 from azjax.engines.levels import LevelName
 from azjax.errors import UserError
 from azjax.records.record import COLOURS, Record
@@ -37,6 +36,8 @@ _PLAYED_ON = "Played on from here by"
 
 
 class Seat(NamedTuple):
+    """A person, or an engine and its strength."""
+
     name: str
     level: LevelName | None = None  # an engine's; None for a person
     simulations: int | None = None  # instead of the level's own
@@ -47,6 +48,8 @@ Seats = tuple[Seat, Seat]  # Black's, and White's
 
 @dataclasses.dataclass(frozen=True)
 class Study:
+    """It never changes: each method gives a new one. Nodes are those of `whole_tree(record)`."""
+
     record: Record
     node: int  # on show
     origin: Origin = "opened"
@@ -63,6 +66,7 @@ class Study:
 
     @property
     def position(self) -> Position:
+        """The one on show."""
         return lines.position_at(self.record, self.node)
 
     @property
@@ -89,7 +93,14 @@ class Study:
         due = self.due
         return None if self.seats is None or due is None else self.seats[due]
 
+    @property
+    def engine_due(self) -> Seat | None:
+        """The seat that is to act, if an engine has it."""
+        seat = self.seat_due
+        return seat if seat and seat.level else None
+
     def at(self, node: int) -> "Study":
+        """Showing this node."""
         return dataclasses.replace(self, node=node)
 
     def back(self) -> "Study":
@@ -128,6 +139,7 @@ class Study:
         return dataclasses.replace(self, record=record, node=self.back().node, head=head)
 
     def commented(self, text: str) -> "Study":
+        """With this comment on the node on show, in place of its own."""
         parts = [text.strip()] if text.strip() else []
         return dataclasses.replace(
             self, record=lines.with_paragraphs(self.record, self.node, parts)

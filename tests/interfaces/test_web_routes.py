@@ -5,10 +5,12 @@ import json
 
 import httpx
 import pytest
+from fastapi import Response
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
-from azjax.interfaces.web.hosts import is_allowed
+from azjax.interfaces.web.hosts import HostCheck
 from azjax.interfaces.web.schema import MAX_STUDY_BODY_BYTES
 from azjax.interfaces.web.shared_model import MAX_DEEP_SEARCHES
 from tests.helpers import wait_until
@@ -46,10 +48,16 @@ def client(server):
         ("x.lab.example", ["*.lab.example"], True),
         ("xlab.example", ["*.lab.example"], False),
         ("other.example", ["*"], True),
+        ("127.0.0.2:8080", [], True),
+        ("Lab.example.:80", ["lab.example"], True),
+        ("[2001:db8::1]:80", ["[2001:db8::1]"], True),
+        ("lab.example", ["www.lab.example"], False),
+        ("lab.example", ["*lab.example", "l*.example"], False),
     ],
 )
 def test_which_hosts_are_answered(header, allowed, is_let_in):
-    assert is_allowed(header, allowed) == is_let_in
+    client = TestClient(HostCheck(Response(), allowed))  # in this process, with no socket
+    assert client.get("/", headers={"Host": header}).status_code == (200 if is_let_in else 403)
 
 
 def test_another_hosts_request_is_refused_with_the_way_out(client):
@@ -159,6 +167,13 @@ def test_a_session_extends_and_cuts_a_loaded_game_at_its_end_whatever_its_result
     assert len(post("/undo")["main_line"]) == 8
     other = post("/make_move", x=0, y=0)
     assert other["main_line"] == other["moves"] and "RE[" not in other["sgf"]
+
+
+def test_a_session_that_plays_on_keeps_only_a_result_that_the_board_shows(post):
+    post("/load", text=GAME["sgf"])
+    assert post("/play_on", human_color="white")["result"] is None
+    post("/load", text="a1 a2 b1 b2 c1 c2 d1 d2 e1")
+    assert post("/play_on", human_color="white")["result"] == "black won by a five"
 
 
 def test_a_sessions_try_away_from_the_end_leaves_the_game_as_it_was(post):

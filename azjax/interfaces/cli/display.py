@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from azjax.drawing.text import printable
-from azjax.interfaces.cli.terminal import console, progress_bar, tell
+from azjax.interfaces.cli.terminal import console, echo_stderr, progress_bar
 from azjax.runs.request import Request
 from azjax.runs.runner import Watcher
 from azjax.storage.run import Metrics
@@ -43,7 +43,7 @@ class Display(Watcher):
         self.began, self.last = time.monotonic(), {"seconds": 0, "positions": 0}
 
     def note(self, text: str) -> None:
-        tell(text)
+        echo_stderr(text)
 
     def devices(self, text: str) -> None:
         self.output.print(text)
@@ -86,6 +86,7 @@ class Display(Watcher):
 
 
 def format_line(metrics: Metrics, speed: float, columns: dict[str, tuple[str, str]]) -> str:
+    """An iteration's row. `speed` is in positions a second, and `columns` is part of `COLUMNS`."""
     minutes, seconds = divmod(round(metrics["seconds"]), 60)
     line = f"{metrics['iteration']:9}{minutes:>5}:{seconds:02}{speed:13.{0 if speed >= 10 else 2}f}"
     for heading, (key, form) in columns.items():
@@ -103,6 +104,7 @@ def format_line(metrics: Metrics, speed: float, columns: dict[str, tuple[str, st
 
 @contextlib.contextmanager
 def displaying(request: Request) -> Iterator[Display]:
+    """A run's display, whose bar shows until the end of the block."""
     display = Display(request)
     with display.bar:
         yield display

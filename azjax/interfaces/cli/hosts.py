@@ -10,26 +10,18 @@ import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.synchronize import Event
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 import typer
 
 from azjax.core.cores import use_cores
 from azjax.errors import UserError
-from azjax.interfaces.cli.stray_errors import handle_stray_errors
-from azjax.interfaces.cli.terminal import reporting_errors, start_jax, tell
+from azjax.interfaces.cli.signals import handle_stray_errors
+from azjax.interfaces.cli.terminal import echo_stderr, reporting_errors, start_jax
 from azjax.runs.cluster import Cluster
 from azjax.runs.runner import Stop, ending_signals
 from azjax.storage.model_zip import remove_unpacked
 
-DistributedOption = Annotated[
-    bool, typer.Option("--distributed", help="Find the other processes, under SLURM or on a pod.")
-]
-CoordinatorOption = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="Where process 0 listens for the others.")
-]
-ProcessesOption = Annotated[int | None, typer.Option(min=1, help="How many processes there are.")]
-ProcessIdOption = Annotated[int | None, typer.Option(min=0, help="Which this is, from 0.")]
 PEER_LOST = 75  # EX_TEMPFAIL
 
 
@@ -58,6 +50,11 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
 
     In a cluster the work runs in a child. When a peer dies JAX aborts, and only a parent is left
     to say what happened.
+
+    Args:
+        cluster: None for a single process.
+        work: returns the exit status. In a cluster it is pickled.
+        cores: the most CPU cores to use.
     """
     if cluster is None:
         use_cores(cores)
@@ -72,27 +69,28 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
     child.join()
     status = child.exitcode or 0
     if status in (PEER_LOST, -signal.SIGABRT) and has_worked.is_set():
-        tell(
+        echo_stderr(
             "Error: another process has died or cannot be reached; start them all again with the "
             "same commands, and they go on from the last save."
         )
         status = PEER_LOST
     elif status in (PEER_LOST, -signal.SIGABRT):
-        tell(
+        echo_stderr(
             "Error: the processes never worked together; check that each has started, and that "
             "they can reach each other and the coordinator."
         )
         status = 1
     elif status < 0:
-        tell(
+        echo_stderr(
             f"Error: process ended by signal {-status}; the same commands go on from the last save."
         )
     raise typer.Exit(128 - status if status < 0 else status)
 
 
 def leave_if_abandoned(stop: Stop) -> None:
+    """Ends the process at once if a step was given up, since XLA is still computing it."""
     if stop.abandoned:
-        _leave(stop.status)
+        _exit(stop.status)
 
 
 def _work_with(
@@ -114,10 +112,10 @@ def _work_with(
         if is_done.is_set():
             return
         if failure and not has_failed.is_set():
-            tell(f"Error: process {failure.process} has failed: {failure.cause}")
+            echo_stderr(f"Error: process {failure.process} has failed: {failure.cause}")
         # The coordinator ends with process 0, and the others must have had its answer by then.
         time.sleep(1)
-        _leave(failure.status if failure else PEER_LOST)
+        _exit(failure.status if failure else PEER_LOST)
 
     threading.Thread(target=end_at_an_alarm, daemon=True).start()
     try:
@@ -135,13 +133,13 @@ def _work_with(
             traceback.print_exc()
             alarm.sound_alarm(1, f"{type(error).__name__}: {error}")
         time.sleep(2 * alarm.ANSWER_SECONDS)  # until `end_at_an_alarm` ends the process
-        _leave(PEER_LOST)
+        _exit(PEER_LOST)
     is_done.set()
     jax.distributed.shutdown()
-    _leave(status)
+    _exit(status)
 
 
-def _leave(status: int) -> NoReturn:
+def _exit(status: int) -> NoReturn:
     """A usual exit would wait for the other processes, or for a step that was given up."""
     sys.stdout.flush()
     remove_unpacked()

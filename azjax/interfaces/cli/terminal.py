@@ -1,15 +1,13 @@
-"""What the commands share: their common options, and how they talk to a terminal."""
+"""How a command talks to its terminal: lines, errors, notes and progress."""
 
 import contextlib
 import errno
+import io
 import json
-import logging
 import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -19,45 +17,7 @@ from azjax.core.accelerators import idle_gpu_advice, take_memory_as_needed
 from azjax.core.cores import use_cores
 from azjax.drawing.text import printable
 from azjax.errors import UserError
-from azjax.interfaces.cli.endings import noting
-
-MAX_SECONDS = 86_400
-
-GameOption = Annotated[
-    str | None, typer.Option("--game", help="gomoku, amazons, a pgx game, or module:name.")
-]
-SizeOption = Annotated[int | None, typer.Option(help="The board's side.")]
-RuleOption = Annotated[str | None, typer.Option(help="freestyle, standard or renju.")]
-SaveOption = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A new .sgf, .psq, .txt or .zip file for the games."),
-]
-OpeningOption = Annotated[
-    str | None, typer.Option(metavar="swap2", help="The players make the opening, by this rule.")
-]
-NumberOption = Annotated[int | None, typer.Option(min=1, help="Which game of the file.")]
-MinutesOption = Annotated[float | None, typer.Option(help="Stop after this long in this call.")]
-CoresOption = Annotated[
-    int | None, typer.Option(min=1, help="Use at most this many CPU cores; by default, all.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
-SetOption = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
-]
-DataOption = Annotated[
-    Path | None,
-    typer.Option("--data", metavar="PATH", help="Learn from a data set or game records."),
-]
-MODEL_HELP = "A model, a run, or RUN@ITERATION; by default, the shipped one for the rule."
-ModelOption = Annotated[str | None, typer.Option("--model", help=MODEL_HELP)]
-TrustOption = Annotated[
-    bool, typer.Option("--trust", help="Import the code that a stored model or run names.")
-]
-
-
-def check_seconds(seconds: float | None) -> None:
-    if seconds is not None and not 0 < seconds <= MAX_SECONDS:
-        raise UserError(f"--seconds should be above 0 and at most {MAX_SECONDS}, not {seconds:g}.")
+from azjax.interfaces.cli.signals import deferring
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -65,48 +25,56 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def say(text: str) -> None:
+def read_input_as_utf8() -> None:
+    """Whatever the locale. A byte order mark is dropped, and bad bytes raise nothing."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+
+
+def echo(text: str) -> None:
     """One line on standard output."""
     print(printable(text), flush=True)
 
 
-def tell(text: str) -> None:
+def echo_stderr(text: str) -> None:
     """One line on standard error."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def tell_error(error: UserError) -> None:
-    tell(f"Error: {error.worded(_flag)}")
+def echo_error(error: UserError) -> None:
+    """With its argument spelt as a flag."""
+    echo_stderr(f"Error: {error.worded(_flag)}")
 
 
 def _flag(argument: str) -> str:
     return "--from" if argument == "fork" else f"--{argument.replace('_', '-')}"
 
 
-def print_json(data: Any) -> None:
+def print_json(data: object) -> None:
+    """One line on standard output. JSON has no NaN, so one raises `ValueError`."""
     print(json.dumps(data, allow_nan=False))
 
 
 @contextlib.contextmanager
 def reporting_errors() -> Iterator[None]:
     """Turns a user's mistake into one line and an exit status, and warnings into notes."""
-    warnings.showwarning = lambda message, *_, **__: tell(f"Note: {message}")
+    warnings.showwarning = lambda message, *_, **__: echo_stderr(f"Note: {message}")
     try:
         yield
     except typer.TyperException as error:
         reason = error.format_message() if hasattr(error, "format_message") else str(error)
         reason = reason.replace("Value error, ", "")
-        tell(f"Error: {reason.rstrip('.')}; see --help.")
+        echo_stderr(f"Error: {reason.rstrip('.')}; see --help.")
         sys.exit(2)
     except UserError as error:
-        tell_error(error)
+        echo_error(error)
         sys.exit(2)
     except OSError as error:
         file, reason = error.filename or "a file", error.strerror or str(error)
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            tell(f"Error: cannot write {file}: {reason}; free some space, and try again.")
+            echo_stderr(f"Error: cannot write {file}: {reason}; free some space, and try again.")
         else:
-            tell(f"Error: cannot use {file}: {reason}.")
+            echo_stderr(f"Error: cannot use {file}: {reason}.")
         sys.exit(1)
 
 
@@ -115,12 +83,10 @@ def start_jax(cores: int | None = None) -> None:
     from azjax.core.compiling import use_compilation_cache
 
     use_compilation_cache()
-    # JAX's own warning about an idle GPU does not say what to install.
-    logging.getLogger("jax._src.xla_bridge").addFilter(lambda r: "NVIDIA GPU" not in str(r.msg))
     take_memory_as_needed()  # A command that trains has started JAX already.
     use_cores(cores, warn=False)
     if advice := idle_gpu_advice():
-        tell(f"Note: {advice}")
+        echo_stderr(f"Note: {advice}")
 
 
 def progress_bar(output: Console) -> Progress:
@@ -148,7 +114,7 @@ def showing_progress(description: str) -> Iterator[Callable[[float], None]]:
 
 
 @contextlib.contextmanager
-def noting_ctrl_c() -> Iterator[Callable[[], bool]]:
+def deferring_ctrl_c() -> Iterator[Callable[[], bool]]:
     """Within the block Ctrl-C ends nothing, and the function says whether it has come."""
-    with noting(signal.SIGINT) as came:
+    with deferring(signal.SIGINT) as came:
         yield lambda: bool(came)

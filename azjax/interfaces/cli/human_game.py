@@ -11,7 +11,9 @@ from azjax.records.variations import main_line, with_property
 
 
 @dataclasses.dataclass(frozen=True)
-class PersonGame:
+class HumanGame:
+    """It never changes: each method gives a new one, so undo and redo keep the old."""
+
     position: Position
     person: int  # their player; until swap2 has settled that, 0 if they open
     in_swap2: bool = False
@@ -21,10 +23,12 @@ class PersonGame:
 
     @property
     def stones(self) -> int:
+        """How many moves have been played."""
         return len(self.position.record.moves)
 
     @property
     def colour(self) -> Result:
+        """The person's."""
         return self.position.colours[self.person]
 
     @property
@@ -43,10 +47,11 @@ class PersonGame:
         score = self.position.score if self.position.result else None
         return abs(score) if score else None
 
-    def at(self, position: Position) -> "PersonGame":
+    def at(self, position: Position) -> "HumanGame":
+        """The same players, in another position."""
         return dataclasses.replace(self, position=position, resigned=False)
 
-    def after_swap2(self, stones: tuple[int, ...], choice: Choice | None) -> "PersonGame":
+    def after_swap2(self, stones: tuple[int, ...], choice: Choice | None) -> "HumanGame":
         """After either player's step: these stones, and the choice of colours if one is made."""
         game = self.at(self.position.play(stones))
         if choice is None:
@@ -54,11 +59,11 @@ class PersonGame:
         person = self.person if choice.opener == "black" else 1 - self.person
         return dataclasses.replace(game, person=person, in_swap2=False, choice=choice)
 
-    def with_sides_changed(self) -> "PersonGame":
+    def with_sides_changed(self) -> "HumanGame":
         changes = tuple(sorted(set(self.side_changes) ^ {self.stones}))
         return dataclasses.replace(self, person=1 - self.person, side_changes=changes)
 
-    def undone(self) -> "PersonGame":
+    def undone(self) -> "HumanGame":
         """Before the person's resignation, or their last turn since the colours were settled."""
         if self.resigned:
             return self.at(self.position)
@@ -71,6 +76,7 @@ class PersonGame:
         return dataclasses.replace(self.at(earlier), side_changes=changes)
 
     def record(self, engine_name: str) -> Record:
+        """The game so far, in which the engine has this name."""
         players = ("person", engine_name) if self.colour == "black" else (engine_name, "person")
         record = dataclasses.replace(
             self.position.record.bare(),

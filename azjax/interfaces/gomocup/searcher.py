@@ -18,10 +18,12 @@ from azjax.interfaces.gomocup.stones import Stones
 
 # A listed move that the search has passed over gets this many simulations of its own. They all
 # share this much time, which is taken from the search.
-SIMULATIONS_A_LINE, SECONDS_FOR_LINES = 32, 0.3
+SIMULATIONS_PER_LINE, SECONDS_FOR_LINES = 32, 0.3
 
 
-class Thinker:
+class Searcher:
+    """Turns the brain's `Stones` into tasks for an engine that plays `game`."""
+
     def __init__(self, game: Gomoku, engine: Engine) -> None:
         self.game, self.engine = game, engine
 
@@ -34,7 +36,13 @@ class Thinker:
         report: Callable[[Thought], None],
         lines: int = 0,
     ) -> Thought:
-        """The best `lines` of its options all have a value, as far as the time allows."""
+        """Searches the position, on our turn.
+
+        Args:
+            stop: is asked often, and ends the search when it returns True.
+            report: gets the result so far, as the search goes on.
+            lines: this many of the best options all get a value, as far as the time allows.
+        """
         reserved = min(SECONDS_FOR_LINES, (budget.seconds or 0) / 4) if lines > 1 else 0
         turn = self._turn(stones)
         task = Task(
@@ -49,7 +57,7 @@ class Thinker:
         if options and options[0].value is None:  # It was stopped before any simulation.
             options[0] = options[0]._replace(value=thought.value)
         for rank, option in enumerate(options[1:lines], start=1):
-            is_known = option.proven or option.visits >= SIMULATIONS_A_LINE
+            is_known = option.proven or option.visits >= SIMULATIONS_PER_LINE
             if not is_known and time.monotonic() < deadline:
                 seconds = (deadline - time.monotonic()) / (min(lines, len(options)) - rank)
                 options[rank] = self._searched(turn, option, seconds, task)
@@ -59,7 +67,9 @@ class Thinker:
         """Its random choices have no seed, so that each game gets another opening."""
         return answer_swap2(self.game, self.engine, Task([self._turn(stones)], budget, stop=stop))
 
-    def sharing(self, stones: Stones, budget: Budget, *, stop: Callable[[], bool]) -> Search:
+    def with_shared_budget(
+        self, stones: Stones, budget: Budget, *, stop: Callable[[], bool]
+    ) -> Search:
         """For several searches on the board of `stones`, which have the one budget between them."""
         seconds = budget.seconds or 0
         deadline = time.monotonic() + seconds
@@ -86,7 +96,7 @@ class Thinker:
             value = float(status.returns[turn.state.player])
             return option._replace(value=value, proven=True)
         after = Turn(turn.seat, (*turn.moves, move), state, status.legal)
-        budget = Budget(SIMULATIONS_A_LINE, seconds)
+        budget = Budget(SIMULATIONS_PER_LINE, seconds)
         (reply,) = self.engine.think(
             dataclasses.replace(task, turns=[after], budget=budget, report=None, stop=lambda: False)
         )

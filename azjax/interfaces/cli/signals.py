@@ -9,6 +9,7 @@ import contextlib
 import errno
 import io
 import itertools
+import logging
 import os
 import signal
 import sys
@@ -21,11 +22,14 @@ from azjax.runs.runner import ending_signals
 
 RESEND_SECONDS = 0.05
 # A user's own module may never finish loading.
-MOST_SECONDS_FOR_IMPORTS = 20
+MAX_IMPORT_SECONDS = 20
 
 
-def end_by_exceptions() -> None:
-    """For the command's own process, since it replaces handlers that the whole process shares."""
+def install_signal_handlers() -> None:
+    """Ctrl-C then raises `KeyboardInterrupt`, and the others `SystemExit(128 + number)`.
+
+    It is for the command's own process, since it replaces handlers that the whole process shares.
+    """
     delays = itertools.count()
 
     def end(number: int, frame: FrameType | None) -> None:
@@ -33,7 +37,7 @@ def end_by_exceptions() -> None:
         if number != signal.SIGINT and _is_ending(sys.exception()):
             return
         # An exception inside a compiled module's start-up, such as jaxlib's, aborts the process.
-        if _is_importing(frame) and next(delays) * RESEND_SECONDS < MOST_SECONDS_FOR_IMPORTS:
+        if _is_importing(frame) and next(delays) * RESEND_SECONDS < MAX_IMPORT_SECONDS:
             resend(number)
         else:
             raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
@@ -44,8 +48,8 @@ def end_by_exceptions() -> None:
 
 
 @contextlib.contextmanager
-def leaving_early_after_a_signal() -> Iterator[None]:
-    """Then the process ends after its exit handlers, and before Python is taken down.
+def exiting_fast_after_a_signal() -> Iterator[None]:
+    """If a signal ends the block, exits after the exit handlers, without Python's own shutdown.
 
     XLA's threads may still be at work, and would abort the process when they find Python gone.
     """
@@ -60,14 +64,14 @@ def leaving_early_after_a_signal() -> Iterator[None]:
 
 
 def resend(number: int) -> None:
-    """A moment later, when the main thread has gone on."""
+    """Raises the signal again a moment later, when the main thread has gone on."""
     timer = threading.Timer(RESEND_SECONDS, _thread.interrupt_main, [number])
     timer.daemon = True
     timer.start()
 
 
 @contextlib.contextmanager
-def noting(*numbers: int) -> Iterator[list[int]]:
+def deferring(*numbers: int) -> Iterator[list[int]]:
     """Within the block these signals end nothing, and the list holds those that have come."""
     came: list[int] = []
     with contextlib.ExitStack() as restore:
@@ -80,7 +84,7 @@ def noting(*numbers: int) -> Iterator[list[int]]:
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
     """A signal that would end the command waits for the end of the block."""
-    with noting(signal.SIGINT, *ending_signals()) as came:
+    with deferring(signal.SIGINT, *ending_signals()) as came:
         yield
     if came:
         signal.raise_signal(came[0])
@@ -89,10 +93,10 @@ def uninterrupted() -> Iterator[None]:
 def guard_output() -> None:
     """From here on, printing cannot fail for want of a reader."""
     if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stderr, io.TextIOWrapper):
-        sys.stdout, sys.stderr = _Output(sys.stdout), _Output(sys.stderr)
+        sys.stdout, sys.stderr = _GuardedOutput(sys.stdout), _GuardedOutput(sys.stderr)
 
 
-class _Output(io.TextIOWrapper):
+class _GuardedOutput(io.TextIOWrapper):
     """Once nobody reads it, what is written is dropped. A closed pipe then counts as SIGTERM."""
 
     def __init__(self, stream: io.TextIOWrapper) -> None:
@@ -129,3 +133,22 @@ def _is_ending(error: BaseException | None) -> bool:
 def _is_importing(frame: FrameType | None) -> bool:
     files = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
     return "<frozen importlib._bootstrap>" in files
+
+
+def handle_stray_errors() -> None:
+    """For the command's own process, since it replaces hooks that the whole process shares."""
+    sys.unraisablehook = _handle_unraisable
+    # A save that fails raises its error. orbax and its event loop would log it too, at length.
+    for name in ("absl", "asyncio"):
+        logging.getLogger(name).addFilter(lambda record: record.levelno < logging.ERROR)
+
+
+def _handle_unraisable(stray: "sys.UnraisableHookArgs") -> None:
+    """An exception inside a library's callback, which Python would print and then forget."""
+    error = stray.exc_value
+    if isinstance(error, KeyboardInterrupt):  # as when it lands in JAX's garbage-collection hook
+        resend(signal.SIGINT)
+    elif isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > 128:
+        resend(error.code - 128)
+    elif str(error) != "Event loop is closed":  # A failed save would print hundreds of these.
+        sys.__unraisablehook__(stray)
