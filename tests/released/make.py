@@ -1,44 +1,49 @@
-"""Writes `stores.tar.xz` and `offered.json`, which record what release 0.1.0 stored and offered.
+"""Writes `stores-VERSION.tar.xz`: what a release stored, and what it computed from that.
 
     PYTHONPATH=COPY_OF_THE_RELEASE python tests/released/make.py
 
-The release is commit fcc7ef1. Its files are a promise, so they are never made with later code. This
-script uses private paths, so run it as it stood in the commit that added those files.
+An archive is never made again with later code. This script uses private paths, so run it as it
+stood in the commit that added the archive. `stores.tar.xz` is from 0.1.0, which is commit fcc7ef1,
+and `stores-0.2.0.tar.xz` from commit e1a8fec.
 """
 
 import contextlib
-import functools
+import hashlib
 import json
-import re
 import shutil
-import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
-import surface
+import jax
+import numpy as np
+from azjax.runs.checkpoint import Checkpoint
 
 import azjax
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.runs.trainer import Trainer
-from tests.helpers import AZJAX, QUICK_RUN, as_options, azjax_command, metrics_of, wait_until
-from tests.recipes.test_alphago import SMALL
+from azjax.version import VERSION
+from tests.helpers import QUICK_RUN, as_options, azjax_command, metrics_of
 
 HERE, RELEASE = Path(__file__).resolve().parent, Path(azjax.__file__).resolve().parents[1]
-LINES = {
+SPARSE = {
     "iterations": 3,
     "game.size": 6,
     "network.blocks": 1,
     "network.channels": 8,
+    "network.points": 12,
     "search.simulations": 2,
+    "search.solver": 0,
     "selfplay.slots": 8,
     "selfplay.moves": 24,
     "replay.capacity": 400,
     "replay.min_positions": 20,
+    "learning.batch_size": 16,
     "rating.every": 0,
 }
+SHIPPED = "gomoku15", "standard15", "renju15"
 
 
 def command(*words):
@@ -51,75 +56,96 @@ def prediction(name, moves):
     return {"moves": moves, "policy": policy.tolist(), "value": value}
 
 
-def keep_checkpoint(run, index):
+def digests(tree):
+    """Of each array's type and bytes, by its path."""
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="-"): hashlib.sha256(
+            np.asarray(leaf).dtype.name.encode() + np.asarray(leaf).tobytes()
+        ).hexdigest()[:12]
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def keep_last_checkpoint(run):
     """One is enough, and the stores should be small."""
-    checkpoints = sorted(Path(run, "checkpoints").iterdir())
-    del checkpoints[index]
-    for path in checkpoints:
+    for path in sorted(Path(run, "checkpoints").iterdir())[:-1]:
         shutil.rmtree(path)
+
+
+def contents(run, moves):
+    keep_last_checkpoint(run)
+    trainer = Trainer(make_request(run=run), Stop(0), Watcher())
+    state = Checkpoint.open(trainer.run.checkpoints()[-1][1]).load(trainer.algorithm.shapes)
+    return {
+        "config": azjax.Run(run).config.model_dump(mode="json"),
+        "state": digests(state),
+        "prediction": prediction(run, moves),
+    }
 
 
 def resnet_run():
     command("train", "tiny", "--run", "resnet", "--iterations", 3, *as_options(QUICK_RUN))
-    keep_checkpoint("resnet", -1)
-    return {"options": as_options(QUICK_RUN), "prediction": prediction("resnet", "b2 c3")}
+    return {"options": as_options(QUICK_RUN), **contents("resnet", "b2 c3")}
 
 
-def lines_run():
-    """It stops late in the second iteration's learning, with games under way."""
-    request, stop = make_request("laptop", "lines", LINES), Stop(3)
+def sparse_run():
+    """It has SOAP, and stops in the second iteration's learning, with games under way."""
+    request, stop = make_request("laptop", "sparse", SPARSE), Stop(3)
 
     class Stopper(Watcher):
         def progress(self, phase, share):
-            stop.asked = phase == "learning" and share > 0.8 and len(request.run.metrics()) == 1
+            stop.asked = phase == "learning" and share > 0.3 and len(request.run.metrics()) == 1
 
     Trainer(request, stop, Stopper()).train()
-    keep_checkpoint("lines", -1)
+    assert "+" in request.run.checkpoints()[-1][1].name
     with tempfile.TemporaryDirectory() as other:
-        whole = shutil.copytree("lines", Path(other, "lines"))
+        whole = shutil.copytree("sparse", Path(other, "sparse"))
         azjax.train(run=whole, iterations=2)
         unfinished = metrics_of(whole)[1]
     return {
-        "options": as_options(LINES),
-        "prediction": prediction("lines", "c3 d4 c4"),
+        "options": as_options(SPARSE),
         "unfinished_iteration": unfinished,
+        **contents("sparse", "c3 d4 c4"),
     }
 
 
 def model():
     command("export", "resnet", "model")
-    return {"prediction": prediction("model", "a1"), "card": azjax.load("model").card}
+    command("export", "resnet", "model.zip")
+    loaded = azjax.load("model")
+    return {
+        "prediction": prediction("model", "a1"),
+        "card": loaded.card,
+        "weights": digests(loaded.weights),
+    }
 
 
-def data_set():
-    """Its writer is killed."""
-    manifest = Path("data/data.json")
-    options = ["--positions", "1000000", "--shard-positions", "200", "--out", "data"]
-    with subprocess.Popen([*AZJAX, "selfplay", "model", *options]) as writer:
-        wait_until(lambda: manifest.exists() and manifest.read_text().count(".npz") >= 2, writer)
-        writer.kill()
-    learning = QUICK_RUN | {"data.steps": 20, "data.held_out": 0.2, "rating.every": 0}
-    with tempfile.TemporaryDirectory() as run:
-        azjax.train("tiny", run, overrides=learning, data="data", init="model", iterations=1)
-        return {"options": as_options(learning), "learnt": metrics_of(Path(run))[0]}
+def shipped_models():
+    return {name: digests(azjax.load(name).weights) for name in SHIPPED}
 
 
-def alphago_run():
-    """The two stages whose settings name code each lack their last iteration's saves."""
-    played = azjax.match("random", "random", games=60, game=azjax.GameConfig(size=6))
-    azjax.write_records(played.records(), "games.sgf")
-    smaller = {"policy.network.inputs": ["plain"], "policy.network.channels": 4}
-    saves = {"reinforce.checkpoints.minutes": 0.0, "value.checkpoints.minutes": 0.0}
-    command("alphago", "games.sgf", "--run", "alphago", *as_options(SMALL | smaller | saves))
-    stages = "policy", "rollout", "value"
-    expected = {stage: prediction(f"alphago/{stage}", "c3 d4") for stage in stages}
-    for stage in ("policy", "rollout"):
-        keep_checkpoint(f"alphago/{stage}", -1)
-        shutil.rmtree(f"alphago/{stage}/snapshots")
-    for stage in ("reinforce", "value"):
-        keep_checkpoint(f"alphago/{stage}", 1)
-        shutil.rmtree(f"alphago/{stage}/snapshots/000002", ignore_errors=True)
-    return expected
+def data_sets():
+    """One of them is by a shipped model, which it knows by the digest of its format 1 folder."""
+    command("selfplay", "model", "--positions", 200, "--shard-positions", 100, "--out", "data")
+    options = as_options({"selfplay.slots": 2, "search.simulations": 2, "search.solver": 0})
+    command("selfplay", "gomoku15", "--positions", 1, "--out", "shipped-data", *options)
+    manifests = (RELEASE / "azjax/storage/shipped" / name / "manifest.json" for name in SHIPPED)
+    return {
+        "options": options,
+        "manifests": {path.parent.name: path.read_text() for path in manifests},
+    }
+
+
+def sweep():
+    small = QUICK_RUN | {"rating.every": 0, "checkpoints.minutes": 5.0}
+    del small["iterations"]
+    head = 'config = "tiny"\nseeds = [0, 1]\niterations = 2\nsnapshots = 1\ngames = 4\n'
+    settings = "".join(f'"{key}" = {value}\n' for key, value in small.items())
+    Path("sweep.toml").write_text(f'{head}player = "sims=0"\n[settings]\n{settings}')
+    command("sweep", "sweep.toml", "--out", "sweep")
+    for run in Path("sweep/runs").iterdir():
+        keep_last_checkpoint(run)
+    return {"variants": azjax.Sweep("sweep").variants}
 
 
 def amazons_run():
@@ -136,44 +162,14 @@ def without_owner(member):
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
-@functools.cache
-def documented_words():
-    """The words that the release's pages and notebooks use as code."""
-    pages = [RELEASE / "README.md", *RELEASE.glob("docs/*.md"), *RELEASE.glob("notebooks/*.ipynb")]
-    text = "".join(page.read_text(encoding="utf-8") for page in pages)
-    return set(re.findall(r"[.`](\w+)", text))
-
-
-def is_documented(owner, member):
-    # The pages' `choose` is the player's. The searches have an inner step of the same name.
-    return member in documented_words() and (member != "choose" or owner == "Player")
-
-
-def one_entry_a_line(offered):
-    sections = []
-    for section, entries in offered.items():
-        lines = [f"  {json.dumps(name)}: {json.dumps(entry)}" for name, entry in entries.items()]
-        sections.append(f' "{section}": {{\n' + ",\n".join(lines) + "\n }")
-    return "{\n" + ",\n".join(sections) + "\n}\n"
-
-
 def main():
     if HERE.parents[1] == RELEASE:
         sys.exit("Put a copy of the release on PYTHONPATH.")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        makers = resnet_run, lines_run, model, data_set, alphago_run, amazons_run
+        makers = resnet_run, sparse_run, model, shipped_models, data_sets, sweep, amazons_run
         Path("expected.json").write_text(json.dumps({make.__name__: make() for make in makers}))
-        with tarfile.open(HERE / "stores.tar.xz", "w:xz") as archive:
+        with tarfile.open(HERE / f"stores-{VERSION}.tar.xz", "w:xz") as archive:
             archive.add(".", filter=without_owner)
-        offered = {
-            "python": surface.python_surface(is_documented),
-            "commands": surface.command_surface(),
-            "settings": surface.settings_surface(),
-            "web": surface.web_surface(azjax.load("model")),
-            "json": surface.json_surface("model"),
-            "bench": {"bench": surface.json_entry(surface.printed_json(*surface.BENCH))},
-        }
-    (HERE / "offered.json").write_text(one_entry_a_line(offered))
 
 
 if __name__ == "__main__":
