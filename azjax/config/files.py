@@ -6,7 +6,7 @@ import tomllib
 import typing
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import tomli_w
 from pydantic import ValidationError
@@ -24,13 +24,8 @@ S = TypeVar("S", bound=Settings)
 
 
 def preset_names() -> list[str]:
+    """In alphabetical order."""
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
-
-
-def earlier_presets(name: object) -> list[Path]:
-    """The files of a preset as earlier releases had it, newest first; none for anything else."""
-    found = [path for path in PRESETS.glob("earlier/*/*.toml") if path.stem == name]
-    return sorted(found, key=lambda path: int(path.parent.name), reverse=True)
 
 
 def config_path(source: str | Path) -> Path:
@@ -44,23 +39,56 @@ def config_path(source: str | Path) -> Path:
     return path
 
 
+class ConfigSource(NamedTuple):
+    """Settings as they were asked for: a preset, and a table of what differs from it."""
+
+    preset: str | None  # with none, the table differs from the defaults
+    table: dict[str, Any]
+    context: str = ""  # begins the message about a mistake
+
+    @classmethod
+    def read(cls, source: Config | str | Path) -> "ConfigSource":
+        """From a `Config`, a preset's name, or a TOML file, which may say what it `extends`."""
+        if isinstance(source, Config):
+            return cls(None, source.model_dump())
+        if source in preset_names():
+            return cls(str(source), {}, f"{source}: ")
+        table = read_settings(config_path(source))
+        preset = table.pop("extends", None)
+        if preset is not None and preset not in preset_names():
+            hint = suggest(str(preset), preset_names())
+            raise UserError(f"{source}: extends should name a preset, not {preset!r}; {hint}")
+        return cls(preset, table, f"{source}: ")
+
+    def resolve(self, overrides: Mapping[str, Any]) -> Config:
+        """The checked settings, with these dotted keys overridden."""
+        table = merged(_preset_table(self.preset), self.table)
+        return validate(Config, _with_overrides(table, overrides), self.context)
+
+
 def load_config(
     source: Config | str | Path = "laptop", overrides: Mapping[str, Any] | None = None
 ) -> Config:
     """The settings of a preset, a TOML file or a `Config`, with dotted keys overridden.
 
+    A file with `extends = "laptop"` holds only what differs from that preset.
+
     >>> load_config("tiny", {"game.size": 7}).game.size
     7
     """
-    if isinstance(source, Config):
-        return override(source, overrides or {})
-    table = read_toml(config_path(source))
+    return ConfigSource.read(source).resolve(overrides or {})
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """As `read_toml`, but a file that sets nothing is refused."""
+    table = read_toml(path)
     if not flatten(table):
-        raise UserError(f"{source} holds no settings; copy a preset into it, or name a preset.")
-    return validate(Config, _with_overrides(table, overrides or {}), f"{source}: ")
+        raise UserError(f"{path} holds no settings; copy a preset into it, or name a preset.")
+    return table
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's table, in which the text `<none>` has become None."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path} is over 1 MB, too large for settings; give a TOML file.")
     try:
@@ -106,6 +134,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def to_toml(config: Config) -> str:
+    """Every setting that is set, as the text of a file that `load_config` reads."""
     table = _substituted(config.model_dump(exclude_none=True), None, NONE)
     try:
         return tomli_w.dumps(table)
@@ -138,6 +167,27 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         key = prefix + name
         flat.update(flatten(value, f"{key}.") if isinstance(value, dict) else {key: value})
     return flat
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of nested tables, with changes at any depth.
+
+    >>> merged({"game": {"size": 15, "rule": "renju"}}, {"game": {"size": 9}, "seed": 1})
+    {'game': {'size': 9, 'rule': 'renju'}, 'seed': 1}
+    """
+    table = copy.deepcopy({**base, **changes})
+    for key, old in base.items():
+        if isinstance(old, dict) and isinstance(table[key], dict):
+            table[key] = merged(old, table[key])
+    return table
+
+
+def _preset_table(name: str | None) -> dict[str, Any]:
+    """With the settings of the presets that it extends."""
+    if name is None:
+        return {}
+    table = read_toml(PRESETS / f"{name}.toml")
+    return merged(_preset_table(table.pop("extends", None)), table)
 
 
 def _with_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

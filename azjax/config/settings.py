@@ -31,11 +31,6 @@ Share = Annotated[float, Field(ge=0, le=1)]
 FROM_LIST = Strict(False)
 # Stands for the module of an object that was passed in Python, and that cannot be imported.
 UNIMPORTABLE = "<object>"
-# Runs store these names of our own code, which has since moved.
-MOVED_CODE = {
-    "azjax.alphago.reinforce:reinforce_loss": "azjax.recipes.alphago.reinforce:reinforce_loss",
-    "azjax.alphago.value:value_loss": "azjax.recipes.alphago.value:value_loss",
-}
 GOMOKU_INPUTS = ("plain", "threats", "fouls", "ages")
 # Other spellings of search settings, in a player's options and in Python.
 SEARCH_ALIASES = {"sims": "simulations", "search": "algorithm", "c": "c_puct"}
@@ -56,7 +51,7 @@ def _checked_name(name: str, built_in: tuple[str, ...]) -> str:
     if name not in built_in and not re.fullmatch(rf"(\w[\w.]*|{UNIMPORTABLE}):[\w.]+", name):
         choices = f"{', '.join(built_in)} or " if built_in else ""
         raise ValueError(f"should be {choices}your own as module:name")
-    return MOVED_CODE.get(name, name)
+    return name
 
 
 def _own_or(*built_in: str) -> AfterValidator:

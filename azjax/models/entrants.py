@@ -4,7 +4,6 @@ import dataclasses
 import pkgutil
 import warnings
 
-from azjax.config.model_kinds import MODEL_KINDS
 from azjax.config.settings import GameConfig
 from azjax.core.game import Game
 from azjax.engines.at_level import AtLevel
@@ -17,6 +16,7 @@ from azjax.models.model import Model, load_model
 from azjax.models.names import EngineOptions, GtpOptions, ModelOptions, PlayerName, UctOptions
 from azjax.search.evaluators import RolloutEvaluator
 from azjax.search.uct import Uct
+from azjax.storage.catalogue import MODEL_KINDS
 
 
 def entrant(

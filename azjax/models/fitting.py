@@ -5,7 +5,6 @@ from typing import Any
 
 from azjax.config.files import override, validate
 from azjax.config.games import game_entry
-from azjax.config.model_kinds import MAIN
 from azjax.config.plugins import name_of
 from azjax.config.settings import (
     MAX_GUMBEL_SIMULATIONS,
@@ -15,7 +14,7 @@ from azjax.config.settings import (
     SearchSettings,
 )
 from azjax.errors import UserError
-from azjax.storage.catalogue import ModelSpec
+from azjax.storage.catalogue import MAIN, ModelSpec
 
 GUMBEL_SETTINGS = (
     SearchSettings.model_fields.keys() - PlayConfig.model_fields.keys() - {"algorithm", "options"}

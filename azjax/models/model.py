@@ -17,7 +17,6 @@ from azjax.analysis.position import Position, Source, as_position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.solving import Solution, network_guide, require_solvable, solve
 from azjax.config.files import override
-from azjax.config.model_kinds import MAIN, MODEL_KINDS, VALUE
 from azjax.config.plugins import NO_PLUGINS, Plugins
 from azjax.config.settings import GameConfig
 from azjax.core.batching import stack
@@ -36,7 +35,7 @@ from azjax.nets.flops import forward_flops
 from azjax.nets.network import Network, Weights
 from azjax.search.bridge import MctxBridge
 from azjax.search.building import build_search
-from azjax.storage.catalogue import ModelSpec, find_model, trusted_spec
+from azjax.storage.catalogue import MAIN, MODEL_KINDS, VALUE, ModelSpec, find_model, trusted_spec
 from azjax.storage.exporting import STABLEHLO, format_of, unwritten_format
 from azjax.storage.model import load_weights, save_model
 
@@ -194,8 +193,8 @@ class Model:
         """Writes a model folder, at a path that is new or empty; or a new `.zip` file."""
         if format_of(path) == STABLEHLO:
             raise UserError(f"{path} would hold no model; for the network, use export_network.")
-        if caution := unwritten_format(path):
-            warnings.warn(f"{path} will be a folder: {caution}", stacklevel=2)
+        if refusal := unwritten_format(path):
+            raise UserError(refusal)
         save_model(path, self.spec, self._weights_by_name)
 
     def export_network(self, path: str | Path, *, takes: str = "planes") -> None:
@@ -233,5 +232,5 @@ def load_model(name: str | Path, trust: bool = False, plugins: Plugins = NO_PLUG
     if MODEL_KINDS[spec.kind].player:
         raise UserError(f"{name} is an {spec.kind} student, which is a player for `match` alone.")
     networks = Model(spec, None, plugins).networks
-    weights = {name: load_weights(folder, net, name) for name, net in networks.items()}
+    weights = {name: load_weights(folder, net.shapes, name) for name, net in networks.items()}
     return Model(spec, weights if len(weights) > 1 else weights[MAIN], plugins)

@@ -11,7 +11,6 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from azjax.config.files import parse_assignments, validate
-from azjax.config.model_kinds import MODEL_KINDS, ROLLOUT
 from azjax.config.settings import (
     MAX_SIMULATIONS,
     Algorithm,
@@ -26,7 +25,7 @@ from azjax.engines.levels import Level, LevelName, choose_level
 from azjax.errors import UserError
 from azjax.models.fitting import GUMBEL_SETTINGS, search_settings, unaliased
 from azjax.paths import expanded
-from azjax.storage.catalogue import ModelSpec, find_model, trusted_spec
+from azjax.storage.catalogue import MODEL_KINDS, ROLLOUT, ModelSpec, find_model, trusted_spec
 
 MAX_GAMES = 100_000
 PUCT_SETTINGS = {"c", "c_puct", "first_play_penalty"}

@@ -10,12 +10,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from azjax.config.model_kinds import MAIN, VALUE
 from azjax.core.batching import select
 from azjax.core.game import Game
 from azjax.errors import UserError, suggest
 from azjax.nets.network import Network, Weights
 from azjax.storage import folders
+from azjax.storage.catalogue import MAIN, VALUE
 from azjax.storage.exporting import INPUTS, new_file
 
 PLATFORMS = "cpu", "cuda", "rocm", "tpu"

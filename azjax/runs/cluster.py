@@ -1,7 +1,11 @@
-"""Joining the other processes of a job. JAX is imported only to join."""
+"""The processes of a job: joining them, checking that they agree, and telling them of a failure.
+
+JAX is imported only when it is needed, so that a command can check its arguments first.
+"""
 
 import contextlib
 import ipaddress
+import json
 import os
 import re
 import secrets
@@ -20,6 +24,8 @@ JOIN_SECONDS, HEARTBEAT_SECONDS = 300, 60
 # A network file system may take this long to show one host's new file to another.
 VISIBLE_SECONDS = 15
 BIND_ADDRESS = "JAX_COORDINATOR_BIND_ADDRESS"
+ALARM = "azjax-alarm"  # a key in the coordinator's store
+LISTEN_SECONDS, ANSWER_SECONDS = 0.25, 10
 
 
 class Cluster(NamedTuple):
@@ -31,6 +37,7 @@ class Cluster(NamedTuple):
     gpus: Sequence[int] | None = None  # which of those that this process sees it takes; or all
 
     def join(self) -> None:
+        """Waits for the other processes. It must come before any other use of JAX."""
         import jax
 
         # Its SIGTERM handler would only take note of the signal.
@@ -132,3 +139,43 @@ def require_agreement(folder: Path, request: str) -> None:
             f"process {seen.argmin()} does not see the same folder as process 0; put {folder} on a "
             "file system that all hosts share."
         )
+
+
+class Failure(NamedTuple):
+    """What a process that has failed tells the others."""
+
+    process: int
+    status: int  # that it exits with
+    cause: str
+
+
+def sound_alarm(status: int, cause: str) -> None:
+    """Tells the others that this process has failed, unless the coordinator is lost.
+
+    To them it would otherwise look like a lost host. The two differ in what to do next: the same
+    commands will fail in the same way, but may well get past a lost host.
+    """
+    import jax
+    from jax._src.distributed import global_state  # The coordinator's store has no public name.
+
+    assert global_state.client
+    # `jax.process_index` would start the devices, and that may be what has failed.
+    failure = Failure(global_state.process_id, status, cause)
+    with contextlib.suppress(jax.errors.JaxRuntimeError):
+        global_state.client.key_value_set(f"{ALARM}/{failure.process}", json.dumps(failure))
+
+
+def wait_for_alarm() -> Failure | None:
+    """The failure, once every process has heard of it; None if any of them is lost."""
+    import jax
+    from jax._src.distributed import global_state
+
+    coordinator = global_state.client
+    assert coordinator
+    try:
+        while not (alarms := coordinator.key_value_dir_get(ALARM)):
+            time.sleep(LISTEN_SECONDS)
+        coordinator.wait_at_barrier(ALARM, 1000 * ANSWER_SECONDS)
+    except jax.errors.JaxRuntimeError:
+        return None
+    return Failure(*json.loads(alarms[0][1]))

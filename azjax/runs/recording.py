@@ -1,22 +1,22 @@
 """What a run leaves in its folder: metrics, snapshots, sample games and checkpoints."""
 
 import contextlib
+import importlib.util
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
 import numpy as np
 
-from azjax.config.model_kinds import MAIN
 from azjax.core import hosts
 from azjax.core.devices import Devices
 from azjax.learn.state import TrainState
 from azjax.models.model import Model
 from azjax.records.record import Record, result_of
 from azjax.records.sgf import format_sgf
-from azjax.runs.checkpoint import Checkpoint
 from azjax.runs.request import Request
-from azjax.runs.tensorboard import scalar_log
-from azjax.storage.catalogue import ModelSpec
+from azjax.storage.catalogue import MAIN, ModelSpec
+from azjax.storage.checkpoint import Checkpoint
 from azjax.storage.folders import write_text
 from azjax.storage.run import Metrics
 from azjax.version import VERSION, WRITTEN_BY
@@ -31,16 +31,22 @@ class Recorder:
     def __init__(self, request: Request, devices: Devices, note: Callable[[str], None]) -> None:
         self.config, self.run, self.plugins = request.config, request.run, request.plugins
         self.devices, self.note = devices, note
-        self._log: Callable[[Metrics], None] = lambda metrics: None
+        self._tensorboard: Any = None  # a `SummaryWriter`, within `logging_from`
 
     @contextlib.contextmanager
     def logging_from(self, iteration: int) -> Iterator[None]:
-        """Within the block, recorded metrics also go to TensorBoard."""
-        with contextlib.ExitStack() as stack:
-            if hosts.is_leader():
-                self._log = stack.enter_context(
-                    scalar_log(self.run.path / "tensorboard", iteration)
-                )
+        """Within the block, metrics also go to TensorBoard, if that extra is installed.
+
+        What was logged after this iteration is hidden.
+        """
+        if not hosts.is_leader() or not importlib.util.find_spec("tensorboardX"):
+            yield
+            return
+        from tensorboardX import SummaryWriter
+
+        # An absolute path, so that none is taken for a cloud bucket's.
+        folder = str(self.run.path.absolute() / "tensorboard")
+        with SummaryWriter(folder, purge_step=iteration + 1, flush_secs=10) as self._tensorboard:
             yield
 
     def record(self, state: TrainState, metrics: Metrics) -> None:
@@ -54,34 +60,36 @@ class Recorder:
         if not hosts.is_leader():
             return
         self.run.append_metrics(metrics)
-        self._log(metrics)
+        for name, value in metrics.items():
+            if self._tensorboard and isinstance(value, int | float) and name != "iteration":
+                self._tensorboard.add_scalar(name, value, iteration)
         if snapshot_is_due:
             self.model(state, metrics["seconds"]).save(self.run.snapshot_path(iteration))
         if last_games:
             self._write_sample_games(iteration, *last_games)
 
     def save(self, state: TrainState, seconds: float) -> None:
-        """A checkpoint."""
+        """Writes a checkpoint of a state that took so many seconds of training."""
         # A step that was given up may have consumed arrays. The last checkpoint then has to do.
         if any(isinstance(a, jax.Array) and a.is_deleted() for a in jax.tree.leaves(state)):
             self.note("That step cannot be undone; the run will resume from its last save.")
             return
         state = state.with_losses_fetched()
         path = self.run.checkpoint_path(state.counters.iteration, state.counters.step)
-        model = self.model(state, seconds) if hosts.is_leader() else None
-        Checkpoint(path, self.config, seconds).save(state, model)
+        checkpoint = Checkpoint(path, self.config, seconds)
+        checkpoint.save(state, lambda folder: self.model(state, seconds).save(folder))
         if hosts.is_leader():
             self.run.thin(self.config.checkpoints.keep)
 
     def model(self, state: TrainState, seconds: float) -> Model:
         """The champion, with a card that says how it was trained."""
-        config, counters = self.config, state.counters
+        config, counters, provenance = self.config, state.counters, self.run.provenance()
         ratings = [line for line in self.run.metrics() if "elo" in line]
         method = "learning from stored games" if config.data.path else "self-play"
         card = {
             "trained_by": f"{method}, azjax {VERSION}",
             **WRITTEN_BY,
-            "started_from": STARTS[(self.run.origin() or "").partition(" ")[0]],
+            "started_from": STARTS[(provenance.origin or "").partition(" ")[0]],
             "iterations": counters.iteration,
             "positions": counters.positions,
             "games": counters.games,
@@ -93,7 +101,7 @@ class Recorder:
             ],
             # A model gets shared, and the path is the user's own business.
             "config": config.model_dump(mode="json", exclude={"data": {"path"}}),
-            "parent": self.run.parent(),
+            "parent": provenance.parent,
         }
         networks = {MAIN: config.network}
         spec = ModelSpec(game=config.game, networks=networks, search=config.play, card=card)

@@ -1,13 +1,13 @@
 """What a call to train asks for, checked before JAX is imported or anything is written."""
 
 import dataclasses
+import json
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from azjax.config.files import differences, earlier_presets, load_config, preset_names
-from azjax.config.model_kinds import MAIN
+from azjax.config.files import ConfigSource, differences, flatten, override, preset_names
 from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import Config, GameConfig, NetworkConfig
 from azjax.config.unused import warn_of_unused
@@ -18,8 +18,9 @@ from azjax.records.record import Choices, Record
 from azjax.runs.runner import check_minutes
 from azjax.storage.catalogue import (
     DEFAULT_MODEL,
+    MAIN,
+    MODEL_FOR_RULE,
     SHIPPED,
-    earlier_models,
     find_model,
     pick_iteration,
     read_spec,
@@ -28,7 +29,7 @@ from azjax.storage.catalogue import (
 from azjax.storage.dataset import DataFolder
 from azjax.storage.folders import local_path
 from azjax.storage.piece import Piece, piece_path
-from azjax.storage.run import RunFolder
+from azjax.storage.run import Provenance, RunFolder
 
 DEFAULT_PRESET = "laptop"
 GENERAL_PRESET = "tiny"  # it needs nothing of a game beyond the protocol
@@ -39,17 +40,19 @@ FREE_TO_CHANGE = ("iterations", "checkpoints.")
 
 @dataclasses.dataclass(frozen=True)
 class Request:
+    """A checked call to train. Nothing after it reads a preset or a file of settings."""
+
     config: Config
     run: RunFolder
-    iterations: int
-    minutes: float | None = None
-    origin: str | None = None  # `init` or `fork`, as the user named it
-    init: Path | None = None  # a model folder
-    fork: Path | None = None  # a checkpoint folder
-    plugins: Plugins = NO_PLUGINS
-    cores: int | None = None
-    piece: Piece | None = None  # that the run goes on from; `init` is then its model
-    out: Path | None = None  # where to leave a piece
+    iterations: int  # to stop at
+    minutes: float | None  # to stop after
+    provenance: Provenance  # for a new run to record, once it has its `parent`
+    init: Path | None  # a model folder
+    fork: Path | None  # a checkpoint folder
+    piece: Piece | None  # that the run goes on from; `init` is then its model
+    out: Path | None  # where to leave a piece
+    plugins: Plugins
+    cores: int | None
 
 
 def make_request(
@@ -66,7 +69,10 @@ def make_request(
     cores: int | None = None,
     out: str | Path | None = None,
 ) -> Request:
-    """The arguments are those of `azjax.train`."""
+    """Resolves the settings, and checks them against whatever the run starts or goes on from.
+
+    The arguments are those of `azjax.train`, whose own parts come as `plugins`.
+    """
     check_minutes(minutes)
     if iterations is not None and iterations < 0:
         raise UserError(
@@ -77,120 +83,163 @@ def make_request(
             "a run starts from a model or from a checkpoint, not both; leave out the model.",
             argument="init",
         )
+    folder, chosen = _run_folder(config, run, fork, out), dict(overrides or {})
+    overrides = plugins.settings() | chosen
+    is_restart = folder.exists and not folder.has_started and not (config or init or fork)
+    if is_restart:  # It was killed before its first checkpoint, and starts as it was asked to.
+        option, _, start = (folder.provenance().origin or "").partition(" ")
+        init, fork = start if option == "--init" else None, start if option == "--from" else None
+    origin = _origin(folder, init, fork)
+    forked, iteration = split_iteration(fork or "")
+    piece = _piece_named(fork) if fork and not folder.has_started else None
+    out_path = piece_path(out, folder) if out else None
+
+    if config is None and (is_restart or folder.has_started):
+        source = _stored(folder.config(), folder.path, plugins, trust)
+    elif config is None and fork:
+        inherited = piece.config if piece else RunFolder(forked).config()
+        source = _stored(inherited, forked, plugins, trust)
+    else:
+        usual = DEFAULT_PRESET if plugins.game is None else GENERAL_PRESET
+        source = ConfigSource.read(config or usual)
+    provenance = Provenance(origin, None, source.preset, _as_recorded(source, overrides))
+    if is_restart and not overrides:
+        provenance = folder.provenance()
+    if folder.has_started and _is_same_command(folder.provenance(), provenance):
+        source = _resumed(folder, provenance, plugins, trust)
+    settings = _with_data(source.resolve(overrides), data, overrides)
+
+    model = checkpoint = None
+    if folder.has_started:
+        _require_same_settings(folder.config(), settings, folder.path)
+    elif piece:
+        _require_same_source(piece, settings, forked)
+        model = _weights_for(settings, forked)
+    elif init:
+        model = _weights_for(settings, init)
+    elif fork:
+        require_same_shapes(RunFolder(forked).config(), settings, forked)
+        kept = dict(reversed(RunFolder(forked).checkpoints()))
+        checkpoint = pick_iteration(kept, iteration, forked, "checkpoint")
+    elif config in FOR_TRAINED_MODELS:
+        warnings.warn(
+            f"the preset {config} is for a trained model, and learns slowly from nothing; start "
+            f"from one with --init {DEFAULT_MODEL}, or train {DEFAULT_PRESET} with --set "
+            f"game.rule={settings.game.rule}.",
+            stacklevel=3,
+        )
+
+    if plugins.targets:
+        chosen["learning.targets"] = overrides["learning.targets"]
+    is_own = config is not None and source.preset is None and not folder.has_started
+    warn_of_unused(settings, (flatten(source.table) if source.preset else {}) | chosen, is_own)
+    return Request(
+        config=settings,
+        run=folder,
+        iterations=settings.iterations if iterations is None else iterations,
+        minutes=minutes,
+        provenance=provenance,
+        init=model,
+        fork=checkpoint,
+        piece=piece,
+        out=out_path,
+        plugins=plugins,
+        cores=cores,
+    )
+
+
+def _run_folder(
+    config: Config | str | Path | None,
+    run: str | Path | None,
+    fork: str | Path | None,
+    out: str | Path | None,
+) -> RunFolder:
     if run is None and fork and out:
         run = Path("runs", Path(out).stem)
     if run is None and (fork or isinstance(config, Config)):
         raise UserError("this run has no folder by default; name one.", argument="run")
-
-    if (
-        isinstance(config, str | Path)
-        and RunFolder(Path(config)).exists
-        and config not in preset_names()
-    ):
+    is_path = isinstance(config, str | Path) and config not in preset_names()
+    if is_path and RunFolder(Path(str(config))).exists:
         raise UserError(
             f"{config} is a run, not settings; to resume it, give it as the run's folder.",
             argument="run",
         )
-
     folder = RunFolder(local_path(run or Path("runs", Path(str(config or DEFAULT_PRESET)).stem)))
     folder.require_ours()
-    is_own = config is not None and config not in preset_names()
-    if folder.exists and not folder.has_started and not (config or init or fork):
-        # It was killed before its first checkpoint, and starts again as it was first asked to.
-        option, _, start = (folder.origin() or "").partition(" ")
-        init, fork = start if option == "--init" else None, start if option == "--from" else None
-        config = folder.config()
-        require_trust(folder.path, config.code, plugins, trust)
-    source, iteration = split_iteration(fork or "")
-    piece = None
-    if fork and not folder.has_started and not RunFolder(source).has_started:
-        if iteration is not None or not source.is_file():
-            raise UserError(
-                f"{fork} is neither a run nor a piece of one; name a checkpoint as RUN@ITERATION, "
-                "or a piece's zip.",
-                argument="fork",
-            )
-        piece = Piece.open(source)
-    out_path = piece_path(out, folder) if out else None
-    chosen = dict(overrides or {})
-    overrides = plugins.settings() | chosen
-    if plugins.targets:
-        chosen["learning.targets"] = overrides["learning.targets"]
-    if config is None and piece:
-        config = piece.config
-        require_trust(source, config.code, plugins, trust)
-    elif config is None and (fork or folder.has_started):
-        stored = folder if folder.has_started else RunFolder(source)
-        config = stored.config()
-        require_trust(stored.path, config.code, plugins, trust)
-    elif plugins.game is not None and config is None:
-        config = GENERAL_PRESET
-    if data:
-        path = local_path(data).resolve()
-        game = _game_of(path, load_config(config or DEFAULT_PRESET, overrides).game)
-        overrides = {"data.path": str(path), "game": game.model_dump()} | overrides
+    return folder
+
+
+def _origin(folder: RunFolder, init: str | Path | None, fork: str | Path | None) -> str | None:
+    """As `Provenance` has it. A run that has started must have the same."""
     origin = f"--init {Path(init)}" if init else f"--from {Path(fork)}" if fork else None
-    if folder.has_started and origin not in (folder.origin(), None):
+    if init and init not in MODEL_FOR_RULE.values() and str(Path(init)) in MODEL_FOR_RULE.values():
+        origin = f"--init ./{Path(init)}"  # The bare name would mean the shipped model.
+    if folder.has_started and origin not in (folder.provenance().origin, None):
         raise UserError(
             f"{folder.path} is a run that did not start from {init or fork}; name a new folder.",
             argument="run",
         )
+    return origin
 
-    def request_with(settings: Config) -> Request:
-        if settings.data.path:
-            _require_data(Path(settings.data.path), settings.game)
-        length = settings.iterations if iterations is None else iterations
-        request = Request(
-            settings, folder, length, minutes, origin, plugins=plugins, cores=cores, out=out_path
+
+def _piece_named(fork: str | Path) -> Piece | None:
+    """None if it names a run."""
+    path, iteration = split_iteration(fork)
+    if RunFolder(path).has_started:
+        return None
+    if iteration is not None or not path.is_file():
+        raise UserError(
+            f"{fork} is neither a run nor a piece of one; name a checkpoint as RUN@ITERATION, "
+            "or a piece's zip.",
+            argument="fork",
         )
-        if folder.has_started:
-            _require_same_settings(folder.config(), settings, folder.path)
-        elif piece:
-            _require_same_source(piece, settings, source)
-            return dataclasses.replace(request, init=_weights_for(settings, source), piece=piece)
-        elif init:
-            return dataclasses.replace(request, init=_weights_for(settings, init))
-        elif fork:
-            kept = dict(reversed(RunFolder(source).checkpoints()))
-            require_same_shapes(RunFolder(source).config(), settings, source)
-            checkpoint = pick_iteration(kept, iteration, source, "checkpoint")
-            return dataclasses.replace(request, fork=checkpoint)
-        return request
-
-    request = _first_that_fits(config or DEFAULT_PRESET, overrides, request_with)
-    if config in FOR_TRAINED_MODELS and not (origin or folder.has_started):
-        warnings.warn(
-            f"the preset {config} is for a trained model, and learns slowly from nothing; start "
-            f"from one with --init {DEFAULT_MODEL}, or train {DEFAULT_PRESET} with --set "
-            f"game.rule={request.config.game.rule}.",
-            stacklevel=3,
-        )
-    warn_of_unused(request.config, chosen, is_own and not folder.has_started)
-    return request
+    return Piece.open(path)
 
 
-def _first_that_fits(
-    config: Config | str | Path,
-    overrides: Mapping[str, Any],
-    request_with: Callable[[Config], Request],
-) -> Request:
-    """A command that worked with an earlier release's version of a preset still gets that one."""
-    refusals = []
-    for version in [config, *earlier_presets(config)]:
-        try:
-            request = request_with(load_config(version, overrides))
-        except UserError as refusal:
-            refusals.append(refusal)
-            continue
-        if refusals:
-            warnings.warn(
-                f"the preset {config} has changed; this run keeps to the earlier version, which "
-                "its weights or settings fit.",
-                stacklevel=4,
-            )
-        return request
-    # The shortest lists the fewest differences, so it is about the version that was meant.
-    raise min(refusals, key=lambda refusal: len(str(refusal)))
+def _stored(config: Config, place: Path, plugins: Plugins, trust: bool) -> ConfigSource:
+    require_trust(place, config.code, plugins, trust)
+    return ConfigSource.read(config)
+
+
+def _as_recorded(source: ConfigSource, overrides: Mapping[str, Any]) -> dict[str, Any] | None:
+    """All that differs from the source's preset, if it has one, as JSON gives it back."""
+    changes = flatten(source.table) | flatten(overrides)
+    return json.loads(json.dumps(changes, default=repr)) if source.preset else None
+
+
+def _is_same_command(first: Provenance, now: Provenance) -> bool:
+    """Whether the preset and overrides are the first ones, but for when to stop and to save."""
+    if first.preset != now.preset or first.overrides is None or now.overrides is None:
+        return False
+    return first.overrides | _free(now.overrides) == now.overrides
+
+
+def _resumed(run: RunFolder, asked: Provenance, plugins: Plugins, trust: bool) -> ConfigSource:
+    """The run's own settings, in place of a preset that may have improved since it began.
+
+    Code that the command itself names needs no trust.
+    """
+    typed = asked.overrides or {}
+    config = override(run.config(), _free(typed))
+    named = [tuple(value) if isinstance(value, list) else value for value in typed.values()]
+    others = {role: name for role, name in config.code.items() if name not in named}
+    require_trust(run.path, others, plugins, trust)
+    return ConfigSource.read(config)
+
+
+def _free(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in overrides.items() if key.startswith(FREE_TO_CHANGE)}
+
+
+def _with_data(config: Config, data: str | Path | None, overrides: Mapping[str, Any]) -> Config:
+    """Stored games bring their own rules, which only `overrides` overrule."""
+    if data:
+        path = local_path(data).resolve()
+        game = _game_of(path, config.game).model_dump()
+        config = override(config, {"data.path": str(path), "game": game, **overrides})
+    if config.data.path:
+        _require_data(Path(config.data.path), config.game)
+    return config
 
 
 def _require_same_settings(old: Config, new: Config, run: Path) -> None:
@@ -250,6 +299,7 @@ def _require_data(data: Path, game: GameConfig) -> None:
 
 
 def require_same_shapes(old: Config, new: Config, source: Path) -> None:
+    """A fork takes over the arrays of the run `source`, so what shapes those must stay."""
     fixed: tuple[str, ...] = ("game.", "network.", "selfplay.slots", "selfplay.moves")
     fixed += ("replay.capacity", "search.reuse_tree", "learning.loss", "learning.optimiser")
     fixed += ("learning.targets", "selfplay.false_resignations", "data.")
@@ -264,19 +314,11 @@ def require_same_shapes(old: Config, new: Config, source: Path) -> None:
 
 
 def _weights_for(config: Config, init: str | Path) -> Path:
-    """A network that fitted an earlier release's version of a shipped model still gets that one."""
+    """The folder of the model to start from, if the network can take its weights."""
     folder = find_model(init)
     changed = _misfit(config, folder)
     if not changed:
         return folder
-    for earlier in earlier_models(init):
-        if not _misfit(config, earlier):
-            warnings.warn(
-                f"the model {init} has changed; this run starts from the earlier, weaker one, "
-                "which its network fits.",
-                stacklevel=6,
-            )
-            return earlier
     larger = "; blocks and channels may also be larger" if _can_grow(config.network) else ""
     preset = "train the preset refine, or " if folder.parent == SHIPPED else ""
     raise UserError(

@@ -9,17 +9,20 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from azjax.core.types import PyTree
 from azjax.errors import UserError
 from azjax.learn.steps import Steps, finish
-from azjax.runs.pace import Pace
 from azjax.storage.run import Metrics
 
-Iteration = Callable[[Any], Steps[tuple[Any, Metrics]]]
+Iteration = Callable[[PyTree], Steps[tuple[PyTree, Metrics]]]
 # A stop that is due waits this long for the step under way, and then gives that step up.
 GRACE_SECONDS = 30.0
 WATCH_SECONDS = 0.1
+LOOK_SECONDS = 1.0
+# A few quick steps must not let the host run far ahead of slower ones.
+MOST_GROWTH = 4
 
 
 class StepAbandoned(BaseException):
@@ -33,6 +36,7 @@ def ending_signals() -> list[signal.Signals]:
 
 
 def check_minutes(minutes: float | None) -> float | None:
+    """A limit on time, or None for no limit. It is returned if it is above 0 and finite."""
     if minutes is not None and not 0 < minutes < math.inf:
         raise UserError(f"the minutes must be above 0, not {minutes}.", argument="minutes")
     return minutes
@@ -85,7 +89,7 @@ class Stop:
     def on_signals(self) -> Iterator[None]:
         """Ctrl-C and SIGTERM ask for a stop. A second Ctrl-C does not wait for it."""
 
-        def ask(number: int, frame: Any) -> None:
+        def ask(number: int, frame: object) -> None:
             if self._is_overdue:  # This is `_watch` calling.
                 self._is_overdue = False
                 if self._step_began is not None:
@@ -127,10 +131,47 @@ class Stop:
                 due_since = now
 
 
+class Pace:
+    """Counts out the steps between looks, so that they take about a second.
+
+    A look waits for the devices, and for the other processes. These must all look at the same step,
+    so the pace counts steps, and learns only from times on which they have agreed.
+    """
+
+    def __init__(self) -> None:
+        self._strides: dict[str, int] = {}  # the steps from one look to the next, by phase
+        self._phase: str | None = None
+        self._steps = 0  # begun since the last look
+        self._since = time.monotonic()
+
+    @property
+    def milliseconds(self) -> int:
+        """Since the last look, by this process's clock."""
+        return min(round(1000 * (time.monotonic() - self._since)), 2**31 - 1)
+
+    @property
+    def stride_is_done(self) -> bool:
+        return self._phase is None or self._steps >= self._strides.get(self._phase, 1)
+
+    def is_due(self, phase: str) -> bool:
+        """Whether to look before the next step. A new phase's steps may be far longer."""
+        return phase != self._phase or self.stride_is_done
+
+    def looked(self, phase: str | None, milliseconds: int) -> None:
+        """`phase` is that of the next step, or None between iterations."""
+        if phase is not None and phase == self._phase:
+            fitting = int(self._steps * 1000 * LOOK_SECONDS / max(milliseconds, 1))
+            self._strides[phase] = max(1, min(fitting, MOST_GROWTH * self._steps))
+        self._phase, self._steps, self._since = phase, 0, time.monotonic()
+
+    def count_step(self) -> None:
+        self._steps += 1
+
+
 class Start(NamedTuple):
     """A state that is on disk, and how much training it took."""
 
-    state: Any
+    state: PyTree
     iterations: int
     seconds: float
 
@@ -143,21 +184,29 @@ def drive(
     start: Start,
     iteration: Iteration,
     *,
-    record: Callable[[Any, Metrics], None],
-    save: Callable[[Any, float], None],
+    record: Callable[[PyTree, Metrics], None],
+    save: Callable[[PyTree, float], None],
     save_minutes: float,
     stop: Stop,
     watcher: Watcher,
     agree: Callable[[list[int]], list[int]] | None = None,
-    wait: Callable[[Any], object] = lambda arrays: None,
+    wait: Callable[[PyTree], object] = lambda arrays: None,
 ) -> None:
     """Iterates until `stop`. Each iteration is recorded before any checkpoint that holds it.
 
     The host hands steps to the devices without waiting for them. About once a second it looks: it
     calls `wait` on the state, and then saves or stops if either is due.
 
-    `agree` gives the largest of each number over all processes, so that they act as one. Without
-    it the process is alone. A stop can then give up a long step, and save the state from before it.
+    Args:
+        start: the state to go on from.
+        iteration: from a state to the steps that end in the next state and its metrics.
+        record: gets the state and the metrics at the end of each iteration.
+        save: gets a state to write as a checkpoint, and the seconds of training so far.
+        save_minutes: the time between checkpoints.
+        agree: gives the largest of each number over all processes, so that they act as one.
+            Without it the process is alone. A stop can then give up a long step, and save the
+            state from before it.
+        wait: returns once a tree's arrays have been computed.
     """
     began = saved_at = time.monotonic()
     state = saved = last_seen = start.state
@@ -166,7 +215,7 @@ def drive(
     def seconds() -> float:
         return start.seconds + time.monotonic() - began
 
-    def look(state: Any, next_phase: str | None, save_after_minutes: float) -> None:
+    def look(state: PyTree, next_phase: str | None, save_after_minutes: float) -> None:
         nonlocal saved, saved_at, last_seen
         wait(state)
         stop.end_step()
@@ -182,7 +231,7 @@ def drive(
             raise _Stopping
         pace.looked(next_phase, milliseconds)
 
-    def pause(state: Any, phase: str, share: float) -> None:
+    def pause(state: PyTree, phase: str, share: float) -> None:
         if pace.is_due(phase) or (is_alone and stop.is_due):
             # The end of an iteration is the neater place to save, so it gets a minute to arrive.
             look(state, phase, save_minutes + 1)
@@ -191,11 +240,11 @@ def drive(
         if is_alone:
             stop.begin_step()
 
-    def underway(arrays: Any) -> None:
+    def underway(arrays: PyTree) -> None:
         if pace.stride_is_done:
             wait(arrays)
 
-    def iterate_or_abandon(state: Any) -> tuple[Any, Metrics]:
+    def iterate_or_abandon(state: PyTree) -> tuple[PyTree, Metrics]:
         try:
             try:
                 return finish(iteration(state), pause, underway)

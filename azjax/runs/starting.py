@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from azjax.config.model_kinds import MAIN
 from azjax.core import hosts
 from azjax.core.compiling import compiled
 from azjax.core.devices import REPLICATED
@@ -17,11 +16,11 @@ from azjax.learn.algorithm import Algorithm
 from azjax.learn.state import TrainState
 from azjax.nets.growing import grown
 from azjax.nets.network import Weights
-from azjax.runs.checkpoint import Checkpoint
 from azjax.runs.recording import Recorder
 from azjax.runs.request import Request, require_same_shapes, require_unedited
 from azjax.runs.runner import Start
-from azjax.storage.catalogue import read_spec
+from azjax.storage.catalogue import MAIN, read_spec
+from azjax.storage.checkpoint import Checkpoint
 from azjax.storage.folders import DamagedError, remove
 from azjax.storage.model import load_weights
 from azjax.storage.piece import Piece
@@ -33,7 +32,7 @@ def begin(request: Request, algorithm: Algorithm, recorder: Recorder) -> Start:
     run, piece, leads = request.run, request.piece, hosts.is_leader()
     source = RunFolder(request.fork.parent.parent) if request.fork else None
     if leads:
-        run.create(request.config, request.origin, _parent(request, source))
+        run.create(request.config, request.provenance._replace(parent=_parent(request, source)))
     if request.fork:
         checkpoint = Checkpoint.open(request.fork)
         require_same_shapes(checkpoint.config, request.config, request.fork.parent.parent)
@@ -81,7 +80,7 @@ def resume(request: Request, algorithm: Algorithm, note: Callable[[str], None]) 
     start = _load(checkpoint, algorithm)
     hosts.wait_for_all()
     if hosts.is_leader():
-        run.write_config(request.config)
+        run.reopen(request.config)
         for text in run.rewind(start.iterations, damaged):
             note(text)
     return start
@@ -107,7 +106,7 @@ def _parent(request: Request, source: RunFolder | None) -> dict[str, Any] | None
     if request.piece:
         return request.piece.card.get("parent")
     if source:
-        return source.parent()
+        return source.provenance().parent
     return read_spec(request.init).card if request.init else None
 
 
@@ -134,7 +133,7 @@ def _weights_from(model: Path, algorithm: Algorithm) -> Weights:
     """A smaller network is grown to the size of the run's."""
     network, stored = algorithm.setup.network, read_spec(model).networks[MAIN]
     if (stored.blocks, stored.channels) == (network.config.blocks, network.config.channels):
-        return load_weights(model, network)
-    small = load_weights(model, dataclasses.replace(network, config=stored))
+        return load_weights(model, network.shapes)
+    small = load_weights(model, dataclasses.replace(network, config=stored).shapes)
     _, weights_key, _ = algorithm.keys()
     return grown(small, compiled(network.init)(weights_key))

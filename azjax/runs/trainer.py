@@ -24,8 +24,7 @@ from azjax.runs.cost import cpu_caution
 from azjax.runs.datasets.chunks import find_chunks
 from azjax.runs.datasets.fingerprint import fingerprint_of, require_same_data, store_fingerprint
 from azjax.runs.datasets.stream import ChunkStream
-from azjax.runs.gate_match import candidates_score
-from azjax.runs.rating import rate
+from azjax.runs.evaluation import candidates_score, rate
 from azjax.runs.recording import Recorder
 from azjax.runs.request import Request
 from azjax.runs.runner import Start, Stop, Watcher, drive
@@ -39,7 +38,16 @@ Callback = Callable[[Metrics, Model], bool | None]
 
 
 class Trainer:
-    """Every process of a job runs one. By default the settings choose the algorithm."""
+    """Trains as a request asks. Every process of a job runs one.
+
+    Args:
+        request: the run and its settings.
+        stop: says when to stop, and afterwards why it did.
+        watcher: is told of the progress.
+        callback: gets each iteration's metrics and model, and may return True to stop.
+        devices: by default, all that the request allows and the settings divide among.
+        algorithm: builds the algorithm. By default the settings choose one.
+    """
 
     def __init__(
         self,
@@ -64,6 +72,7 @@ class Trainer:
         self.recorder = Recorder(request, devices, watcher.note)
 
     def train(self) -> None:
+        """Starts or resumes the run, and returns once it has stopped and been saved."""
         devices = self.setup.devices
         plan = memory.Plan.of_training(devices, self.algorithm.shapes)
         cores = describe_cores(devices, self.request.cores)
@@ -103,7 +112,7 @@ class Trainer:
         if not self.config.rating.every or not lines or "elo" in lines[-1] or is_cut_short:
             return
         iteration, checkpoint = run.checkpoints()[-1]
-        weights = load_weights(checkpoint / "model", self.setup.network)
+        weights = load_weights(checkpoint / "model", self.setup.network.shapes)
         lines[-1] |= rate(self.setup, run, iteration, weights, progress, self.watcher.note)
         if not run.snapshot_path(iteration).exists():
             copy_model(checkpoint / "model", run.snapshot_path(iteration))

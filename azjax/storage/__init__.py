@@ -1,1 +1,1 @@
-"""Model and run folders."""
+"""Models, runs, checkpoints and data sets on disk, and the shipped models."""

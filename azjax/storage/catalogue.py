@@ -3,26 +3,52 @@
 import re
 import zipfile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from azjax.config.files import validate
-from azjax.config.model_kinds import MAIN, MODEL_KINDS
 from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import GameConfig, NetworkConfig, PlayConfig, Settings, Share
 from azjax.errors import UserError
-from azjax.storage import folders
-from azjax.storage.exporting import STABLEHLO, ZIP, format_of
-from azjax.storage.model_zip import unpacked
+from azjax.storage import folders, migrate
+from azjax.storage.exporting import STABLEHLO, ZIP, format_of, unpacked
 from azjax.storage.run import RunFolder
 
 SHIPPED = Path(__file__).with_name("shipped")
-EARLIER = Path(__file__).with_name("earlier")
 DEFAULT_MODEL = "gomoku15"
 MODEL_FOR_RULE = {"freestyle": DEFAULT_MODEL, "standard": "standard15", "renju": "renju15"}
+MAIN, VALUE, ROLLOUT = "main", "value", "rollout"  # the names of a model's networks
+
+
+class ModelKind(NamedTuple):
+    """A kind of model. A recipe that makes a new one adds a line below, which names its own code.
+
+    Code is named as `module:name`, and imported when it is needed.
+    """
+
+    networks: tuple[str, ...]
+    # (model, search settings) -> its Evaluator, if that is not simply the main network
+    evaluator: str | None = None
+    # For a kind that plays without our search: the Settings of its options as a player, whose
+    # module loads without JAX; and a function from (folder, options) to the Player.
+    options: str | None = None
+    player: str | None = None
+
+
+MODEL_KINDS = {
+    "alphazero": ModelKind((MAIN,)),
+    "alphago": ModelKind(
+        (MAIN, VALUE, ROLLOUT), evaluator="azjax.recipes.alphago.evaluator:mixed_evaluator"
+    ),
+    "amazons": ModelKind(
+        (),
+        options="azjax.recipes.amazons.settings:StudentOptions",
+        player="azjax.recipes.amazons.players:student_player",
+    ),
+}
 
 
 class ModelSpec(Settings):
-    """The contents of `model.json`."""
+    """The contents of `model.json`, which docs/formats.md describes."""
 
     kind: Literal[*MODEL_KINDS] = "alphazero"  # type: ignore[valid-type]
     game: GameConfig = GameConfig()
@@ -38,6 +64,7 @@ class ModelSpec(Settings):
         return {"game": self.game.name, "network": main.architecture}
 
     def require_one_network(self, purpose: str) -> None:
+        """Refuses any other model. `purpose` begins the message, as in "self-play needs"."""
         if len(self.networks) != 1:
             raise UserError(f"{purpose} needs a model of one network, not an {self.kind} model.")
 
@@ -52,21 +79,15 @@ def split_iteration(name: str | Path) -> tuple[Path, int | None]:
 
 def named_or_shipped(name: str | None, rule: str = "freestyle") -> str:
     """The model that the user named, or else the shipped one for this rule."""
-    if name is not None:
-        return name
-    shipped = MODEL_FOR_RULE[rule]
-    return str(SHIPPED / shipped) if _is_users_own(shipped) else shipped
-
-
-def _is_users_own(name: str | Path) -> bool:
-    """0.1.0 shipped only the default model, so any other name may be a user's folder already."""
-    return name != DEFAULT_MODEL and Path(name).exists()
+    return MODEL_FOR_RULE[rule] if name is None else name
 
 
 def find_model(name: str | Path) -> Path:
-    """The folder of a shipped model's name, a model's folder or zip, a run, or `RUN@ITERATION`."""
-    shipped = sorted(path.name for path in SHIPPED.glob("*"))
-    if name in shipped and not _is_users_own(name):
+    """The folder of a shipped model's name, a model's folder or zip, a run, or `RUN@ITERATION`.
+
+    A shipped model's bare name always means that model. `./renju15` is a folder.
+    """
+    if name in MODEL_FOR_RULE.values():
         return SHIPPED / name
     path, iteration = split_iteration(name)
     if iteration is None and path.is_file():
@@ -80,22 +101,14 @@ def find_model(name: str | Path) -> Path:
         return pick_iteration(RunFolder(path).models(), iteration, path, "model")
     if iteration is None and any((path / f).is_file() for f in (folders.MANIFEST, "model.json")):
         return path
-    if name in shipped:
-        raise UserError(f"./{name} is not a model, and hides the shipped {name}; rename it.")
     raise UserError(
         f"there is no model {name}; give a model folder or zip, a run folder, RUN@ITERATION, or "
-        f"a shipped model ({', '.join(shipped)})."
+        f"a shipped model ({', '.join(sorted(MODEL_FOR_RULE.values()))})."
     )
 
 
-def earlier_models(name: object) -> list[Path]:
-    """A shipped model as earlier releases had it, newest first; none for anything else."""
-    found = [path for path in EARLIER.glob("*/*") if path.name == name]
-    return sorted(found, key=lambda path: int(path.parent.name), reverse=True)
-
-
 def pick_iteration(kept: dict[int, Path], iteration: int | None, run: Path, what: str) -> Path:
-    """The folder kept for an iteration, or the latest."""
+    """The folder kept for an iteration, or the latest. `what` is its name in a message."""
     if not kept:
         raise UserError(f"{run} has no {what} yet; train it first.")
     if iteration is None:
@@ -110,16 +123,19 @@ def pick_iteration(kept: dict[int, Path], iteration: int | None, run: Path, what
 def read_spec(folder: Path) -> ModelSpec:
     """What a model folder holds. A damaged one is refused."""
     folders.verify(folder, "model")
-    spec = validate(ModelSpec, folders.read_json(folder / "model.json"), f"{folder}: ")
-    if "forced_replies" not in spec.search.model_fields_set:  # The model is older than the setting.
-        search = spec.search.model_copy(update={"forced_replies": spec.search.tactics})
-        spec = spec.model_copy(update={"search": search})
+    table = migrate.model_spec(folders.read_json(folder / "model.json"))
+    spec = validate(ModelSpec, table, f"{folder}: ")
     own = [name for name, network in spec.networks.items() if ":" in network.architecture]
     if spec.networks.keys() != set(MODEL_KINDS[spec.kind].networks) or (
         own and len(spec.networks) > 1
     ):
         raise folders.DamagedError(f"{folder} lists the wrong networks; restore it from a copy.")
     return spec
+
+
+def model_digest(folder: Path) -> str:
+    """What tells a model from any other. Its copies have the same."""
+    return migrate.model_digest(folders.digest(folder / folders.MANIFEST))
 
 
 def trusted_spec(name: str | Path, trust: bool, plugins: Plugins = NO_PLUGINS) -> ModelSpec:

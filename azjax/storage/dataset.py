@@ -1,6 +1,6 @@
 """A self-play data set: shards that NumPy alone can read, and a manifest that lists them.
 
-docs/data.md describes the format.
+docs/formats.md describes the format.
 """
 
 import contextlib
@@ -25,6 +25,8 @@ Arrays = dict[str, np.ndarray]
 
 
 class Shard(NamedTuple):
+    """A shard's entry in the manifest."""
+
     file: str
     positions: int
     games: int
@@ -32,17 +34,20 @@ class Shard(NamedTuple):
 
 
 def encode_policy(policy: Any) -> Any:
-    """`[..., A]` shares to bytes. The root spends the precision on small shares too."""
+    """`[..., A]` shares, in NumPy or JAX, as uint8. The square root keeps small shares apart."""
     return (255 * (policy / policy.max(axis=-1, keepdims=True)) ** 0.5).round().astype(np.uint8)
 
 
 def decode_policy(codes: np.ndarray) -> np.ndarray:
+    """`[..., A]` uint8 as float32 shares that sum to 1."""
     weights = codes.astype(np.float32) ** 2
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
 @dataclasses.dataclass(frozen=True)
 class DataFolder:
+    """A data set's folder, which need not exist yet."""
+
     path: Path
 
     @property
@@ -50,6 +55,7 @@ class DataFolder:
         return (self.path / MARKER).is_file()
 
     def manifest(self) -> dict[str, Any]:
+        """The contents of `data.json`, with its `shards` as `Shard`s."""
         manifest = folders.read_stamped(self.path / MARKER, "data")
         with contextlib.suppress(KeyError, TypeError):
             manifest["shards"] = [Shard(**shard) for shard in manifest["shards"]]
@@ -70,6 +76,7 @@ class DataFolder:
                 raise self._loss_of(shard)
 
     def read(self, shard: Shard) -> Arrays:
+        """The arrays that docs/formats.md lists. A shard that fails its digest is refused."""
         if not self.is_whole(shard):
             raise self._loss_of(shard)
         with np.load(self._path_of(shard)) as arrays:
@@ -90,8 +97,8 @@ class DataFolder:
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         shards = [shard._asdict() for shard in manifest["shards"]]
-        stamped = folders.work_stamp("data") | manifest | {"shards": shards}
-        folders.write_json(self.path / MARKER, stamped)
+        stamped = folders.work_stamp("data") | manifest | folders.format_stamp("data")
+        folders.write_json(self.path / MARKER, stamped | {"shards": shards})
 
     def set_aside_unlisted(self, manifest: dict[str, Any]) -> None:
         """Shards past the manifest's would be written over. Half-written ones are dropped."""

@@ -1,4 +1,4 @@
-"""Folders that are whole or absent, and say when they have been damaged."""
+"""Files and folders that are whole or absent, and say when they have been damaged."""
 
 import contextlib
 import hashlib
@@ -10,16 +10,18 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import filelock
 
 from azjax.errors import UserError
 from azjax.paths import expanded
+from azjax.storage import migrate
 from azjax.version import WRITTEN_BY
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 1
+# It rises whenever an earlier azjax could not read what is written.
+FORMAT_VERSION = 2
 UNFINISHED, LOCK, PROBE, SET_ASIDE = ".unfinished", "azjax.lock", "hosts-", "set-aside"
 # These are written with Unix line ends, which git on Windows converts.
 TEXT_FILES = {MANIFEST, "model.json", "checkpoint.json"}
@@ -31,8 +33,15 @@ class DamagedError(UserError):
     """Stored files are not as they were written."""
 
 
+def misread(path: Path) -> DamagedError:
+    """The error for arrays that were written without one, and then read back differently."""
+    return DamagedError(
+        f"the arrays written to {path} do not read back the same; save to another folder or disk."
+    )
+
+
 def local_path(path: str | Path) -> Path:
-    """A path as the user typed it."""
+    """A path that the user typed, with `~` expanded. One that azjax cannot store at is refused."""
     if re.match(r"(gs|s3):/", Path(path).as_posix()):
         raise UserError(
             "azjax needs a file system, not a bucket's address; mount the bucket, as with "
@@ -54,7 +63,13 @@ def new_or_empty(path: str | Path) -> Path:
 
 
 def require_ours(path: Path, marker: str, kind: str, argument: str) -> None:
-    """Refuses a path that holds anything, unless it has the marker file."""
+    """Refuses a path that holds anything, unless it has the marker file.
+
+    Args:
+        marker: the name of the file that every such folder of ours has.
+        kind: what the message calls such a folder.
+        argument: the one that named the path, for `UserError`.
+    """
     if (path / marker).is_file() or not path.exists():
         return
 
@@ -71,7 +86,7 @@ def require_ours(path: Path, marker: str, kind: str, argument: str) -> None:
 def require_unchanged(
     path: Path, stored: dict[str, Any], wanted: dict[str, Any], argument: str
 ) -> None:
-    """Refuses to go on with a folder that was begun in another way."""
+    """Refuses to go on with a folder if any `wanted` value is not the `stored` one."""
     if changed := [key for key, value in wanted.items() if stored.get(key) != value]:
         old = stored.get(changed[0])
         which = (
@@ -85,7 +100,7 @@ def require_unchanged(
 
 @contextlib.contextmanager
 def locked(path: Path, argument: str) -> Iterator[None]:
-    """Makes the folder. The system releases the lock when its process ends, however it ends."""
+    """Makes and locks the folder. The system releases the lock however its process ends."""
     path.mkdir(parents=True, exist_ok=True)
     try:
         held = filelock.FileLock(path / LOCK).acquire(blocking=False)
@@ -118,6 +133,7 @@ def require_renaming(path: Path, argument: str) -> None:
 
 
 def new_token() -> int:
+    """A random number that fits an int32, so that processes can share it."""
     return secrets.randbits(31)
 
 
@@ -132,8 +148,8 @@ def drafted_name(name: str) -> str | None:
     >>> drafted_name("run.json.00c0ffee.unfinished"), drafted_name("run.json")
     ('run.json', None)
     """
-    parts = re.fullmatch(rf"(.+?)(\.[0-9a-f]{{8}}|\.old)?{re.escape(UNFINISHED)}", name)
-    return parts[1] if parts else None
+    parts = re.fullmatch(rf"(.+)\.[0-9a-f]{{8}}{re.escape(UNFINISHED)}", name)
+    return parts[1] if parts else migrate.drafted_name(name)
 
 
 @contextlib.contextmanager
@@ -153,6 +169,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """As UTF-8, in one step."""
     with replacing(path) as file:
         file.write(text.encode())
 
@@ -174,6 +191,7 @@ def write_json(path: Path, data: Any, indent: int | None = 2) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    """The object in a file. Anything else raises `DamagedError`."""
     with contextlib.suppress(FileNotFoundError, ValueError):
         data = json.loads(path.read_bytes())
         if isinstance(data, dict):
@@ -181,17 +199,50 @@ def read_json(path: Path) -> dict[str, Any]:
     raise DamagedError(f"{path} is missing or damaged; restore it from a copy.")
 
 
+class Journal(NamedTuple):
+    """A file of one JSON object a line, which grows as the work goes on."""
+
+    entries: list[dict[str, Any]]
+    is_cut_short: bool  # it ends in part of a line: a kill left that, or it is still being written
+
+
+def read_journal(path: Path) -> Journal:
+    """A file that is not there is empty. A whole last line counts even without its line end."""
+    lines = path.read_bytes().split(b"\n") if path.exists() else []
+    entries = []
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        try:
+            entry = json.loads(line)
+        except ValueError:
+            entry = None
+        if isinstance(entry, dict):
+            entries.append(entry)
+        elif number == len(lines):
+            return Journal(entries, is_cut_short=True)
+        else:
+            raise UserError(f"line {number} of {path} is broken; mend or delete that line.")
+    return Journal(entries, is_cut_short=False)
+
+
+def format_journal(entries: list[dict[str, Any]]) -> str:
+    """The text of a journal, or of lines to append to one."""
+    return "".join(json.dumps(entry) + "\n" for entry in entries)
+
+
 def format_stamp(kind: str) -> dict[str, Any]:
+    """The keys that say what a JSON file describes, such as a `run`, and in which format."""
     return {"format": f"azjax-{kind}", "version": FORMAT_VERSION}
 
 
 def work_stamp(kind: str) -> dict[str, Any]:
-    """For a run or a data set. A manifest has no version, so a model's copies share one digest."""
+    """The format, and azjax's version. A manifest lacks that, so that its digest is stable."""
     return format_stamp(kind) | WRITTEN_BY
 
 
 def read_stamped(path: Path, kind: str) -> dict[str, Any]:
-    """A JSON file that must name this kind of thing, in a format version that we read."""
+    """A JSON file that must describe this kind of thing, in today's form whatever its version."""
     data = read_json(path)
     if data.get("format") != f"azjax-{kind}" or not isinstance(data.get("version"), int):
         raise DamagedError(f"{path} does not describe an azjax {kind}; check the folder's name.")
@@ -199,23 +250,30 @@ def read_stamped(path: Path, kind: str) -> dict[str, Any]:
         raise UserError(
             f"{path.parent} is in format {data['version']}, from a newer azjax; upgrade azjax."
         )
-    return data
+    return migrate.stamped(data)
 
 
 @contextlib.contextmanager
-def sealing(path: Path, kind: str, draft: Path | None = None) -> Iterator[Path]:
-    """Yields a new folder to fill. It then gets a manifest of digests, and only then its name."""
+def drafting(path: Path, draft: Path | None = None) -> Iterator[Path]:
+    """Yields a new folder to fill, which then takes the place of `path`; or, on an error, goes."""
     draft = draft or draft_of(path, new_token())
     draft.mkdir(parents=True)
     try:
         yield draft
-        files = sorted(file for file in draft.rglob("*") if file.is_file())
-        digests = {file.relative_to(draft).as_posix(): digest(file) for file in files}
-        write_json(draft / MANIFEST, format_stamp(kind) | {"sha256": digests})
         remove(path)
         draft.rename(path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def sealing(path: Path, kind: str, draft: Path | None = None) -> Iterator[Path]:
+    """As `drafting`, but the folder gets a manifest of digests before it gets its name."""
+    with drafting(path, draft) as folder:
+        yield folder
+        files = sorted(file for file in folder.rglob("*") if file.is_file())
+        digests = {file.relative_to(folder).as_posix(): digest(file) for file in files}
+        write_json(folder / MANIFEST, format_stamp(kind) | {"sha256": digests})
 
 
 def remove(path: Path) -> None:
@@ -224,9 +282,13 @@ def remove(path: Path) -> None:
         shutil.rmtree(path.rename(draft_of(path, new_token())))
 
 
-def verify(path: Path, kind: str) -> None:
-    """Raises `DamagedError` unless every file is as it was sealed. orbax alone misses bit flips."""
-    digests = read_stamped(path / MANIFEST, kind).get("sha256")
+def verify(path: Path, kind: str) -> int:
+    """Returns a sealed folder's format version, or raises `DamagedError` if any file has changed.
+
+    Neither orbax nor safetensors notices a flipped bit.
+    """
+    manifest = read_stamped(path / MANIFEST, kind)
+    digests = manifest.get("sha256")
     if not digests or not isinstance(digests, dict):
         raise DamagedError(f"{path / MANIFEST} is damaged; restore it from a copy.")
     for name, sealed in digests.items():
@@ -235,9 +297,11 @@ def verify(path: Path, kind: str) -> None:
                 f"the {kind} {path} is damaged: {name} is missing or does not match its digest; "
                 "restore it from a copy, or use an earlier one."
             )
+    return manifest["version"]
 
 
 def digest(path: Path) -> str:
+    """A file's SHA-256, in hexadecimal."""
     if path.name in TEXT_FILES:
         return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
     with path.open("rb") as file:

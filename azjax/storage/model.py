@@ -1,19 +1,22 @@
-"""A model folder: `model.json`, and a folder of arrays for each network."""
+"""A model folder: `model.json`, and a safetensors file of weights for each network."""
 
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from azjax.config.model_kinds import MAIN
-from azjax.nets.network import Network, Weights
-from azjax.storage import folders
-from azjax.storage.arrays import load_arrays, save_arrays
-from azjax.storage.catalogue import ModelSpec
+import jax
+import numpy as np
+import safetensors.numpy
+
+from azjax.core.types import PyTree
+from azjax.errors import UserError
+from azjax.storage import folders, migrate
+from azjax.storage.catalogue import MAIN, ModelSpec
 from azjax.storage.exporting import ZIP, copy_model, format_of
 
 
-def save_model(path: str | Path, spec: ModelSpec, weights: Mapping[str, Any]) -> None:
+def save_model(path: str | Path, spec: ModelSpec, weights: Mapping[str, PyTree]) -> None:
     """Writes a new zip, or a folder that is new or empty. `weights` are by network's name."""
     if format_of(path) == ZIP:
         with tempfile.TemporaryDirectory() as scratch:
@@ -22,11 +25,56 @@ def save_model(path: str | Path, spec: ModelSpec, weights: Mapping[str, Any]) ->
         return
     with folders.sealing(folders.new_or_empty(path), "model") as folder:
         folders.write_json(folder / "model.json", spec.model_dump(mode="json"))
-        for name, arrays in weights.items():
-            save_arrays(folder / name, arrays)
+        for name, tree in weights.items():
+            _write_weights(folder / f"{name}.safetensors", tree)
 
 
-def load_weights(folder: Path, network: Network, name: str = MAIN) -> Weights:
-    """The weights of a network that the caller has. Nothing is imported."""
-    folders.verify(folder, "model")
-    return load_arrays(folder / name, network.shapes)
+def load_weights(folder: Path, like: PyTree, name: str = MAIN) -> PyTree:
+    """The weights of the model's network `name`, with the structure and shapes of `like`.
+
+    No code that the model names is imported.
+    """
+    stored = migrate.model_arrays(folder, name, folders.verify(folder, "model"))
+    if stored is None:
+        stored = _read_weights(folder / f"{name}.safetensors")
+    wanted = named_leaves(like)
+    require_shapes(stored, wanted, folder)
+    leaves = [jax.numpy.asarray(stored[path]) for path in wanted]
+    return jax.tree.unflatten(jax.tree.structure(like), leaves)
+
+
+def named_leaves(tree: PyTree) -> dict[str, Any]:
+    """Each leaf under its path, which is its name wherever it is stored.
+
+    >>> named_leaves({"head": [{"bias": 0.5}]})
+    {'head-0-bias': 0.5}
+    """
+    leaves = jax.tree.leaves_with_path(tree)
+    return {jax.tree_util.keystr(path, simple=True, separator="-"): leaf for path, leaf in leaves}
+
+
+def require_shapes(stored: Mapping[str, Any], wanted: Mapping[str, Any], place: Path) -> None:
+    """Refuses stored arrays unless they have exactly the wanted names and shapes."""
+    shapes = {name: tuple(array.shape) for name, array in stored.items()}
+    for name in sorted(shapes.keys() | wanted.keys()):
+        if name not in wanted or shapes.get(name) != np.shape(wanted[name]):
+            raise UserError(f"the array {name} in {place} does not fit these settings.")
+
+
+def _write_weights(path: Path, tree: PyTree) -> None:
+    # safetensors copies an array's memory as it lies, whatever its strides.
+    arrays = {name: np.asarray(leaf, order="C") for name, leaf in named_leaves(tree).items()}
+    data = safetensors.numpy.save(arrays)
+    with folders.replacing(path) as file:
+        file.write(data)
+    if path.read_bytes() != data:
+        raise folders.misread(path)
+
+
+def _read_weights(path: Path) -> dict[str, np.ndarray]:
+    try:
+        return safetensors.numpy.load_file(path)
+    except (FileNotFoundError, safetensors.SafetensorError):
+        raise folders.DamagedError(
+            f"the arrays in {path} cannot be read; restore them from a copy."
+        ) from None

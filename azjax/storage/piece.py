@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 from azjax.config.files import validate
 from azjax.config.settings import Config
 from azjax.errors import UserError
-from azjax.storage import folders
+from azjax.storage import folders, migrate
 from azjax.storage.catalogue import find_model, read_spec
-from azjax.storage.exporting import ZIP, format_of, new_file
-from azjax.storage.journal import format_journal, read_journal
-from azjax.storage.model_zip import write_zip
+from azjax.storage.exporting import ZIP, format_of, new_file, write_zip
+from azjax.storage.folders import format_journal, read_journal
 from azjax.storage.run import Metrics, RunFolder
 
 
 def metrics_path(model: Path) -> Path:
-    """
+    """Where the metrics of the piece with this zip lie.
+
     >>> metrics_path(Path("first.zip")).name
     'first.metrics.jsonl'
     """
@@ -25,6 +25,8 @@ def metrics_path(model: Path) -> Path:
 
 
 class Piece(NamedTuple):
+    """What a piece's two files hold."""
+
     model: Path  # the zip, unpacked
     card: dict[str, Any]
     config: Config
@@ -32,6 +34,7 @@ class Piece(NamedTuple):
 
     @classmethod
     def open(cls, path: Path) -> "Piece":
+        """From the zip's path. Metrics that do not end at the model's iteration are refused."""
         model, beside = find_model(path), metrics_path(path)
         card = read_spec(model).card
         if "config" not in card or not beside.is_file():
@@ -50,7 +53,8 @@ class Piece(NamedTuple):
                 f"{path} is from iteration {card['iterations']} of its run, and {beside} does not "
                 "end there; give the two files that were written together."
             )
-        return cls(model, card, validate(Config, card["config"], f"{path}: "), metrics)
+        config = validate(Config, migrate.settings(card["config"]), f"{path}: ")
+        return cls(model, card, config, metrics)
 
 
 def piece_path(name: str | Path, run: RunFolder) -> Path:
@@ -69,7 +73,6 @@ def piece_path(name: str | Path, run: RunFolder) -> Path:
 def write_piece(run: RunFolder, path: Path) -> None:
     """From the run's latest checkpoint."""
     iteration, checkpoint = run.checkpoints()[-1]
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_zip(checkpoint / "model", path)
     lines = [line for line in run.metrics() if line["iteration"] <= iteration]
     folders.write_text(metrics_path(path), format_journal(lines))

@@ -7,13 +7,13 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from azjax.config.files import load_config, to_toml
+from azjax.config.files import read_settings, to_toml, validate
 from azjax.config.settings import Config
 from azjax.errors import UserError
-from azjax.storage import folders
-from azjax.storage.journal import format_journal, read_journal
+from azjax.storage import folders, migrate
+from azjax.storage.folders import format_journal, read_journal
 from azjax.wording import counted
 
 Metrics = dict[str, Any]
@@ -26,8 +26,19 @@ _RESERVED = """iteration positions games steps seconds devices gradient_norm gam
 RESERVED_METRICS = frozenset(_RESERVED.split())
 
 
+class Provenance(NamedTuple):
+    """How a run began, as `run.json` has it."""
+
+    origin: str | None = None  # `--init MODEL` or `--from CHECKPOINT`, as the user named it
+    parent: dict[str, Any] | None = None  # the card of the model that gave the first weights
+    preset: str | None = None  # that the settings were made from
+    overrides: dict[str, Any] | None = None  # of that preset, by dotted key
+
+
 @dataclasses.dataclass(frozen=True)
 class RunFolder:
+    """A run's folder, which need not exist yet. docs/formats.md shows what it holds."""
+
     path: Path
 
     @property
@@ -40,16 +51,16 @@ class RunFolder:
         has_learnt = any(iteration for iteration, _ in self.snapshots())
         return self.exists and bool(has_learnt or self.checkpoints() or self.metrics())
 
-    def origin(self) -> str | None:
-        """The model or checkpoint that the run began from, as the user named it."""
-        return folders.read_stamped(self.path / MARKER, "run").get("origin")
-
-    def parent(self) -> dict[str, Any] | None:
-        """The card of the model that gave the run its first weights."""
-        return folders.read_stamped(self.path / MARKER, "run").get("parent")
+    def provenance(self) -> Provenance:
+        marker = folders.read_stamped(self.path / MARKER, "run")
+        return Provenance(*map(marker.get, Provenance._fields))
 
     def config(self) -> Config:
-        return load_config(self.path / "config.toml")
+        """The settings in `config.toml`, which the user may have edited."""
+        path = self.path / "config.toml"
+        if not path.is_file():
+            raise folders.DamagedError(f"{path} is missing; restore it from a copy.")
+        return validate(Config, migrate.settings(read_settings(path)), f"{path}: ")
 
     def metrics(self) -> list[Metrics]:
         """One entry an iteration. A line that is still being written is left out."""
@@ -60,6 +71,7 @@ class RunFolder:
         return _numbered(self.path / "checkpoints")
 
     def snapshots(self) -> list[tuple[int, Path]]:
+        """The iteration, and the model's folder; oldest first."""
         return _numbered(self.path / "snapshots")
 
     def models(self) -> dict[int, Path]:
@@ -68,6 +80,7 @@ class RunFolder:
         return dict(sorted((in_checkpoints | dict(self.snapshots())).items()))
 
     def checkpoint_path(self, iteration: int, step: int) -> Path:
+        """For the state after so many iterations, and so many steps of the next."""
         name = f"{iteration:06d}+{step:06d}" if step else f"{iteration:06d}"
         return self.path / "checkpoints" / name
 
@@ -89,13 +102,16 @@ class RunFolder:
             folders.require_renaming(self.path, "run")
             yield
 
-    def create(self, config: Config, origin: str | None, parent: dict[str, Any] | None) -> None:
-        start = {"origin": origin, "parent": parent}
-        folders.write_json(self.path / MARKER, folders.work_stamp("run") | start)
-        self.write_config(config)
+    def create(self, config: Config, provenance: Provenance) -> None:
+        self._describe(folders.work_stamp("run") | provenance._asdict(), config)
+
+    def reopen(self, config: Config) -> None:
+        """Before a run goes on: whatever its format was, it will now hold today's."""
+        marker = folders.read_stamped(self.path / MARKER, "run")
+        self._describe(marker | folders.format_stamp("run"), config)
 
     @contextlib.contextmanager
-    def announced(self, config: Config, origin: str | None) -> Iterator[None]:
+    def announced(self, config: Config, provenance: Provenance) -> Iterator[None]:
         """Records a new run at once, so that a kill while JAX starts does not lose its settings.
 
         If the settings are then refused, the record is taken back.
@@ -105,16 +121,13 @@ class RunFolder:
             return
         new_folders = [path for path in (self.path, *self.path.parents) if not path.exists()]
         with self.locked():
-            self.create(config, origin, None)
+            self.create(config, provenance)
         try:
             yield
         except UserError:
             if not self.has_started and not self.snapshots():
                 self._withdraw(new_folders)
             raise
-
-    def write_config(self, config: Config) -> None:
-        folders.write_text(self.path / "config.toml", to_toml(config))
 
     def write_metrics(self, lines: list[Metrics]) -> None:
         folders.write_text(self._metrics_path, format_journal(lines))
@@ -159,6 +172,7 @@ class RunFolder:
         return notes
 
     def thin(self, keep: int) -> None:
+        """Removes all but `keep` checkpoints."""
         checkpoints = self.checkpoints()
         while len(checkpoints) > keep:
             _, path = checkpoints.pop(least_missed([iteration for iteration, _ in checkpoints]))
@@ -167,6 +181,10 @@ class RunFolder:
     @property
     def _metrics_path(self) -> Path:
         return self.path / "metrics.jsonl"
+
+    def _describe(self, marker: dict[str, Any], config: Config) -> None:
+        folders.write_json(self.path / MARKER, marker)
+        folders.write_text(self.path / "config.toml", to_toml(config))
 
     def _withdraw(self, new_folders: list[Path]) -> None:
         with self.locked():

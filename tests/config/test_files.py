@@ -40,6 +40,21 @@ def test_a_mistake_gets_one_sentence(assignment, message):
     assert message in str(error.value) and "\n" not in str(error.value)
 
 
+def test_a_file_extends_a_preset_that_extends_another(tmp_path):
+    path = tmp_path / "my.toml"
+    path.write_text('extends = "renju"')
+    assert load_config(path) == load_config("renju")
+    path.write_text(
+        'extends = "renju"\nlearning.schedule.factor = 0.5\nseed = 3\n'
+        'play.first_play_penalty = "<none>"'
+    )
+    changes = {"learning.schedule.factor": 0.5, "play.first_play_penalty": None, "seed": 4}
+    assert load_config(path, {"seed": 4}) == load_config("renju", changes)
+    config = load_config(path)
+    from_each = config.game.rule, config.learning.rate, config.network.blocks, config.search.proofs
+    assert from_each == ("renju", 6e-4, 6, True)
+
+
 def test_lifted_stones_cannot_have_threats_or_tactics():
     lifting = {"game.max_stones": 8, "game.max_moves": 200}
     assert load_config("classic", lifting).game.max_stones == 8
@@ -53,8 +68,10 @@ def test_lifted_stones_cannot_have_threats_or_tactics():
         (b"[game\nsize = 3", r"bad\.toml is not valid TOML.*line 1"),
         ("seed = 1".encode("utf-16"), "save it as UTF-8"),
         (b"#" * 2_000_000, "too large"),
+        (b'extends = "lapton"', "extends should name a preset, not 'lapton'; did you mean laptop"),
+        (b"extends = [1]", "extends should name a preset"),
     ],
-    ids=["syntax", "utf-16", "size"],
+    ids=["syntax", "utf-16", "size", "no such preset", "no name"],
 )
 def test_a_bad_file_is_named(data, message, tmp_path):
     (tmp_path / "bad.toml").write_bytes(data)

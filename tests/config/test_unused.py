@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 import azjax
-from azjax.config.files import PRESETS, preset_names
+from azjax.config.files import preset_names
 from azjax.models.names import parse_player
 from azjax.runs.request import make_request
 
@@ -44,6 +44,13 @@ def test_so_is_one_in_a_file_or_an_object(tmp_path):
         assert said.startswith("search.c_puct has no effect")
 
 
+def test_a_file_that_extends_a_preset_answers_only_for_its_own_settings(tmp_path):
+    text = 'extends = "laptop"\n[search]\nalgorithm = "puct"\nvalue_scale = 2.0\n'
+    (tmp_path / "my.toml").write_text(text)
+    (said,) = warnings_of(make_request, tmp_path / "my.toml", tmp_path / "run")
+    assert said.startswith("search.value_scale has no effect")
+
+
 def test_live_settings_and_what_a_preset_leaves_behind_pass_in_silence(tmp_path):
     overrides = {"search.algorithm": "puct", "search.c_puct": 3.0, "play.c_puct": 2.0}
     overrides |= {"learning.optimiser": "soap", "learning.weight_decay": 0.1}
@@ -52,7 +59,7 @@ def test_live_settings_and_what_a_preset_leaves_behind_pass_in_silence(tmp_path)
 
 @pytest.mark.parametrize("preset", preset_names())
 def test_no_preset_holds_a_dead_setting(preset, tmp_path):
-    assert warnings_of(make_request, PRESETS / f"{preset}.toml", tmp_path) == []
+    assert warnings_of(make_request, azjax.load_config(preset), tmp_path) == []
 
 
 def test_a_players_dead_option_is_named(stores):

@@ -10,7 +10,7 @@ import pytest
 
 import azjax
 from azjax import UserError
-from azjax.storage import model_zip
+from azjax.storage import exporting
 from tests.helpers import azjax_command, flip_a_bit
 
 
@@ -55,7 +55,7 @@ def test_a_zip_that_is_no_sound_model_is_refused(stores, monkeypatch):
         zipped("bomb.zip", {"model.json": bytes(2**21)}): "unpacks to more than the limit",
         f"{whole}@3": "there is no model",
     }
-    monkeypatch.setattr(model_zip, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(exporting, "MAX_UNPACKED_BYTES", 2**20)
     for path, message in refusals.items():
         with pytest.raises(UserError, match=message):
             azjax.load(path)
@@ -66,8 +66,9 @@ def test_another_formats_name_is_refused_and_an_old_folder_of_that_name_loads(st
     assert result.returncode == 2 and "does not write .onnx files" in result.stderr
     assert not (stores / "net.onnx").exists()
     original = azjax.load(stores / "model")
-    with pytest.warns(UserWarning, match="will be a folder"):
+    with pytest.raises(UserError, match=r"does not write \.pt files"):
         original.save(stores / "net.pt")
+    assert not (stores / "net.pt").exists()
     for name in ("net.onnx", "net.zip", "net.stablehlo"):
         assert same_weights(azjax.load(shutil.copytree(stores / "model", stores / name)), original)
 

@@ -1,13 +1,16 @@
+import subprocess
+import sys
+
 import jax
 import numpy as np
 import pytest
 
 import azjax
 from azjax import UserError
-from azjax.config.model_kinds import MAIN
 from azjax.config.settings import GameConfig, NetworkConfig
 from azjax.models.fitting import fitted_to
-from azjax.storage.catalogue import SHIPPED, ModelSpec
+from azjax.storage.catalogue import MAIN, SHIPPED, ModelSpec
+from azjax.storage.model import load_weights, save_model
 from tests.helpers import contents_of, flip_a_bit
 
 
@@ -24,6 +27,26 @@ def test_a_saved_model_loads_the_same(shipped, tmp_path):
     jax.tree.map(np.testing.assert_array_equal, loaded.weights, shipped.weights)
     with pytest.raises(UserError, match="already holds something"):
         shipped.save(tmp_path)
+
+
+def test_weights_of_any_type_and_layout_load_the_same(tmp_path):
+    weights = {
+        "half": jax.numpy.ones(2, "bfloat16"),
+        "one": np.float32(2),
+        "turned": np.eye(2, 3).T,
+    }
+    save_model(tmp_path, ModelSpec(), {MAIN: weights})
+    loaded = load_weights(tmp_path, weights)
+    jax.tree.map(np.testing.assert_array_equal, loaded, weights)
+    assert loaded["half"].dtype == "bfloat16"
+    with pytest.raises(UserError, match=r"the array one in .* does not fit"):
+        load_weights(tmp_path, weights | {"one": np.ones(1)})
+
+
+@pytest.mark.slow
+def test_loading_a_model_needs_no_orbax():
+    code = "import sys; sys.modules['orbax'] = None; import azjax; azjax.load()"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("harm", ["flip", "model.json", "manifest.json"])
@@ -72,7 +95,7 @@ def test_a_run_names_its_models(trained_run):
         azjax.load(f"{trained_run}@9")
 
 
-def test_a_model_older_than_forced_replies_plays_them_whatever_else_changes(model):
+def test_a_model_plays_forced_replies_whatever_else_changes(model):
     changed = model.with_search(simulations=9), azjax.load(size=13)
     assert all(other.search().forced_replies for other in (model, *changed))
     assert not model.with_search(forced_replies=False).search().forced_replies

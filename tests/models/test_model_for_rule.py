@@ -1,7 +1,6 @@
 """Where no model is named, the rule picks one of the shipped three."""
 
 import json
-import shutil
 
 import jax
 import numpy as np
@@ -50,20 +49,13 @@ def test_the_three_share_one_shape():
     assert shapes[0] == shapes[1] == shapes[2]
 
 
-def test_a_users_folder_wins_by_name_but_is_not_picked_by_the_rule(
-    tmp_path, monkeypatch, trained_run
-):
+def test_a_folder_never_hides_a_shipped_model(tmp_path, monkeypatch, model):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(find_model(trained_run), "renju15")
-    assert azjax.load("renju15").card == azjax.load(trained_run).card
-    assert azjax.load(rule="renju").card == read_spec(SHIPPED / "renju15").card
-
-
-def test_a_folder_that_hides_a_shipped_model_is_named(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "renju15").mkdir()
-    with pytest.raises(azjax.UserError, match="renju15 is not a model, and hides the shipped"):
-        azjax.load("renju15")
+    model.save("renju15")
+    shipped = read_spec(SHIPPED / "renju15").card
+    assert azjax.load("renju15").card == azjax.load(rule="renju").card == shipped
+    assert azjax.load("./renju15").card == model.card != shipped
+    assert make_request("refine", init="./renju15").provenance.origin == "--init ./renju15"
 
 
 def test_a_preset_for_trained_models_says_so_when_it_starts_from_nothing(tmp_path, recwarn):
@@ -76,6 +68,12 @@ def test_a_preset_for_trained_models_says_so_when_it_starts_from_nothing(tmp_pat
 def test_a_preset_too_small_for_a_shipped_model_names_one_that_fits(tmp_path):
     with pytest.raises(azjax.UserError, match="train the preset refine"):
         make_request("laptop", tmp_path, init="standard15")
+
+
+def test_a_network_that_only_an_earlier_gomoku15_fitted_is_refused(tmp_path):
+    shape = {"network.architecture": "lines", "network.blocks": 6, "network.channels": 48}
+    with pytest.raises(azjax.UserError, match="gomoku15 has another network"):
+        make_request("laptop", tmp_path, shape, init="gomoku15")
 
 
 @pytest.mark.parametrize(("_", "name"), MODELS)

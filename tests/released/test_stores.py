@@ -1,4 +1,4 @@
-"""What the release stored opens whole, computes what it did then, and can be gone on from."""
+"""What 0.1.0 stored opens whole, computes what it did then, and can be gone on from."""
 
 import json
 
@@ -35,6 +35,12 @@ def test_a_model(stores, expected):
     assert_predicts(stores / "again", stored["prediction"])
 
 
+def test_a_model_older_than_forced_replies_plays_them_with_its_tactics(stores):
+    assert azjax.load(stores / "lines").search().forced_replies
+    assert not azjax.load(stores / "model").spec.search.forced_replies  # It has no tactics.
+    assert not azjax.Run(stores / "lines").config.search.forced_replies
+
+
 @pytest.mark.slow
 def test_a_resnet_run_resumes_by_the_command_that_began_it(stores, expected):
     run, stored = stores / "resnet", expected["resnet_run"]
@@ -52,7 +58,10 @@ def test_a_resnet_run_resumes_by_the_command_that_began_it(stores, expected):
 def test_a_lines_run_finishes_the_iteration_that_it_stopped_in(stores, expected):
     run, stored = stores / "lines", expected["lines_run"]
     assert_predicts(run, stored["prediction"])
-    succeeds("train", "laptop", "--run", "lines", *stored["options"], cwd=stores)
+    # The preset has changed since, and this run did not record that it began with it.
+    refused = azjax_command("train", "laptop", "--run", "lines", *stored["options"], cwd=stores)
+    assert "resume it by naming its folder and no settings" in refused.stderr
+    succeeds("train", "--run", "lines", cwd=stores)
     _, finished, following = metrics_of(run)
     for key, value in stored["unfinished_iteration"].items():
         # The iteration's last few batches may be drawn differently now.

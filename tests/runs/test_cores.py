@@ -1,6 +1,5 @@
 """Training on every core. JAX fixes its devices when it starts, so these run in new processes."""
 
-import json
 import os
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import pytest
 import azjax
 from azjax import UserError
 from azjax.core.devices import most_devices
-from tests.helpers import QUICK_RUN, as_options, azjax_process, metrics_of
+from tests.helpers import QUICK_RUN, as_options, azjax_command, azjax_process, metrics_of
 
 SETTINGS = QUICK_RUN | {"rating.every": 0, "learning.reuse": 12.0}
 UNCHOSEN = {key: value for key, value in os.environ.items() if key != "JAX_NUM_CPU_DEVICES"}
@@ -95,12 +94,11 @@ def test_a_limit_of_no_cores_is_refused(tmp_path):
 
 @pytest.mark.slow
 @needs_two_cores
-def test_a_run_of_the_first_release_resumes_on_two_cores_by_its_own_command(stores):
-    options = json.loads((stores / "expected.json").read_text())["lines_run"]["options"]
-    command = "train", "laptop", "--run", "lines", *options
-    refused = azjax_process(*command, "--seed", 7, cwd=stores)
+def test_a_run_of_the_first_release_resumes_on_two_cores(stores):
+    command = "train", "--run", "lines"
+    refused = azjax_command(*command, "--seed", 7, cwd=stores)
     assert "other settings (seed: 0 there, 7 here);" in refused.stderr
     resumed = azjax_process(*command, "--cores", 2, cwd=stores, env=UNCHOSEN)
-    assert resumed.returncode == 0 and "keeps to the earlier version" in resumed.stderr
+    assert resumed.returncode == 0, resumed.stderr
     assert [line["devices"] for line in metrics_of(stores / "lines")] == [1, 2, 2]
     assert azjax.load(stores / "lines").network.config.architecture == "lines"

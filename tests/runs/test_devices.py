@@ -18,10 +18,10 @@ from azjax.core.devices import REPLICATED, SHARDED, Devices
 from azjax.games.building import build_game
 from azjax.nets.network import Network
 from azjax.runs import cost, memory
-from azjax.runs.checkpoint import Checkpoint
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.runs.trainer import Trainer
+from azjax.storage.checkpoint import Checkpoint
 from azjax.storage.run import RunFolder
 from tests.helpers import QUICK_RUN, metrics_of, with_devices
 

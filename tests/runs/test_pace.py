@@ -5,7 +5,7 @@ import types
 import pytest
 
 from azjax.learn.steps import Step, Underway
-from azjax.runs import pace
+from azjax.runs import runner
 from azjax.runs.runner import Start, Stop, Watcher, drive
 
 
@@ -17,7 +17,7 @@ class Script:
         self.steps = [(name, each) for name, (count, each) in phases.items() for _ in range(count)]
         self.now, self.computed, self.waits, self.saved = 0.0, 0, [], []
         self.stop, self.stop_at = Stop(1), None
-        monkeypatch.setattr(pace, "time", types.SimpleNamespace(monotonic=lambda: self.now))
+        monkeypatch.setattr(runner, "time", types.SimpleNamespace(monotonic=lambda: self.now))
 
     def iteration(self, state):
         for phase, _ in self.steps:

@@ -13,6 +13,7 @@ import pytest
 
 import azjax
 from azjax import UserError
+from azjax.config import files
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.runs.trainer import Trainer
@@ -247,6 +248,37 @@ def test_an_edited_config_is_caught(run_copy):
     config.write_text(config.read_text().replace("rate = 0.006", "rate = 0.5"))
     with pytest.raises(UserError, match=r"learning\.rate"):
         azjax.train(run=run_copy)
+
+
+@pytest.fixture
+def improved_tiny(tmp_path, monkeypatch):
+    presets = shutil.copytree(files.PRESETS, tmp_path / "presets")
+    tiny = presets / "tiny.toml"
+    tiny.write_text(tiny.read_text().replace("rate = 6e-3", "rate = 1e-3"))
+    monkeypatch.setattr(files, "PRESETS", presets)
+
+
+def test_the_same_command_resumes_after_its_preset_has_improved(run_copy, improved_tiny, tmp_path):
+    train(run_copy, {"iterations": 7})
+    assert len(metrics_of(run_copy)) == 7 and azjax.Run(run_copy).config.learning.rate == 6e-3
+    assert make_request("tiny", tmp_path / "new", QUICK_RUN).config.learning.rate == 1e-3
+
+    lines = [f"{key} = {value}" for key, value in QUICK_RUN.items()]
+    (tmp_path / "my.toml").write_text("\n".join(['extends = "tiny"', *lines]))
+    assert make_request(tmp_path / "my.toml", run_copy).config == azjax.load_config(
+        "tiny", QUICK_RUN | {"learning.rate": 6e-3}
+    )
+    fewer = {key: value for key, value in QUICK_RUN.items() if key != "play.simulations"}
+    for other in (fewer, QUICK_RUN | {"seed": 1}):
+        with pytest.raises(UserError, match="resume it by naming its folder"):
+            make_request("tiny", run_copy, other)
+
+
+def test_the_same_command_does_not_trust_code_that_only_the_run_names(run_copy):
+    config = run_copy / "config.toml"
+    config.write_text(config.read_text().replace('"adamw"', '"optax:lion"'))
+    with pytest.raises(UserError, match="names the code optax:lion"):
+        train(run_copy)
 
 
 def test_a_newer_format_is_refused(run_copy):

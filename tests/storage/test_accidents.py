@@ -4,6 +4,7 @@ import errno
 import json
 import logging
 import os
+import pathlib
 import shutil
 import subprocess
 import sys
@@ -16,10 +17,9 @@ import pytest
 import azjax
 from azjax import UserError
 from azjax.interfaces.cli.stray_errors import handle_stray_errors
-from azjax.storage import arrays
+from azjax.storage import checkpoint
 from azjax.storage.dataset import DataFolder
-from azjax.storage.folders import sealing
-from azjax.storage.journal import read_journal
+from azjax.storage.folders import read_journal, sealing
 from azjax.storage.run import RunFolder
 from tests.helpers import (
     AZJAX,
@@ -45,6 +45,7 @@ def relative_contents(folder):
 def test_a_model_is_saved_under_a_name_that_looks_like_a_pattern(stores, caplog):
     azjax.load(stores / "model").save(stores / "try[1]" / "model")
     assert_same_weights(stores / "try[1]" / "model", stores / "model")
+    checkpoint.write_arrays(stores / "try[1]" / "state", {"w": np.ones(3)})
     assert not caplog.records
     with pytest.raises(UserError, match=r"a name with \*\*"):
         azjax.load(stores / "model").save(stores / "a**")
@@ -58,7 +59,7 @@ def test_a_run_under_such_a_name_resumes(trained_run, tmp_path):
     assert metrics_of(run) == metrics_of(trained_run)[:3]
 
 
-def test_weights_that_the_release_left_unreadable_under_such_a_name_open(stores):
+def test_weights_that_0_1_0_left_unreadable_under_such_a_name_open(stores):
     """Its orbax had skipped the last step, which writes `manifest.ocdbt` and `d/`."""
     model = shutil.copytree(stores / "model", stores / "try[1]")
     manifest = json.loads((model / "manifest.json").read_text())
@@ -71,8 +72,8 @@ def test_weights_that_the_release_left_unreadable_under_such_a_name_open(stores)
 
 
 @pytest.mark.parametrize("fault", ["unreadable", "different"])
-def test_what_does_not_read_back_is_not_sealed(stores, monkeypatch, fault):
-    model, save = azjax.load(stores / "model"), arrays.ocp.Checkpointer.save
+def test_a_checkpoint_that_does_not_read_back_is_not_sealed(tmp_path, monkeypatch, fault):
+    state, save = {name: np.ones(400) for name in "abcd"}, checkpoint.ocp.Checkpointer.save
 
     def faulty_save(checkpointer, path, tree):
         last = list(tree)[-1]
@@ -80,11 +81,18 @@ def test_what_does_not_read_back_is_not_sealed(stores, monkeypatch, fault):
         if fault == "unreadable":
             (path / "manifest.ocdbt").unlink()
 
-    monkeypatch.setattr(arrays.ocp.Checkpointer, "save", faulty_save)
-    monkeypatch.setattr(arrays, "READ_BACK_BYTES", 4000)
+    monkeypatch.setattr(checkpoint.ocp.Checkpointer, "save", faulty_save)
+    monkeypatch.setattr(checkpoint, "READ_BACK_BYTES", 4000)
     with pytest.raises(UserError, match="do not read back"):
-        model.save(stores / "out")
-    assert not list(stores.glob("out*"))
+        checkpoint.Checkpoint(tmp_path / "out", azjax.Config(), 0.0).save(state, pathlib.Path.mkdir)
+    assert not list(tmp_path.iterdir())
+
+
+def test_nor_is_a_model(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda file: os.ftruncate(file, 100))
+    with pytest.raises(UserError, match="do not read back"):
+        model.save(tmp_path / "out")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.slow
@@ -253,7 +261,7 @@ def test_a_write_that_ends_after_its_save_has_failed_leaves_nothing(tmp_path, mo
 
     monkeypatch.setattr("orbax.checkpoint.Checkpointer.save", fail_while_writing)
     with pytest.raises(OSError, match="No space"), sealing(tmp_path / "model", "model") as draft:
-        arrays.save_arrays(draft / "weights", {"w": np.ones(3)})
+        checkpoint.write_arrays(draft / "weights", {"w": np.ones(3)})
     writers[0].join()
     assert not list(tmp_path.iterdir())
 
@@ -269,7 +277,7 @@ def test_an_error_in_a_thread_of_a_save_is_raised_and_not_logged(tmp_path, monke
         monkeypatch.setattr(logger, "filters", list(logger.filters))
     handle_stray_errors()
     with pytest.raises(ValueError, match="the folder has gone"):
-        arrays.save_arrays(tmp_path / "weights", {"w": np.ones(3)})
+        checkpoint.write_arrays(tmp_path / "weights", {"w": np.ones(3)})
     assert not caplog.text
 
 
@@ -296,8 +304,8 @@ def test_a_file_system_that_cannot_rename_folders_is_refused_at_the_start(tmp_pa
 @pytest.mark.slow
 def test_with_every_state_damaged_the_advice_leads_to_the_newest_whole_model(run_copy):
     run = RunFolder(run_copy)
-    for _, checkpoint in run.checkpoints():
-        flip_a_bit(checkpoint / "state")
+    for _, path in run.checkpoints():
+        flip_a_bit(path / "state")
     for _, snapshot in run.snapshots()[1:]:
         shutil.rmtree(snapshot)
     flip_a_bit(run.checkpoint_path(6, 0) / "model")
