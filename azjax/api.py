@@ -44,9 +44,11 @@ def load(
 ) -> Model:
     """A shipped model, a model's folder or zip, a run's latest model, or `RUN@ITERATION`.
 
-    With no name, it is the shipped model for the `rule`. `size` and `rule` put a model on another
-    board than the one it was trained on. A model that names someone's own game or network needs
-    `trust` to import them, or those objects themselves.
+    Args:
+        name: by default, the shipped model for the `rule`.
+        size, rule: put the model on another board, or under another rule, than it was trained for.
+        trust: import the code that the model names, if its game or network is someone's own.
+        game, network: those parts as objects, which then need no trust.
     """
     take_memory_as_needed()
     use_cores(warn=False)
@@ -165,8 +167,11 @@ def read_records(
 ) -> list[Record]:
     """The games in files, folders, zips and move strings, each replayed to find its result.
 
-    `size` is for records that state none, and `rule` overrules theirs. A game that cannot be read
-    gives a warning, and so does a result that is not understood.
+    A game that cannot be read gives a warning, and so does a result that is not understood.
+
+    Args:
+        size: the board's, for records that state none.
+        rule: overrules the records' own.
     """
     found = [item for source in sources for item in find_records(source, Choices(size, rule))]
     for problem in (item for item in found if isinstance(item, Problem)):

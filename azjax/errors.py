@@ -26,6 +26,7 @@ class UserError(ValueError):
 
     @property
     def sentence(self) -> str:
+        """The text, without any name for the argument."""
         return super().__str__()
 
     def worded(self, spell: Callable[[str], str | None]) -> str:
@@ -50,5 +51,6 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def require_extra(module: str, extra: str) -> None:
+    """Refuses to go on unless the module is installed, and names the extra that brings it."""
     if not importlib.util.find_spec(module):
         raise UserError(f'this needs {module}; install it with: pip install "azjax[{extra}]".')

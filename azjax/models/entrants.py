@@ -22,7 +22,12 @@ from azjax.storage.catalogue import MODEL_KINDS
 def entrant(
     place: int, player: PlayerName | Model | Player, config: GameConfig, game: Game
 ) -> tuple[str, Player]:
-    """The name that a match reports, and the player."""
+    """The name that a match reports, and the player.
+
+    Args:
+        place: the player's number in the match, which names a `Model`.
+        config, game: the match's game, as settings and as rules.
+    """
     if isinstance(player, Player):
         return type(player).__name__, player
     if isinstance(player, Model):

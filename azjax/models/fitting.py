@@ -22,7 +22,12 @@ GUMBEL_SETTINGS = (
 
 
 def choose_game(specs: list[ModelSpec | None], **choices: str | int | None) -> GameConfig:
-    """The first model's game, or else freestyle Gomoku, with whatever the user chose instead."""
+    """The first model's game, or else freestyle Gomoku, with whatever the user chose instead.
+
+    Args:
+        specs: of the models that must be able to play it; None for a player that is no model.
+        choices: `[game]` settings, such as `size`. None leaves one as it is.
+    """
     default = next((spec.game for spec in specs if spec), GameConfig())
     if choices.get("name") not in (None, default.name):
         default = validate(GameConfig, {"name": choices["name"]})
@@ -61,6 +66,7 @@ def caution_for(game: GameConfig, spec: ModelSpec) -> str | None:
 
 
 def require_gomoku(spec: ModelSpec, front_end: str) -> None:
+    """Refuses a model of another game. `front_end` is the command's name, for the message."""
     if spec.game.name != "gomoku":
         raise UserError(f"{front_end} is for Gomoku, not {spec.game.name}; try play or match.")
 

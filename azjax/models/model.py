@@ -22,6 +22,7 @@ from azjax.config.settings import GameConfig
 from azjax.core.batching import stack
 from azjax.core.compiling import compiled
 from azjax.core.game import HasProver
+from azjax.core.types import Params, State
 from azjax.engines.engine import Budget, Engine
 from azjax.engines.search_engine import search_engine
 from azjax.engines.spread import Spread
@@ -42,16 +43,26 @@ from azjax.storage.model import load_weights, save_model
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Model:
+    """A trained model. `azjax.load` and `azjax.train` give one.
+
+    Args:
+        spec: its game, its networks' settings, its search and its card.
+        weights: the network's `Weights`; or a dictionary of them by name, if it has several.
+        parts: your own game or network as objects, in place of the names in `spec`.
+    """
+
     spec: ModelSpec
-    weights: Any = dataclasses.field(repr=False)  # `Weights`; by name, if it has several networks
+    weights: Params = dataclasses.field(repr=False)
     parts: Plugins = dataclasses.field(default=NO_PLUGINS, repr=False)
 
     @functools.cached_property
     def game(self) -> Any:
+        """The rules that it plays by, as a `Game`."""
         return build_game(self.spec.game, self.parts.game)
 
     @property
     def network(self) -> Network:
+        """The main network, whose policy guides the search."""
         return self.networks[MAIN]
 
     @property
@@ -61,6 +72,7 @@ class Model:
 
     @property
     def networks(self) -> dict[str, Network]:
+        """By name: `main`, and in an AlphaGo model `value` and `rollout`."""
         configs = self.spec.networks.items()
         return {name: Network(self.game, config, self.parts.network) for name, config in configs}
 
@@ -107,7 +119,7 @@ class Model:
         if search_settings(self.spec, settings).solver and isinstance(self.game, HasProver):
             engine = WithProver(self.game, engine)
 
-        def priors(state: Any) -> np.ndarray:
+        def priors(state: State) -> np.ndarray:
             with spread.in_force():
                 policy, _ = _bare_program(self.network)(self._weights_by_name[MAIN], stack([state]))
             return np.asarray(policy)[0]
@@ -124,7 +136,13 @@ class Model:
     def analyze(
         self, position: Source, sims: int | None = None, seconds: float | None = None
     ) -> Analysis:
-        """The best moves after some moves such as `h8 i9`, or in a position or a record."""
+        """The best moves in a position.
+
+        Args:
+            position: moves such as `h8 i9`, a position or a record.
+            sims: the simulations to search for; by default, the model's own number.
+            seconds: the time to search for.
+        """
         return self.analyze_many([position], sims, seconds)[0]
 
     def analyze_many(
@@ -135,7 +153,13 @@ class Model:
         *,
         tick: Callable[[float], None] = lambda share: None,
     ) -> list[Analysis]:
-        """Many positions of one game, in batches. `tick` is called with the share done."""
+        """Many positions of one game, in batches.
+
+        Args:
+            positions: each as for `analyze`.
+            sims, seconds: the budget for each position.
+            tick: is called with the share done.
+        """
         model, found = self._facing(positions)
         return analyse(model.engine(), found, Budget(sims, seconds), tick)
 
@@ -147,7 +171,13 @@ class Model:
         *,
         tick: Callable[[float], None] = lambda share: None,
     ) -> Review:
-        """What each move of a game cost its player. The budget is for each position."""
+        """What each move of a game cost its player.
+
+        Args:
+            game: moves such as `h8 i9`, a position or a record.
+            sims, seconds: the budget for each position.
+            tick: is called with the share done.
+        """
         end = self.position(game)
         return Review(end, self.analyze_many(positions_to_search(end), sims, seconds, tick=tick))
 
@@ -159,7 +189,13 @@ class Model:
         nodes: int | None = None,
         stop: Callable[[], bool] = lambda: False,
     ) -> Solution:
-        """A proof that the mover wins or loses, if one is found in time. `stop` ends it early."""
+        """A proof that the mover wins or loses, if one is found in time.
+
+        Args:
+            position: moves such as `h8 i9`, a position or a record.
+            seconds, nodes: limits on the search for a proof.
+            stop: is asked as the search goes on, and may return True to end it.
+        """
         model, (found,) = self._facing([position])
         require_solvable(found.record.game)
         with model._spread(cores=1).in_force():
@@ -187,6 +223,7 @@ class Model:
         return dataclasses.replace(self, spec=spec)
 
     def for_game(self, game: GameConfig) -> "Model":
+        """The same weights on another board or under another rule, if they can play there."""
         return dataclasses.replace(self, spec=fitted_to(game, self.spec))
 
     def save(self, path: str | Path) -> None:
@@ -220,7 +257,7 @@ class Model:
 
 @functools.lru_cache(maxsize=8)
 def _bare_program(network: Network) -> Callable[..., Any]:
-    def predict(weights: Weights, states: Any) -> Any:
+    def predict(weights: Weights, states: State) -> tuple[jax.Array, jax.Array]:
         logits, value, _ = network.apply(weights, network.inputs(states))
         return jax.nn.softmax(logits, where=jax.vmap(network.game.legal_actions)(states)), value
 
@@ -228,6 +265,12 @@ def _bare_program(network: Network) -> Callable[..., Any]:
 
 
 def load_model(name: str | Path, trust: bool = False, plugins: Plugins = NO_PLUGINS) -> Model:
+    """A model, by any name that `find_model` takes.
+
+    Args:
+        trust: import the code that the model names.
+        plugins: objects that stand in for that code.
+    """
     folder, spec = find_model(name), trusted_spec(name, trust, plugins)
     if MODEL_KINDS[spec.kind].player:
         raise UserError(f"{name} is an {spec.kind} student, which is a player for `match` alone.")

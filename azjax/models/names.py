@@ -34,6 +34,8 @@ Processes = Annotated[int, Field(ge=1, le=64)]
 
 
 class UctOptions(Settings):
+    """The options of the player `uct`."""
+
     sims: int = Field(default=1000, ge=1, le=MAX_SIMULATIONS)
 
 
@@ -51,10 +53,12 @@ class ModelOptions(SearchSettings):
 
     @property
     def strength(self) -> Level:
+        """The level, with any simulations or seconds that were given."""
         return choose_level(self.level, self._given.get("simulations"), self.seconds)
 
     @property
     def search_changes(self) -> dict[str, Any]:
+        """The search settings that replace the model's own."""
         simulations = self.strength.budget.simulations
         return self._given | ({} if simulations is None else {"simulations": simulations})
 
@@ -65,6 +69,8 @@ class ModelOptions(SearchSettings):
 
 
 class EngineOptions(Settings):
+    """The options of `engine:COMMAND`, a program that speaks Gomocup's protocol."""
+
     nodes: Count | None = None
     seconds: Seconds | None = None
     processes: Processes = 4
@@ -72,11 +78,15 @@ class EngineOptions(Settings):
 
 
 class GtpOptions(Settings):
+    """The options of `gtp:COMMAND`."""
+
     seconds: Seconds | None = None
     processes: Processes = 4
 
 
 class PlayerName(NamedTuple):
+    """A checked name. A program has its `command`, and a model its `folder` and `spec`."""
+
     text: str
     options: Settings | None  # None for `random`
     command: tuple[str, ...] = ()
@@ -115,6 +125,7 @@ def parse_player(text: str, trust: bool = False) -> PlayerName:
 
 
 def model_options(spec: ModelSpec, options: dict[str, Any]) -> ModelOptions:
+    """A player's options, checked against its model. Any that has no effect gets a warning."""
     options = {key: value for key, value in options.items() if value is not None}
     own = {key: options.pop(key) for key in list(options) if key.startswith("options.")}
     if own:
@@ -137,6 +148,7 @@ def model_options(spec: ModelSpec, options: dict[str, Any]) -> ModelOptions:
 
 
 def check_match(players: int, games: int | None) -> None:
+    """Refuses a number of players, or of games for each pair, that makes no match."""
     if players < 2:
         raise UserError("a match needs two players or more; name another.")
     if games is not None and (games % 2 or not 2 <= games <= MAX_GAMES):

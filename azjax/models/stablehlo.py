@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +11,7 @@ from jax import Array
 
 from azjax.core.batching import select
 from azjax.core.game import Game
+from azjax.core.types import PyTree, State
 from azjax.errors import UserError, suggest
 from azjax.nets.network import Network, Weights
 from azjax.storage import folders
@@ -34,15 +34,15 @@ def write_stablehlo(
             f"a network cannot take {takes}; {suggest(takes, INPUTS)}", argument="takes"
         )
     path, weights = new_file(path), jax.device_get(weights)
-    judge = VALUE if VALUE in networks else MAIN
-    used = {name: _portable(networks[name]) for name in (MAIN, judge)}
+    value_name = VALUE if VALUE in networks else MAIN
+    used = {name: _portable(networks[name]) for name in (MAIN, value_name)}
     game = used[MAIN].game
-    if takes == "planes" and used[MAIN].plane_names != used[judge].plane_names:
+    if takes == "planes" and used[MAIN].plane_names != used[value_name].plane_names:
         raise UserError("this model's networks read different planes; use moves.", argument="takes")
 
-    def predict(inputs: Mapping[str, Any]) -> tuple[Array, Array]:
-        said = {name: network.apply(weights[name], inputs[name]) for name, network in used.items()}
-        return jnp.float32(said[MAIN].logits[0]), jnp.float32(said[judge].value[0])
+    def predict(inputs: Mapping[str, PyTree]) -> tuple[Array, Array]:
+        outputs = {name: net.apply(weights[name], inputs[name]) for name, net in used.items()}
+        return jnp.float32(outputs[MAIN].logits[0]), jnp.float32(outputs[value_name].value[0])
 
     def from_planes(planes: Array) -> tuple[Array, Array]:
         return predict(dict.fromkeys(used, planes[None]))
@@ -77,10 +77,10 @@ def _portable(network: Network) -> Network:
     return dataclasses.replace(network, config=config)
 
 
-def _after(game: Game, moves: Array) -> tuple[Any, Array]:
+def _after(game: Game, moves: Array) -> tuple[State, Array]:
     """The state after `[N]` padded moves, and whether all of them were legal."""
 
-    def play(state: Any, action: Array) -> tuple[Any, Array]:
+    def play(state: State, action: Array) -> tuple[State, Array]:
         allowed = game.legal_actions(state) & (jnp.arange(game.num_actions) == action)
         is_legal = allowed.any() & ~game.is_terminal(state)
         played = game.step(state, jnp.argmax(allowed))

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from azjax.drawing.svg import Picture, caption, tiled
 from azjax.errors import UserError
 from azjax.storage.folders import local_path
 from azjax.storage.run import Metrics, RunFolder
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from azjax.analysis.position import Source
 
 POLICIES_SHOWN, POLICIES_A_ROW = 4, 2
 
@@ -35,6 +40,7 @@ class Run:
 
     @property
     def config(self) -> Config:
+        """The settings that it trains with."""
         return RunFolder(self.path).config()
 
     @property
@@ -43,9 +49,15 @@ class Run:
         return list(RunFolder(self.path).models())
 
     def policies(
-        self, position: Any, iterations: Sequence[int] | None = None, trust: bool = False
+        self, position: "Source", iterations: Sequence[int] | None = None, trust: bool = False
     ) -> Picture:
-        """The bare network's policy in one position, at these iterations or at a spread of them."""
+        """The bare network's policy in one position, at several points of the run.
+
+        Args:
+            position: moves such as `h8 i9`, a position or a record.
+            iterations: some of `self.iterations`; by default, four that are evenly spaced.
+            trust: import the code that the run's models name.
+        """
         from azjax.models.model import load_model
 
         if iterations is None:
@@ -67,7 +79,7 @@ class Run:
         )
 
 
-def plot_runs(*runs: Run | str | Path) -> Any:
+def plot_runs(*runs: Run | str | Path) -> "Figure":
     """A matplotlib figure of Elo, losses, game length, colour balance and speed over time."""
     opened = [run if isinstance(run, Run) else Run(run) for run in runs]
     names = [run.path.resolve().name for run in opened]

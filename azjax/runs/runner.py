@@ -64,12 +64,17 @@ class Watcher:
 
 @dataclasses.dataclass
 class Stop:
-    """When to stop. None of this changes a number computed."""
+    """When to stop. None of this changes a number computed.
+
+    Args:
+        iterations: stop when the whole run has done this many.
+        minutes: stop this long after the `Stop` was made.
+    """
 
     iterations: int
     minutes: float | None = None
-    signal_number: int | None = None
-    asked: bool = False
+    signal_number: int | None = None  # of the signal that has asked for a stop
+    asked: bool = False  # set it to ask for one
     started: float = dataclasses.field(default_factory=time.monotonic)
     abandoned: bool = False  # a step was given up. XLA cannot cancel it, so it is still computing.
     _step_began: float | None = None  # set while there is a step that may be given up
@@ -77,6 +82,7 @@ class Stop:
 
     @property
     def is_due(self) -> bool:
+        """Whether the minutes are up, or a signal or the program has asked for a stop."""
         late = self.minutes is not None and time.monotonic() - self.started >= 60 * self.minutes
         return late or self.asked or self.signal_number is not None
 

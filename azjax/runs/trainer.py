@@ -18,15 +18,14 @@ from azjax.learn.state import TrainState
 from azjax.learn.steps import LongStep, Progress, Steps
 from azjax.learn.supervised import Supervised
 from azjax.models.model import Model
-from azjax.runs import memory
 from azjax.runs.cluster import require_agreement
-from azjax.runs.cost import cpu_caution
 from azjax.runs.datasets.chunks import find_chunks
 from azjax.runs.datasets.fingerprint import fingerprint_of, require_same_data, store_fingerprint
 from azjax.runs.datasets.stream import ChunkStream
 from azjax.runs.evaluation import candidates_score, rate
 from azjax.runs.recording import Recorder
 from azjax.runs.request import Request
+from azjax.runs.resources import Plan, cpu_caution
 from azjax.runs.runner import Start, Stop, Watcher, drive
 from azjax.runs.starting import begin, resume
 from azjax.storage.exporting import copy_model
@@ -74,7 +73,7 @@ class Trainer:
     def train(self) -> None:
         """Starts or resumes the run, and returns once it has stopped and been saved."""
         devices = self.setup.devices
-        plan = memory.Plan.of_training(devices, self.algorithm.shapes)
+        plan = Plan.of_training(devices, self.algorithm.shapes)
         cores = describe_cores(devices, self.request.cores)
         self.watcher.devices(f"Devices: {devices}.{cores}")
         with contextlib.ExitStack() as stack:
@@ -132,7 +131,7 @@ class Trainer:
             return AlphaZero(setup, Gate(config.gating, functools.partial(candidates_score, setup)))
         return AlphaZero(setup)
 
-    def _start(self, plan: memory.Plan) -> Start:
+    def _start(self, plan: Plan) -> Start:
         has_started, has_work = hosts.gather(  # as the leader sees it
             [self.run.has_started, len(self.run.metrics()) < self.request.iterations]
         )[0]

@@ -64,13 +64,16 @@ class DataFolder:
         raise folders.DamagedError(f"{self.path / MARKER} is damaged; restore it from a copy.")
 
     def game(self) -> GameConfig:
+        """The rules that its games were played by."""
         return validate(GameConfig, self.manifest()["game"], f"{self.path}: ")
 
     def is_whole(self, shard: Shard) -> bool:
+        """Whether the shard's file is there, and has its digest."""
         path = self._path_of(shard)
         return path.is_file() and folders.digest(path) == shard.sha256
 
     def require_present(self, shards: list[Shard]) -> None:
+        """Refuses a set that lacks any of these files. Digests are left for `read` to check."""
         for shard in shards:
             if not self._path_of(shard).is_file():
                 raise self._loss_of(shard)
@@ -96,6 +99,7 @@ class DataFolder:
             ) from None
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
+        """Takes what `manifest` gives, and writes it in today's format."""
         shards = [shard._asdict() for shard in manifest["shards"]]
         stamped = folders.work_stamp("data") | manifest | folders.format_stamp("data")
         folders.write_json(self.path / MARKER, stamped | {"shards": shards})

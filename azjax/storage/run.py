@@ -52,6 +52,7 @@ class RunFolder:
         return self.exists and bool(has_learnt or self.checkpoints() or self.metrics())
 
     def provenance(self) -> Provenance:
+        """How the run began. What its `run.json` does not record is None."""
         marker = folders.read_stamped(self.path / MARKER, "run")
         return Provenance(*map(marker.get, Provenance._fields))
 
@@ -93,16 +94,19 @@ class RunFolder:
     # The rest writes, and is for the one process that holds the lock.
 
     def require_ours(self) -> None:
+        """Refuses a folder that holds anything but a run."""
         folders.require_ours(self.path, MARKER, "run", "run")
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
+        """Makes the folder if need be, and holds its lock."""
         self.require_ours()
         with folders.locked(self.path, "run"):
             folders.require_renaming(self.path, "run")
             yield
 
     def create(self, config: Config, provenance: Provenance) -> None:
+        """Makes the folder a run, which has not yet started."""
         self._describe(folders.work_stamp("run") | provenance._asdict(), config)
 
     def reopen(self, config: Config) -> None:
@@ -130,6 +134,7 @@ class RunFolder:
             raise
 
     def write_metrics(self, lines: list[Metrics]) -> None:
+        """Replaces all of the lines, in one step."""
         folders.write_text(self._metrics_path, format_journal(lines))
 
     def append_metrics(self, line: Metrics) -> None:

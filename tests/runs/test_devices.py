@@ -17,7 +17,7 @@ from azjax.core.compiling import Call
 from azjax.core.devices import REPLICATED, SHARDED, Devices
 from azjax.games.building import build_game
 from azjax.nets.network import Network
-from azjax.runs import cost, memory
+from azjax.runs import resources
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.runs.trainer import Trainer
@@ -115,18 +115,18 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(tmp_path):
 def test_an_accelerators_preset_on_a_cpu_is_given_its_price(monkeypatch):
     def caution(preset):
         config = azjax.load_config(preset)
-        return cost.cpu_caution(config, Network(build_game(config.game), config.network))
+        return resources.cpu_caution(config, Network(build_game(config.game), config.network))
 
-    monkeypatch.setattr(cost, "allowed_cores", lambda limit: 1)
+    monkeypatch.setattr(resources, "allowed_cores", lambda limit: 1)
     assert caution("tiny") is None
     # Twelve 3x3 convolutions of 128 channels do nearly all the work.
-    seconds = 256 * 1601 * (12 * 2 * 9 * 15**2 * 128**2) / cost.CORE_FLOPS
+    seconds = 256 * 1601 * (12 * 2 * 9 * 15**2 * 128**2) / resources.CORE_FLOPS
     said = re.search(r"On 1 CPU core, expect roughly (\d+) minutes", caution("alphago-zero"))
     assert int(said[1]) == pytest.approx(seconds / 60, rel=0.05)
 
 
 def test_running_out_of_memory_names_the_settings():
-    plan = memory.Plan(Devices(), {"replay": 1000})
+    plan = resources.Plan(Devices(), {"replay": 1000})
     with pytest.raises(UserError, match="; lower "), plan.explaining_shortage():
         jax.numpy.zeros(2**46, "int8").block_until_ready()
 
@@ -146,12 +146,12 @@ def test_a_containers_limit_is_found(membership, files, limit, tmp_path):
     for name, text in (files | {"proc/self/cgroup": membership}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert memory.container_limit(tmp_path) == limit
+    assert resources.container_limit(tmp_path) == limit
 
 
 @pytest.mark.skipif(os.name == "nt" or jax.default_backend() != "cpu", reason="the host's memory")
 def test_a_run_is_held_to_its_containers_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "container_limit", lambda: 10**6)
+    monkeypatch.setattr(resources, "container_limit", lambda: 10**6)
     with pytest.raises(UserError, match="too little memory"):
         azjax.train("tiny", tmp_path / "run")
 
@@ -160,7 +160,7 @@ def test_a_program_is_refused_by_what_xla_plans_for_it():
     def filling(size):
         return {"search": Call(jax.jit(lambda x: jax.numpy.full(size, x)), (np.int8(1),))}
 
-    plan = memory.Plan(Devices(), {"replay": 10**6})
+    plan = resources.Plan(Devices(), {"replay": 10**6})
     plan.compile(filling(3 * 10**6))
     assert str(plan) == "4.0 MB on each (replay 1.0 MB, search 3.0 MB)"
     with pytest.raises(UserError, match=r"search 9000\.0 GB\); lower selfplay\.slots, search"):
@@ -169,7 +169,7 @@ def test_a_program_is_refused_by_what_xla_plans_for_it():
 
 def test_a_backend_that_does_not_tell_its_plans_is_not_refused(monkeypatch):
     monkeypatch.setattr(jax.stages.Compiled, "memory_analysis", lambda program: None)
-    plan = memory.Plan(Devices(), {"replay": 10**6})
+    plan = resources.Plan(Devices(), {"replay": 10**6})
     plan.compile({"search": Call(jax.jit(lambda x: x + 1), (1,))})
     assert str(plan) == "1.0 MB on each (replay 1.0 MB)"
 

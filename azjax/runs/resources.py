@@ -1,4 +1,4 @@
-"""The memory that a run needs on each device, and what to say when it is not there."""
+"""What a run needs of its machine, which it says before it starts: memory, and time on a CPU."""
 
 import concurrent.futures
 import contextlib
@@ -6,14 +6,19 @@ import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import jax
 
-from azjax.core.compiling import Call
+from azjax.config.settings import Config
+from azjax.core.compiling import Call, on_cpu
+from azjax.core.cores import allowed_cores
 from azjax.core.devices import Devices
+from azjax.core.types import PyTree
 from azjax.errors import UserError
 from azjax.learn.state import TrainState
+from azjax.nets.flops import forward_flops
+from azjax.nets.network import Network
+from azjax.wording import counted
 
 # The settings that each use of memory grows with.
 SETTINGS = {
@@ -26,10 +31,18 @@ SETTINGS = {
 # Beside the latest state, the runner holds the first, the last saved, and the iteration's first.
 # They all share one replay.
 EARLIER_STATES = 3
+# About what a core reaches in the products of a large network.
+CORE_FLOPS = 50e9
+SLOW_ITERATION_SECONDS = 600
 
 
 class Plan:
-    """Bytes on each device, by use."""
+    """The bytes of memory that some work needs on each device, by use.
+
+    Args:
+        arrays: the bytes that stay allocated, under keys of `SETTINGS`.
+        earlier_states: further bytes that the runner may hold, but that a step does not need.
+    """
 
     def __init__(self, devices: Devices, arrays: dict[str, int], earlier_states: int = 0) -> None:
         self.devices, self.arrays, self.earlier_states = devices, arrays, earlier_states
@@ -55,6 +68,7 @@ class Plan:
 
     @property
     def most(self) -> int:
+        """With the earlier states that the runner holds."""
         return self.least + self.earlier_states
 
     def compile(self, calls: dict[str, Call]) -> None:
@@ -93,11 +107,12 @@ class Plan:
         )
 
 
-def size_of(tree: Any) -> int:
+def size_of(tree: PyTree) -> int:
+    """The bytes of a tree of arrays, or of their shapes."""
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
-def working_bytes(program: Any) -> int:
+def working_bytes(program: jax.stages.Compiled) -> int:
     """What a compiled program takes on each device, beyond its arguments; 0 if unknown."""
     planned = program.memory_analysis()
     if planned is None:  # JAX does not promise it for every backend.
@@ -133,8 +148,42 @@ def container_limit(root: Path = Path("/")) -> float:
 
 
 def format_bytes(size: float) -> str:
-    """
+    """A size for a message.
+
     >>> format_bytes(1.25e9), format_bytes(3e5)
     ('1.2 GB', '0.3 MB')
     """
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 0.1):.1f} MB"
+
+
+def cpu_caution(config: Config, network: Network, limit: int | None = None) -> str | None:
+    """What to tell someone whose iterations would be very long on a CPU; otherwise None.
+
+    Only the network is counted. `limit` is the most cores that each process may use.
+    """
+    if not on_cpu() or config.data.path:
+        return None
+    evaluations = config.selfplay.slots * (config.search.simulations + 1)
+    cores = allowed_cores(limit) * jax.process_count()
+    move = evaluations * forward_flops(network) / (cores * CORE_FLOPS)
+    iteration = move * config.selfplay.moves
+    if iteration < SLOW_ITERATION_SECONDS:
+        return None
+    return (
+        f"On {counted(cores, 'CPU core')}, expect roughly {format_duration(move)} for each move of "
+        f"self-play, {format_duration(iteration)} an iteration, and "
+        f"{format_duration(iteration * config.iterations)} in all. Use an accelerator, or a "
+        "smaller preset such as laptop."
+    )
+
+
+def format_duration(seconds: float) -> str:
+    """A rough length of time for a message.
+
+    >>> format_duration(50), format_duration(4000), format_duration(3e7)
+    ('50 seconds', '67 minutes', '347 days')
+    """
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(max(round(seconds), 1), "second")
