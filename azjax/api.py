@@ -29,8 +29,8 @@ from azjax.records.record import Choices, Problem, Record
 from azjax.records.swap2 import asks_for_swap2, require_swap2
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
-from azjax.runs.trainer import Callback, Trainer
 from azjax.storage.catalogue import named_or_shipped
+from azjax.storage.run import Metrics
 
 
 def load(
@@ -73,7 +73,7 @@ def train(
     loss: Criterion | None = None,
     optimiser: Any = None,
     targets: Sequence[Any] | None = None,
-    callback: Callback | None = None,
+    callback: Callable[[Metrics, Model], bool | None] | None = None,
     trust: bool = False,
     cores: int | None = None,
     search: Any = None,
@@ -100,6 +100,8 @@ def train(
             has been used before with fewer devices; see docs/scaling.md.
         out: on stopping, leave a piece: the model in this zip, and the metrics beside it.
     """
+    from azjax.runs.trainer import Trainer  # It imports orbax, which `load` does not need.
+
     if isinstance(search, str):
         overrides, search = {"search.algorithm": search, **(overrides or {})}, None
     plugins = Plugins(game, network, loss, optimiser, targets, search)

@@ -140,8 +140,8 @@ class Model:
 
         Args:
             position: moves such as `h8 i9`, a position or a record.
-            sims: the simulations to search for; by default, the model's own number.
-            seconds: the time to search for.
+            sims, seconds: the search ends at whichever comes first. With neither, it has the
+                model's own number of simulations.
         """
         return self.analyze_many([position], sims, seconds)[0]
 

@@ -58,6 +58,7 @@ class RunFolder:
 
     def config(self) -> Config:
         """The settings in `config.toml`, which the user may have edited."""
+        folders.read_stamped(self.path / MARKER, "run")  # A newer format may have other settings.
         path = self.path / "config.toml"
         if not path.is_file():
             raise folders.DamagedError(f"{path} is missing; restore it from a copy.")

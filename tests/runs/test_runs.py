@@ -285,6 +285,8 @@ def test_a_newer_format_is_refused(run_copy):
     (run_copy / "run.json").write_text(json.dumps({"format": "azjax-run", "version": 99}))
     with pytest.raises(UserError, match="upgrade azjax"):
         azjax.train(run=run_copy)
+    with pytest.raises(UserError, match="upgrade azjax"):
+        azjax.train(run=run_copy.with_name("fork"), fork=run_copy)
 
 
 def test_thinning_keeps_the_newest_two_and_a_spread_of_older_ones(run_copy):
