@@ -67,7 +67,7 @@ class Limited:
 
 def test_a_games_fields_that_are_none_are_stored_as_none(tmp_path):
     request = make_request(run=tmp_path, plugins=Plugins(game=Limited(5, limit=None)))
-    request.run.create(request.config, None, None)
+    request.run.create(request.config, request.provenance)
     stored = azjax.Run(tmp_path).config
     assert stored == request.config
     assert Limited(**stored.game.options) == Limited(5, limit=None)
