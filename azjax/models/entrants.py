@@ -4,7 +4,6 @@ import dataclasses
 import pkgutil
 import warnings
 
-from azjax.config.model_kinds import MODEL_KINDS
 from azjax.config.settings import GameConfig
 from azjax.core.game import Game
 from azjax.engines.at_level import AtLevel
@@ -17,12 +16,18 @@ from azjax.models.model import Model, load_model
 from azjax.models.names import EngineOptions, GtpOptions, ModelOptions, PlayerName, UctOptions
 from azjax.search.evaluators import RolloutEvaluator
 from azjax.search.uct import Uct
+from azjax.storage.catalogue import MODEL_KINDS
 
 
 def entrant(
     place: int, player: PlayerName | Model | Player, config: GameConfig, game: Game
 ) -> tuple[str, Player]:
-    """The name that a match reports, and the player."""
+    """The name that a match reports, and the player.
+
+    Args:
+        place: the player's number in the match, which names a `Model`.
+        config, game: the match's game, as settings and as rules.
+    """
     if isinstance(player, Player):
         return type(player).__name__, player
     if isinstance(player, Model):

@@ -18,16 +18,14 @@ from azjax.learn.state import TrainState
 from azjax.learn.steps import LongStep, Progress, Steps
 from azjax.learn.supervised import Supervised
 from azjax.models.model import Model
-from azjax.runs import memory
 from azjax.runs.cluster import require_agreement
-from azjax.runs.cost import cpu_caution
 from azjax.runs.datasets.chunks import find_chunks
 from azjax.runs.datasets.fingerprint import fingerprint_of, require_same_data, store_fingerprint
 from azjax.runs.datasets.stream import ChunkStream
-from azjax.runs.gate_match import candidates_score
-from azjax.runs.rating import rate
+from azjax.runs.evaluation import candidates_score, rate
 from azjax.runs.recording import Recorder
 from azjax.runs.request import Request
+from azjax.runs.resources import Plan, cpu_caution
 from azjax.runs.runner import Start, Stop, Watcher, drive
 from azjax.runs.starting import begin, resume
 from azjax.storage.exporting import copy_model
@@ -39,7 +37,16 @@ Callback = Callable[[Metrics, Model], bool | None]
 
 
 class Trainer:
-    """Every process of a job runs one. By default the settings choose the algorithm."""
+    """Trains as a request asks. Every process of a job runs one.
+
+    Args:
+        request: the run and its settings.
+        stop: says when to stop, and afterwards why it did.
+        watcher: is told of the progress.
+        callback: gets each iteration's metrics and model, and may return True to stop.
+        devices: by default, all that the request allows and the settings divide among.
+        algorithm: builds the algorithm. By default the settings choose one.
+    """
 
     def __init__(
         self,
@@ -64,8 +71,9 @@ class Trainer:
         self.recorder = Recorder(request, devices, watcher.note)
 
     def train(self) -> None:
+        """Starts or resumes the run, and returns once it has stopped and been saved."""
         devices = self.setup.devices
-        plan = memory.Plan.of_training(devices, self.algorithm.shapes)
+        plan = Plan.of_training(devices, self.algorithm.shapes)
         cores = describe_cores(devices, self.request.cores)
         self.watcher.devices(f"Devices: {devices}.{cores}")
         with contextlib.ExitStack() as stack:
@@ -103,7 +111,7 @@ class Trainer:
         if not self.config.rating.every or not lines or "elo" in lines[-1] or is_cut_short:
             return
         iteration, checkpoint = run.checkpoints()[-1]
-        weights = load_weights(checkpoint / "model", self.setup.network)
+        weights = load_weights(checkpoint / "model", self.setup.network.shapes)
         lines[-1] |= rate(self.setup, run, iteration, weights, progress, self.watcher.note)
         if not run.snapshot_path(iteration).exists():
             copy_model(checkpoint / "model", run.snapshot_path(iteration))
@@ -123,7 +131,7 @@ class Trainer:
             return AlphaZero(setup, Gate(config.gating, functools.partial(candidates_score, setup)))
         return AlphaZero(setup)
 
-    def _start(self, plan: memory.Plan) -> Start:
+    def _start(self, plan: Plan) -> Start:
         has_started, has_work = hosts.gather(  # as the leader sees it
             [self.run.has_started, len(self.run.metrics()) < self.request.iterations]
         )[0]
