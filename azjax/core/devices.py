@@ -1,4 +1,4 @@
-"""Every device of the job, as one mesh. Games and batches are split over it; weights are copied."""
+"""Every device of the job, as one mesh. Games and batches are sharded; weights are replicated."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,11 +8,13 @@ import numpy as np
 from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from azjax.config.parts import network_entry
 from azjax.config.settings import Config
 from azjax.core.batching import take
 from azjax.core.compiling import Tuning, compiled, on_cpu
 from azjax.core.cores import allowed_cores
 from azjax.core.launching import Paced
+from azjax.core.types import PRNGKey, PyTree
 from azjax.errors import UserError
 
 AXIS = "slots"
@@ -22,6 +24,8 @@ SMALLEST_BATCH_SHARE = 4
 
 
 class Devices:
+    """A mesh with one axis, and the programs that run on it. `tuning` picks a CPU's options."""
+
     def __init__(self, devices: list[Any] | None = None, tuning: Tuning = "usual") -> None:
         """By default, all that JAX has."""
         self.tuning = tuning
@@ -44,8 +48,13 @@ class Devices:
             )
         return total // self.count
 
-    def program(self, function: Callable[..., Any], inputs: Any, outputs: Any, **jit: Any) -> Any:
-        """Compiles a function of one device's part of each array."""
+    def program(
+        self, function: Callable[..., Any], inputs: PyTree, outputs: PyTree, **jit: Any
+    ) -> Any:
+        """Compiles a function of one device's part of each array.
+
+        `inputs` and `outputs` say which are SHARDED and which REPLICATED. `jit` goes to `jax.jit`.
+        """
         # Plain `jit` would put collectives inside the search's loop.
         mapped = jax.shard_map(
             function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
@@ -57,17 +66,18 @@ class Devices:
         """A program for these devices, made safe to call without waiting for its results."""
         return Paced(program) if self._share_threads else program
 
-    def shardings(self, layout: Any) -> Any:
+    def shardings(self, layout: PyTree) -> PyTree:
+        """A sharding on this mesh for each SHARDED or REPLICATED in a tree."""
         return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), layout)
 
-    def laid_out(self, shapes: Any, spec: PartitionSpec) -> Any:
+    def laid_out(self, shapes: PyTree, spec: PartitionSpec) -> PyTree:
         """Shapes of arrays, as a program that is given those arrays sees them."""
         sharding = self.shardings(spec)
         return jax.tree.map(
             lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=sharding), shapes
         )
 
-    def put(self, tree: Any, spec: PartitionSpec) -> Any:
+    def put(self, tree: PyTree, spec: PartitionSpec) -> PyTree:
         """Places NumPy arrays, of which every process holds the same whole."""
         sharding = self.shardings(spec)
         return jax.tree.map(
@@ -87,8 +97,8 @@ def choose_devices(
         slots=config.selfplay.slots if has_slots and not config.data.path else None,
         batch_size=config.learning.batch_size if learns else None,
     )
-    # Spare cores can share the kernels of a dense network, but a sparse one's are too small.
-    one_thread = 2 * count > cores or config.network.architecture == "sparse"
+    # Spare cores can share a network's kernels, unless those are small.
+    one_thread = 2 * count > cores or network_entry(config.network.architecture).has_small_kernels
     return Devices(jax.devices()[:count], "one thread" if one_thread else "usual")
 
 
@@ -118,18 +128,18 @@ def describe_cores(devices: Devices, limit: int | None) -> str:
     return f"{words}; for all, set selfplay.slots and learning.batch_size to multiples of {step}."
 
 
-def own_key(key: jax.Array) -> jax.Array:
+def own_key(key: PRNGKey) -> jax.Array:
     """Inside a `program`: a different key on each device."""
     return jax.random.fold_in(key, jax.lax.axis_index(AXIS))
 
 
-def shared_out(function: Callable[[jax.Array, Any], Any], devices: int) -> Callable[..., Any]:
+def shared_out(function: Callable[[PRNGKey, PyTree], PyTree], devices: int) -> Callable[..., Any]:
     """For a `program` whose devices all hold one batch: each maps its share, and all get the whole.
 
     `function` takes a key and a batch, and gives a batch of numbers that float32 holds exactly.
     """
 
-    def on_own_share(key: jax.Array, batch: Any) -> Any:
+    def on_own_share(key: PRNGKey, batch: PyTree) -> PyTree:
         shares = jax.tree.map(lambda a: a.reshape(devices, -1, *a.shape[1:]), batch)
         # As one array, since the devices wait for each other once for each that they exchange.
         flat, unflatten = ravel_pytree(

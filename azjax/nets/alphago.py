@@ -1,15 +1,13 @@
 """The networks of Silver et al., "Mastering the game of Go with deep neural networks" (2016)."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from azjax.config.settings import NetworkConfig
-from azjax.nets.heads import Prediction
-from azjax.nets.layers import Layers
+from azjax.core.game import HasPatterns
+from azjax.nets.layers import Layers, build_heads
+from azjax.nets.network import Network, Prediction
 
 DIRECTIONS = (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)
 # Seen from both ends, these steps cover every stretch of five through a point.
@@ -21,12 +19,15 @@ BARRED = -100.0  # the logit of a move that a rollout must not play
 class ConvNet(nnx.Module):
     """Plain convolutions with no skip connections: one of 5x5, then `blocks` of 3x3."""
 
-    def __init__(self, config: NetworkConfig, planes: int, heads: Any, layers: Layers) -> None:
-        self.stem: Any = layers.conv(planes, config.channels, 5)
+    def __init__(
+        self, shape: tuple[int, ...], actions: int, rngs: nnx.Rngs, network: Network
+    ) -> None:
+        config, layers = network.config, Layers.of(network, rngs)
+        self.heads = build_heads(network, shape, layers)
+        self.stem = layers.conv(shape[2], config.channels, 5)
         self.convs = nnx.List(
             layers.conv(config.channels, config.channels, 3) for _ in range(config.blocks)
         )
-        self.heads = heads
 
     def __call__(self, planes: Array) -> Prediction:
         x = planes
@@ -85,3 +86,12 @@ class PatternTable(nnx.Module):
         points = jnp.where(numbers[0] == 0, BARRED, sum(weights))
         others = jnp.tile(self.others[...], (batch, 1))
         return Prediction(jnp.hstack([points, others]), jnp.zeros(batch))
+
+
+def rollout_policy(
+    shape: tuple[int, ...], actions: int, rngs: nnx.Rngs, network: Network
+) -> nnx.Module:
+    """Over the game's own patterns if it has any, and otherwise over lines of stones."""
+    if isinstance(network.game, HasPatterns):
+        return PatternTable(network.game.num_patterns, actions - shape[0] * shape[1])
+    return Patterns()

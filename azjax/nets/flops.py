@@ -7,7 +7,8 @@ from typing import Any
 import jax
 from jax.extend.core import jaxprs_in_params
 
-from azjax.nets.network import Network
+from azjax.core.types import PyTree
+from azjax.nets.network import Network, Weights
 
 
 def forward_flops(network: Network) -> int:
@@ -18,14 +19,14 @@ def forward_flops(network: Network) -> int:
 def training_flops(network: Network) -> int:
     """Of one position, forward and backward."""
 
-    def total(weights: Any, inputs: Any) -> Any:
+    def total(weights: Weights, inputs: PyTree) -> jax.Array:
         prediction, _ = network.apply_training(weights, inputs)
         return prediction.logits.sum() + prediction.value.sum()
 
     return _product_flops(jax.grad(total), network.shapes, network.input_shapes(1))
 
 
-def _product_flops(function: Callable[..., Any], *arguments: Any) -> int:
+def _product_flops(function: Callable[..., PyTree], *arguments: PyTree) -> int:
     return 2 * _multiply_adds(jax.make_jaxpr(function)(*arguments).jaxpr)
 
 

@@ -1,26 +1,40 @@
-"""Layers that the networks share.
+"""What the built-in networks share: their layers, and heads from features to logits and a value.
 
 Global pooling is from Wu, "Accelerating Self-Play Learning in Go" (2019).
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array
+from jax.typing import DTypeLike
 
-BOARD = 1, 2
+from azjax.core.game import HasActionPoints
+from azjax.nets.network import Network, Prediction
+
+Layer = Callable[[Array], Array]
+BOARD = 1, 2  # the axes of `[B, H, W, C]` features
+HEAD_CHANNELS = 16
+VALUE_UNITS = 64
 
 
 class Layers(NamedTuple):
     """Makes layers that agree on precision, normalisation and source of randomness."""
 
     batch_norm: bool
-    dtype: Any
+    dtype: DTypeLike
     rngs: nnx.Rngs
 
-    def conv(self, inputs: int, outputs: int, side: int, gain: float = 2.0) -> nnx.Module:
+    @classmethod
+    def of(cls, network: Network, rngs: nnx.Rngs) -> "Layers":
+        return cls(network.config.batch_norm, network.dtype, rngs)
+
+    def conv(self, inputs: int, outputs: int, side: int, gain: float = 2.0) -> Layer:
+        """A `side` x `side` convolution, whose weights start with variance `gain` / fan-in."""
         conv = nnx.Conv(
             inputs,
             outputs,
@@ -37,6 +51,7 @@ class Layers(NamedTuple):
         return nnx.Sequential(conv, norm)
 
     def linear(self, inputs: int, outputs: int, gain: float = 2.0, bias: bool = True) -> nnx.Linear:
+        """A dense layer, whose weights start with variance `gain` / fan-in."""
         return nnx.Linear(
             inputs,
             outputs,
@@ -47,7 +62,7 @@ class Layers(NamedTuple):
         )
 
 
-def _normal(gain: float) -> Any:
+def _normal(gain: float) -> nnx.Initializer:
     return nnx.initializers.variance_scaling(gain, "fan_in", "normal")
 
 
@@ -75,3 +90,69 @@ def _pool_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array]:
 
 
 pool.defvjp(_pool_forward, _pool_backward)
+
+
+class PooledHeads(nnx.Module):
+    """`[B, H, W, C]` features to a `Prediction`, by weights that suit a board of any size.
+
+    Each point gives the logits of its own actions. The value, and any actions left over, such as a
+    pass, come from the pooled board. `action_points` `[A]` says which point has which action, if
+    they are not in turn.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        points: int,
+        actions: int,
+        action_points: np.ndarray | None,
+        layers: Layers,
+    ) -> None:
+        each, left = divmod(actions, points)
+        self.policy = layers.linear(channels, each, gain=0.01) if each else None
+        self.hidden = layers.linear(2 * channels, VALUE_UNITS)
+        self.value = layers.linear(VALUE_UNITS, 1, gain=0.01)
+        self.others = layers.linear(VALUE_UNITS, left, gain=0.01) if left else None
+        order = () if action_points is None else np.argsort(action_points, kind="stable").argsort()
+        self.order = nnx.static(tuple(map(int, order)))
+
+    def __call__(self, x: Array) -> Prediction:
+        hidden = jax.nn.relu(self.hidden(pool(x)))
+        parts = ((self.policy, x), (self.others, hidden))
+        logits = jnp.hstack([head(y).reshape(len(x), -1) for head, y in parts if head is not None])
+        return predict(
+            logits[:, np.array(self.order)] if self.order else logits, self.value(hidden)
+        )
+
+
+class DenseHeads(nnx.Module):
+    """AlphaZero's heads: `[B, H, W, C]` features to a `Prediction`, for one size of board."""
+
+    def __init__(self, channels: int, points: int, actions: int, layers: Layers) -> None:
+        self.policy_conv = layers.conv(channels, HEAD_CHANNELS, 1)
+        self.policy = layers.linear(points * HEAD_CHANNELS, actions, gain=0.01)
+        self.value_conv = layers.conv(channels, HEAD_CHANNELS, 1)
+        self.hidden = layers.linear(points * HEAD_CHANNELS, VALUE_UNITS)
+        self.value = layers.linear(VALUE_UNITS, 1, gain=0.01)
+
+    def __call__(self, x: Array) -> Prediction:
+        policy = jax.nn.relu(self.policy_conv(x)).reshape(len(x), -1)
+        value = jax.nn.relu(self.value_conv(x)).reshape(len(x), -1)
+        return predict(self.policy(policy), self.value(jax.nn.relu(self.hidden(value))))
+
+
+def build_heads(
+    network: Network, shape: tuple[int, ...], layers: Layers
+) -> PooledHeads | DenseHeads:
+    """Those that `network.heads` names, for a trunk whose input planes have this `(H, W, C)`."""
+    game, channels, points = network.game, network.config.channels, shape[0] * shape[1]
+    if network.config.heads == "dense":
+        return DenseHeads(channels, points, game.num_actions, layers)
+    action_points = game.action_points if isinstance(game, HasActionPoints) else None
+    return PooledHeads(channels, points, game.num_actions, action_points, layers)
+
+
+def predict(logits: Array, value: Array) -> Prediction:
+    """From `[B, ...]` logits and a `[B, 1]` value before its tanh, in any precision."""
+    logits, value = logits.astype(jnp.float32), value.astype(jnp.float32)
+    return Prediction(logits.reshape(len(logits), -1), jnp.tanh(value[:, 0]))

@@ -18,9 +18,8 @@ import numpy as np
 from flax import nnx
 from jax import Array
 
-from azjax.config.settings import NetworkConfig
-from azjax.nets.heads import Prediction
-from azjax.nets.layers import Layers, pool
+from azjax.nets.layers import Layers, build_heads, pool
+from azjax.nets.network import Network, Prediction
 
 STEPS = (0, 1), (1, 0), (1, 1), (1, -1)
 # A kind is the mover's stones less the opponent's, where only one of them has any; 3 is 3 or more.
@@ -37,6 +36,8 @@ def _total(terms: Iterable[Array]) -> Array:
 
 
 class Windows(NamedTuple):
+    """The windows of `length` points on boards of `height` x `width`."""
+
     height: int
     width: int
     length: int
@@ -93,6 +94,8 @@ exchange.defvjp(
 
 
 class Block(nnx.Module):
+    """One round of messages along the windows, added to the empty points' `[P, C]` features."""
+
     def __init__(self, channels: int, depth: int, pooled: bool, layers: Layers) -> None:
         self.say = layers.linear(channels, channels, gain=1.0, bias=False)
         self.hear = layers.linear(channels, channels, gain=1.0, bias=False)
@@ -110,21 +113,24 @@ class Block(nnx.Module):
 
 
 class LineNet(nnx.Module):
-    """Planes `[B, H, W, C]`, the first two of them the mover's stones and the opponent's, to a
-    `Prediction` in float32. `length` is that of a winning line."""
+    """Planes `[B, H, W, C]`, which start with the mover's stones and the opponent's, to a
+    `Prediction`.
+    """
 
     def __init__(
-        self, config: NetworkConfig, shape: tuple[int, ...], length: int, heads: Any, layers: Layers
+        self, shape: tuple[int, ...], actions: int, rngs: nnx.Rngs, network: Network
     ) -> None:
+        config, layers = network.config, Layers.of(network, rngs)
+        self.heads = build_heads(network, shape, layers)
+        game: Any = network.game
         height, width, planes = shape
-        self.windows, self.dtype = nnx.static(Windows(height, width, length)), layers.dtype
+        self.windows, self.dtype = nnx.static(Windows(height, width, game.in_a_row)), layers.dtype
         self.stem = layers.linear(planes, config.channels)
         self.census = layers.linear(COUNTED, config.channels, gain=0.5, bias=False)
         self.blocks = nnx.List(
             Block(config.channels, config.blocks, index % 2 == 1, layers)
             for index in range(config.blocks)
         )
-        self.heads = heads
 
     def __call__(self, planes: Array) -> Prediction:
         points = planes.reshape(-1, planes.shape[-1]).astype(self.dtype)

@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import inspect
+import pkgutil
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -10,60 +12,105 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
+from azjax.config.parts import NETWORKS, network_entry
 from azjax.config.plugins import import_plugin
 from azjax.config.settings import NetworkConfig
 from azjax.core.accelerators import fastest_precision, products_in
 from azjax.core.compiling import default_device
-from azjax.core.game import Game, HasPatterns, input_planes
+from azjax.core.game import Game, input_planes
 from azjax.core.shapes import require_shape
+from azjax.core.types import PRNGKey, PyTree, State
 from azjax.errors import UserError
-from azjax.nets.alphago import ConvNet, Patterns, PatternTable
-from azjax.nets.heads import Prediction, build_heads
-from azjax.nets.layers import Layers
-from azjax.nets.linenet import LineNet
-from azjax.nets.resnet import ResNet
-from azjax.nets.sparse_inputs import SparseInputs, inputs_from_planes, plane_names, sparse_inputs
-from azjax.nets.sparsenet import SparseNet
 
 
 class Weights(NamedTuple):
-    params: dict[str, Any]  # what gradient descent learns
-    stats: dict[str, Any]  # batch normalisation's running statistics
+    """A network's arrays, in nested dictionaries by layer name."""
+
+    params: dict[str, PyTree]  # what gradient descent learns
+    stats: dict[str, PyTree]  # batch normalisation's running statistics
+
+
+class Prediction(NamedTuple):
+    """What a network makes of a batch of positions."""
+
+    logits: Array  # [B, A]
+    value: Array  # [B], -1 to 1, for the mover
+    extras: PyTree = None  # whatever else a custom network gives its loss
 
 
 @dataclasses.dataclass(frozen=True)
 class Network:
+    """A policy and value network, (p, v) = f(s), as pure functions of its `Weights`.
+
+    Args:
+        game: the rules, which give the inputs and the number of actions, `A`.
+        config: the `[network]` settings. Their `architecture` names the module's class, or a
+            function that builds the module.
+        given: your own class or function, in place of importing what `architecture` names.
+
+    >>> import azjax
+    >>> game = azjax.Gomoku(5, in_a_row=4)
+    >>> network = azjax.Network(game, azjax.load_config("tiny").network)
+    >>> network.prediction_shapes.logits.shape
+    (2, 25)
+    """
+
     game: Game
     config: NetworkConfig
-    given: Any = None  # the user's own module class, if they passed one
+    given: Callable[..., nnx.Module] | None = None
+
+    def init(self, key: PRNGKey) -> Weights:
+        """Random first weights."""
+        return _weights_of(self._build(key))
+
+    def inputs(self, states: State) -> PyTree:
+        """What the module reads of `[B]` states: their planes, unless it makes its own inputs."""
+        if from_state := getattr(self._builder, "inputs_from_state", None):
+            return jax.vmap(functools.partial(from_state, self))(states)
+        return self.planes(states)
+
+    def apply(self, weights: Weights, inputs: PyTree) -> Prediction:
+        """`logits` `[B, A]`, with illegal moves not yet masked, and the mover's `value` `[B]`.
+
+        It takes `inputs`; or `planes`, by which a sparse network is slower and has no gradient.
+        """
+        module = self._bind(weights)
+        module.eval()
+        return self._predict(module, inputs)
+
+    def apply_training(
+        self, weights: Weights, inputs: PyTree, axis: str | None = None
+    ) -> tuple[Prediction, dict[str, PyTree]]:
+        """As `apply`, but normalised by the batch's own statistics; and the new running ones.
+
+        Inside `jax.shard_map`, `axis` names the devices that each have a part of the batch.
+        """
+        module = self._bind(weights)
+        module.set_attributes(
+            nnx.filterlib.OfType(nnx.BatchNorm), axis_name=axis, raise_if_not_found=False
+        )
+        prediction = self._predict(module, inputs)
+        return prediction, nnx.to_pure_dict(nnx.state(module, nnx.BatchStat))
+
+    def planes(self, states: State) -> Array:
+        """`[B, H, W, C]`: the input planes of a batch of states."""
+        return jax.vmap(functools.partial(input_planes, self.game, self.plane_names))(states)
 
     @property
     def plane_names(self) -> tuple[str, ...]:
         """The groups that make up `planes`."""
-        is_sparse = self.config.architecture == "sparse"
-        return plane_names(self.game, self.config) if is_sparse else self.config.inputs
-
-    def planes(self, states: Any) -> Array:
-        """`[B, H, W, C]`: the input planes of a batch of states."""
-        return jax.vmap(functools.partial(input_planes, self.game, self.plane_names))(states)
-
-    def inputs(self, states: Any) -> Any:
-        """What the network reads of a batch of states: their planes, or only some points."""
-        if self.config.architecture == "sparse":
-            return jax.vmap(functools.partial(sparse_inputs, self.game, self.config))(states)
-        return self.planes(states)
-
-    def init(self, key: Array) -> Weights:
-        return _weights_of(self._build(key))
+        own = getattr(self._builder, "plane_names", None)
+        return own(self) if callable(own) else self.config.inputs
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> jnp.dtype:
         """What it computes in."""
         chosen = self.config.precision
         return jnp.dtype(fastest_precision(default_device()) if chosen == "auto" else chosen)
 
     @property
     def input_shape(self) -> tuple[int, ...]:
+        """`(H, W, C)`: that of one position's `planes`."""
         game, inputs = self.game, self.plane_names
         return jax.eval_shape(lambda: input_planes(game, inputs, game.init())).shape
 
@@ -72,37 +119,54 @@ class Network:
         """The weights' shapes and types, with no values."""
         return _weights_of(_abstract_module(self, self.dtype))
 
-    def input_shapes(self, batch: int) -> Any:
+    def input_shapes(self, batch: int) -> PyTree:
         """The shapes and types of `inputs`, with no values."""
         one = _inputs_of_one(self)
         return jax.tree.map(lambda a: jax.ShapeDtypeStruct((batch, *a.shape[1:]), a.dtype), one)
 
     @property
     def prediction_shapes(self) -> Prediction:
-        """Those of a batch of two."""
+        """The shapes and types of what `apply` gives for a batch of two."""
         return jax.eval_shape(self.apply, self.shapes, self.input_shapes(2))
 
-    def apply(self, weights: Weights, inputs: Any) -> Prediction:
-        """Takes `inputs`; or `planes`, by which a sparse network is slower and has no gradient."""
-        module = self._bind(weights)
-        module.eval()
-        return self._predict(module, inputs)
+    @property
+    def _builder(self) -> Callable[..., nnx.Module]:
+        if entry := NETWORKS.get(self.config.architecture):
+            return pkgutil.resolve_name(entry.code)
+        return self.given or import_plugin("network", self.config.architecture)
 
-    def apply_training(
-        self, weights: Weights, inputs: Any, axis: str | None = None
-    ) -> tuple[Prediction, dict[str, Any]]:
-        """Normalises by the batch's statistics, over the devices of `axis` too, and also returns
-        the new running ones."""
-        module = self._bind(weights)
-        module.set_attributes(
-            nnx.filterlib.OfType(nnx.BatchNorm), axis_name=axis, raise_if_not_found=False
+    def _build(self, key: PRNGKey) -> nnx.Module:
+        build, name = self._builder, self.config.architecture
+        shape = jax.tree.map(lambda inputs: inputs.shape[1:], _inputs_of_one(self))
+        arguments = shape, self.game.num_actions, nnx.Rngs(key)
+        options = dict(self.config.options) if "options" in network_entry(name).settings else {}
+        part = f"the network {name.rpartition(':')[2]}"
+        wrong = UserError(
+            f"{part} must be a Flax NNX module class, or a function, that builds a module from "
+            "(shape, actions, rngs, **network.options); see docs/extending.md."
         )
-        prediction = self._predict(module, inputs)
-        return prediction, nnx.to_pure_dict(nnx.state(module, nnx.BatchStat))
+        try:
+            signature = _signature(build)
+            if "network" in signature.parameters:
+                options.setdefault("network", self)
+            signature.bind(*arguments, **options)
+        except TypeError:
+            raise wrong from None
+        module = build(*arguments, **options)
+        if not isinstance(module, nnx.Module):
+            raise wrong
+        if jax.tree.leaves(nnx.state(module, nnx.Not((nnx.Param, nnx.BatchStat)))):
+            raise UserError(
+                f"{part} may keep arrays only as nnx.Param or nnx.BatchStat; remove the others, "
+                "such as dropout's random state."
+            )
+        return module
 
-    def _predict(self, module: Any, inputs: Any) -> Prediction:
-        if self.config.architecture == "sparse" and not isinstance(inputs, SparseInputs):
-            inputs = jax.vmap(functools.partial(inputs_from_planes, self.game, self.config))(inputs)
+    def _bind(self, weights: Weights) -> nnx.Module:
+        graph = nnx.graphdef(_abstract_module(self, self.dtype))
+        return nnx.merge(graph, weights.params, weights.stats, copy=True)
+
+    def _predict(self, module: Any, inputs: PyTree) -> Prediction:
         batch = len(jax.tree.leaves(inputs)[0])
         with products_in(self.dtype):
             output, part = module(inputs), f"the network {type(module).__name__}"
@@ -112,60 +176,21 @@ class Network:
         require_shape(part, "value", output[1], (batch,))
         return Prediction(*output)
 
-    def _build(self, key: Array) -> Any:
-        config, actions = self.config, self.game.num_actions
-        layers = Layers(config.batch_norm, self.dtype, nnx.Rngs(key))
-        if config.architecture == "sparse":
-            features = [group.shape[-1] for group in self.input_shapes(1).features]
-            return SparseNet(config, features, actions, layers)
-        shape = self.input_shape
-        if ":" in config.architecture:
-            build = self.given or import_plugin("network", config.architecture)
-            return _build_own(build, config, shape, actions, layers.rngs)
-        if config.architecture == "patterns":
-            if isinstance(self.game, HasPatterns):
-                return PatternTable(self.game.num_patterns, actions - shape[0] * shape[1])
-            return Patterns()
-        heads = build_heads(config, self.game, shape[0] * shape[1], layers)
-        if config.architecture == "lines":
-            return LineNet(config, shape, self.game.in_a_row, heads, layers)  # type: ignore[attr-defined]
-        trunk = ResNet if config.architecture == "resnet" else ConvNet
-        return trunk(config, shape[2], heads, layers)
 
-    def _bind(self, weights: Weights) -> Any:
-        graph = nnx.graphdef(_abstract_module(self, self.dtype))
-        return nnx.merge(graph, weights.params, weights.stats, copy=True)
-
-
-def _build_own(build: Any, config: NetworkConfig, *arguments: Any) -> nnx.Module:
-    part = f"the network {config.architecture.partition(':')[2]}"
-    wrong = UserError(
-        f"{part} must be a Flax NNX module class, or a function, that builds a module from "
-        "(shape, actions, rngs, **network.options); see docs/extending.md."
-    )
-    try:
-        inspect.signature(build).bind(*arguments, **config.options)
-    except TypeError:
-        raise wrong from None
-    module = build(*arguments, **config.options)
-    if not isinstance(module, nnx.Module):
-        raise wrong
-    if jax.tree.leaves(nnx.state(module, nnx.Not((nnx.Param, nnx.BatchStat)))):
-        raise UserError(
-            f"{part} may keep arrays only as nnx.Param or nnx.BatchStat; remove the others, such "
-            "as dropout's random state."
-        )
-    return module
+def _signature(build: Any) -> inspect.Signature:
+    """A module class shows that of Flax's metaclass, which takes anything."""
+    is_class = inspect.isclass(build)
+    return inspect.signature(functools.partial(build.__init__, None) if is_class else build)
 
 
 @functools.cache
-def _abstract_module(network: Network, dtype: Any) -> Any:
+def _abstract_module(network: Network, dtype: jnp.dtype) -> nnx.Module:
     """`dtype` is only for the cache: one network may compute in another on each device."""
     return nnx.eval_shape(lambda: network._build(jax.random.key(0)))
 
 
 @functools.cache
-def _inputs_of_one(network: Network) -> Any:
+def _inputs_of_one(network: Network) -> PyTree:
     states = jax.eval_shape(jax.vmap(lambda _: network.game.init()), jnp.zeros(1))
     return jax.eval_shape(network.inputs, states)
 

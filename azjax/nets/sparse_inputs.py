@@ -2,17 +2,19 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from azjax.config.settings import NetworkConfig
 from azjax.core.game import input_planes
+from azjax.core.types import PyTree, State
 from azjax.errors import UserError
+from azjax.games.gomoku.game import Gomoku
 from azjax.games.gomoku.kept_points import KINDS, MARKS, KeptPoints
+from azjax.nets.network import Network
 
 # There is a kind of link for each of these. It counts the windows of those kinds that two share.
 LINKS = (0,), (1,), (2, 3), (-1,), (-2, -3)
@@ -31,19 +33,21 @@ class SparseInputs(NamedTuple):
     links: Array  # [M, 5, M] uint8: for each of LINKS, the windows that two points share
 
 
-def sparse_inputs(game: Any, config: NetworkConfig, state: Any) -> SparseInputs:
-    return _inputs(game, config, state, lambda name: input_planes(game, [name], state))
+def inputs_from_state(network: Network, state: State) -> SparseInputs:
+    """Of one position."""
+    return _inputs(network, state, lambda name: input_planes(network.game, [name], state))
 
 
-def plane_names(game: Any, config: NetworkConfig) -> tuple[str, ...]:
+def plane_names(network: Network) -> tuple[str, ...]:
     """The groups of planes that hold all that the network reads. Renju needs the colour."""
-    needs_colour = game.rule == "renju" and not WITH_COLOUR.intersection(config.inputs)
-    return (*config.inputs, "fouls") if needs_colour else config.inputs
+    names = network.config.inputs
+    needs_colour = _gomoku(network).rule == "renju" and not WITH_COLOUR.intersection(names)
+    return (*names, "fouls") if needs_colour else names
 
 
-def inputs_from_planes(game: Any, config: NetworkConfig, planes: Array) -> SparseInputs:
+def inputs_from_planes(network: Network, planes: Array) -> SparseInputs:
     """From one position's `[H, W, C]` planes, of the groups that `plane_names` gives."""
-    names = plane_names(game, config)
+    game, names = _gomoku(network), plane_names(network)
     shapes = jax.eval_shape(lambda: [input_planes(game, [name], game.init()) for name in names])
     ends = np.cumsum([group.shape[-1] for group in shapes]).tolist()
     if planes.shape != (wanted := (game.size, game.size, ends[-1])):
@@ -56,7 +60,11 @@ def inputs_from_planes(game: Any, config: NetworkConfig, planes: Array) -> Spars
     # Where no plane gives the colour, the rules treat both alike.
     is_black = next((groups[name][0, 0, -1] > 0 for name in names if name in WITH_COLOUR), True)
     board = jnp.where(is_black, 1, -1) * (planes[..., 0] - planes[..., 1])
-    return _inputs(game, config, game.arrange(board, jnp.logical_not(is_black)), groups.__getitem__)
+    return _inputs(network, game.arrange(board, jnp.logical_not(is_black)), groups.__getitem__)
+
+
+def _gomoku(network: Network) -> Gomoku:
+    return cast(Gomoku, network.game)
 
 
 @jax.custom_jvp
@@ -65,21 +73,19 @@ def _without_gradient(planes: Array) -> Array:
 
 
 @_without_gradient.defjvp
-def _refuse_gradient(primals: Any, tangents: Any) -> NoReturn:
+def _refuse_gradient(primals: PyTree, tangents: PyTree) -> NoReturn:
     raise UserError(
         "a sparse network has no gradient by its planes, since it counts whole stones; "
         "differentiate by the features of network.inputs(states)."
     )
 
 
-def _inputs(
-    game: Any, config: NetworkConfig, state: Any, planes_of: Callable[[str], Array]
-) -> SparseInputs:
+def _inputs(network: Network, state: State, planes_of: Callable[[str], Array]) -> SparseInputs:
     """Only the stones, the mover and the fouls are read from `state`."""
-    found: KeptPoints = game.kept_points(state, config.points)
+    found = _gomoku(network).kept_points(state, network.config.points)
     counts = [jax.lax.population_count(starts).sum(axis=0) for starts in found.windows]
     features = [jnp.stack([*counts, found.kept], axis=1) * np.append(COUNT_SCALES, np.float32(1))]
-    for name in config.inputs:
+    for name in network.config.inputs:
         if name == "threats":
             features.append((found.marks[:, None] >> np.arange(MARKS, dtype=np.uint32)) & 1)
         else:

@@ -1,10 +1,12 @@
 """A network whose cost follows the position, not the board.
 
-It looks only at the `M` points that matter. In each block every point says a little, and hears
-what the points linked to it have said, summed apart for each kind of link. That is one product with
-a `[5M, M]` matrix. There are no spatial weights, so it has all of the board's symmetries.
+It is a graph network on the `M` points that matter. In each block every point sends a short
+message, and receives the sum of its neighbours' messages for each of five kinds of link. That is
+one product with a `[5M, M]` matrix. There are no spatial weights, so it has all of the board's
+symmetries.
 """
 
+import functools
 import math
 
 import jax
@@ -13,11 +15,17 @@ import numpy as np
 from flax import nnx
 from jax import Array
 
-from azjax.config.settings import NetworkConfig
+from azjax.core.types import PyTree
 from azjax.games.gomoku.kept_points import THREAT_MARKS
-from azjax.nets.heads import VALUE_UNITS, DenseHeads, Prediction, predict
-from azjax.nets.layers import Layers, pool
-from azjax.nets.sparse_inputs import LINKS, SparseInputs
+from azjax.nets.layers import VALUE_UNITS, DenseHeads, Layers, pool, predict
+from azjax.nets.network import Network, Prediction
+from azjax.nets.sparse_inputs import (
+    LINKS,
+    SparseInputs,
+    inputs_from_planes,
+    inputs_from_state,
+    plane_names,
+)
 
 # A point has more links through the emptier windows, so their sums are scaled down further.
 LINK_SCALES = np.array([0.06, 0.12, 0.3, 0.12, 0.3], np.float32)
@@ -26,6 +34,8 @@ LEFT_OUT_HANDICAP = 3.0
 
 
 class Block(nnx.Module):
+    """One round of messages along the links, added to the features of the kept points."""
+
     def __init__(self, channels: int, depth: int, pooled: bool, layers: Layers) -> None:
         said = math.ceil(channels / 4)
         self.say = layers.linear(channels, said, gain=1.0, bias=False)
@@ -57,18 +67,23 @@ class PointHeads(nnx.Module):
         others = self.others(hidden) - LEFT_OUT_HANDICAP
         logits = jnp.where(inputs.kept, self.policy(x)[..., 0], others)
         board = jnp.broadcast_to(others, (len(x), actions))
-        return predict(_spread(logits, inputs.points, board), self.value(hidden))
+        return predict(_scatter(logits, inputs.points, board), self.value(hidden))
 
 
 class SparseNet(nnx.Module):
-    """A batch of `SparseInputs` to a `Prediction` in float32."""
+    """A batch of `SparseInputs` to a `Prediction`.
 
-    def __init__(
-        self, config: NetworkConfig, features: list[int], actions: int, layers: Layers
-    ) -> None:
-        """`features` holds the size of each group of inputs."""
-        channels = config.channels
+    It also takes planes `[B, H, W, C]`, more slowly, and with no gradient by them.
+    """
+
+    inputs_from_state = staticmethod(inputs_from_state)
+    plane_names = staticmethod(plane_names)
+
+    def __init__(self, shape: PyTree, actions: int, rngs: nnx.Rngs, network: Network) -> None:
+        config, layers = network.config, Layers.of(network, rngs)
+        channels, features = config.channels, [group[-1] for group in shape.features]
         self.actions, self.dtype = actions, layers.dtype
+        self.from_planes = jax.vmap(functools.partial(inputs_from_planes, network))
         self.stems = nnx.List(
             layers.linear(size, channels, gain=2 / len(features), bias=False) for size in features
         )
@@ -85,7 +100,9 @@ class SparseNet(nnx.Module):
             else DenseHeads(channels, actions, actions, layers)
         )
 
-    def __call__(self, inputs: SparseInputs) -> Prediction:
+    def __call__(self, inputs: SparseInputs | Array) -> Prediction:
+        if not isinstance(inputs, SparseInputs):
+            return self(self.from_planes(inputs))
         (batch, points), kept = inputs.kept.shape, inputs.kept[..., None]
         links = (inputs.links * LINK_SCALES[:, None]).astype(self.dtype)
         links = links.reshape(batch, -1, points)
@@ -96,10 +113,10 @@ class SparseNet(nnx.Module):
         if isinstance(self.heads, PointHeads):
             return self.heads(x, inputs, self.actions)
         board = jnp.zeros((batch, self.actions, x.shape[-1]), x.dtype)
-        return self.heads(_spread(x, inputs.points, board)[:, None])
+        return self.heads(_scatter(x, inputs.points, board)[:, None])
 
 
-def _spread(values: Array, points: Array, board: Array) -> Array:
+def _scatter(values: Array, points: Array, board: Array) -> Array:
     """`[B, A, ...]` boards, with `[B, M, ...]` values written at their `[B, M]` points."""
     place = board.at[jnp.arange(len(points))[:, None], points]
     return place.set(values, unique_indices=True, wrap_negative_indices=False)

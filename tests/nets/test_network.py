@@ -2,9 +2,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from flax import nnx
 
-from azjax import Gomoku, load_config
+from azjax import Gomoku, UserError, load_config
 from azjax.config.settings import NetworkConfig
+from azjax.core.batching import stack
 from azjax.nets.layers import pool
 from azjax.nets.network import Network
 
@@ -66,3 +68,31 @@ def test_classic_has_the_textbook_shape():
     tower = 9 * 4 * 128 + 10 * 9 * 128 * 128 + 11 * 2 * 128
     heads = 2 * (128 * 16 + 2 * 16) + (16 * 169 + 1) * 169 + (16 * 169 + 1) * 64 + 65
     assert sum(leaf.size for leaf in jax.tree.leaves(params)) == tower + heads
+
+
+class Counting(nnx.Module):
+    """It reads only how many stones there are, and how many of them are Black's."""
+
+    @staticmethod
+    def inputs_from_state(network, state):
+        return jnp.float32([(state.board != 0).sum(), (state.board > 0).sum()])
+
+    def __init__(self, shape, actions, rngs, network):
+        self.out = nnx.Linear(shape[-1], actions, dtype=network.dtype, rngs=rngs)
+
+    def __call__(self, counts):
+        return self.out(counts), counts[:, 1] / counts[:, 0]
+
+
+def test_a_users_network_can_make_its_own_inputs_and_read_its_settings():
+    game = Gomoku(5)
+    network = Network(game, NetworkConfig(architecture="a:b", precision="bfloat16"), Counting)
+    inputs = network.inputs(stack([game.position("a1 b1 c1")]))
+    logits, value, _ = network.apply(network.init(KEY), inputs)
+    assert (logits.shape, logits.dtype, value[0]) == ((1, 25), jnp.bfloat16, pytest.approx(2 / 3))
+
+
+def test_a_module_class_that_does_not_take_the_options_is_refused():
+    config = NetworkConfig(architecture="mine:Counting", options={"depth": 2})
+    with pytest.raises(UserError, match=r"Counting must .* from \(shape, actions, rngs"):
+        Network(Gomoku(5), config, Counting).init(KEY)

@@ -10,7 +10,7 @@ import pytest
 
 from azjax import Gomoku, UserError
 from azjax.config.settings import NetworkConfig
-from azjax.core.symmetries import square_symmetries
+from azjax.core.game import square_symmetries
 from azjax.nets.growing import grown
 from azjax.nets.network import Network
 from azjax.search.evaluators import MASKED, NetworkEvaluator, with_knowledge
