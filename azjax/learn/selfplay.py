@@ -10,15 +10,13 @@ from jax import Array
 
 from azjax.config.settings import SearchConfig, SelfPlayConfig
 from azjax.core.batching import select, take
-from azjax.core.forced_replies import play_forced_replies
-from azjax.core.random_openings import random_opening
+from azjax.core.stepping import play_forced_replies, random_opening
+from azjax.core.types import Params, PRNGKey, State
 from azjax.learn.resigning import Resigning
 from azjax.learn.samples import Samples
 from azjax.nets.network import Network
-from azjax.search.building import Search, build_search
-from azjax.search.own import OwnSearch
-from azjax.search.puct import Puct
-from azjax.search.tree import ROOT, SearchResult
+from azjax.search.building import build_search
+from azjax.search.tree import ROOT, SearchResult, TreeSearch, run_search
 
 # To choose a balanced one from, however few slots a device has.
 FEWEST_OPENINGS = 16
@@ -44,7 +42,7 @@ class Tally(NamedTuple):
 class Games(NamedTuple):
     """The games in progress. Every array leads with the slot axis."""
 
-    states: Any
+    states: State
     history: Array  # [B, max_steps] the moves so far, padded with -1
     plays_out: Array  # [B] bool: the game goes on even when it is proven or hopeless
     last_finished: Array  # [B, max_steps] the moves of the slot's previous game
@@ -57,7 +55,7 @@ class Games(NamedTuple):
 class Playing(NamedTuple):
     """The fields of `Games` that a slot gets afresh when its game ends."""
 
-    states: Any
+    states: State
     history: Array
     plays_out: Array
 
@@ -76,17 +74,17 @@ class SelfPlay:
         sampled_moves: after this many moves of a game, PUCT plays the most visited.
 
     >>> import azjax
-    >>> def no_opinion(params, key, states):
+    >>> def uniform(params, key, states):
     ...     zeros = jnp.zeros(len(states.board))
     ...     return azjax.Evaluation(jnp.zeros((len(zeros), 9)), value=zeros, proven=zeros > 0)
-    >>> player = azjax.SelfPlay(azjax.Puct(azjax.Gomoku(3, in_a_row=3), no_opinion, simulations=2))
+    >>> player = azjax.SelfPlay(azjax.Puct(azjax.Gomoku(3, in_a_row=3), uniform, simulations=2))
     >>> games = jax.jit(player.init, static_argnums=2)(None, jax.random.key(0), 4)
     >>> games, samples = jax.jit(player)(None, jax.random.key(1), games)
     >>> samples.policy.shape, games.states.moves.tolist()
     ((4, 9), [1, 1, 1, 1])
     """
 
-    search: Search
+    search: TreeSearch
     opening_moves: tuple[int, int] = (0, 0)
     reuse_tree: bool = False
     balance_openings: bool = False
@@ -98,6 +96,7 @@ class SelfPlay:
     def from_config(
         cls, network: Network, search: SearchConfig, games: SelfPlayConfig, own_search: Any = None
     ) -> "SelfPlay":
+        """From the `[search]` and `[selfplay]` settings. `own_search` is `build_search`'s `own`."""
         return cls(
             build_search(network, search, own=own_search),
             games.opening_moves,
@@ -108,41 +107,41 @@ class SelfPlay:
             search.sampled_moves,
         )
 
-    def init(self, params: Any, key: Array, slots: int) -> Games:
+    def init(self, params: Params, key: PRNGKey, slots: int) -> Games:
         """A new game in each slot. `params` are the evaluator's."""
         states, history, plays_out = self._new_games(key, slots)
-        trees = None
-        if self.reuse_tree and isinstance(self.search, Puct):
-            trees = self.search.blank(params, states, 2 * self.search.simulations)
         return Games(
             states=states,
             history=history,
             plays_out=plays_out,
             last_finished=jnp.full_like(history, -1),
             last_return=jnp.zeros(slots),
-            trees=trees,
+            trees=self.search.first_trees(params, states) if self.reuse_tree else None,
             tally=Tally(*jnp.zeros((4, slots), jnp.int32)),
             resigning=Resigning.start(slots) if self.resigns else None,
         )
 
     def __call__(
-        self, params: Any, key: Array, games: Games, temperature: Array | float = 1.0
+        self, params: Params, key: PRNGKey, games: Games, temperature: Array | float = 1.0
     ) -> tuple[Games, Samples]:
-        """Searches and moves in every slot. A finished game's slot starts a new one at once.
+        """Searches and moves in all `B` slots. A finished game's slot starts a new one at once.
 
-        PUCT draws its moves in proportion to visits^(1/temperature).
+        Args:
+            params: the evaluator's.
+            key: for the search, and for new openings.
+            games: from `init`, or from the last call.
+            temperature: for a search that takes one. PUCT draws its moves in proportion to
+                visits^(1/temperature).
+
+        Returns:
+            The games after the move, and `[B]` samples of the positions before it.
         """
         game, slots = self.search.game, len(games.history)
         search_key, opening_key = jax.random.split(key)
         length = (games.history >= 0).sum(axis=1)
         if self.sampled_moves is not None:
             temperature = jnp.where(length < self.sampled_moves, temperature, 0.0)
-        if isinstance(self.search, Puct):
-            result = self.search(params, search_key, games.states, temperature, games.trees)
-        elif isinstance(self.search, OwnSearch):
-            result = self.search(params, search_key, games.states, temperature)
-        else:
-            result = self.search(params, search_key, games.states)
+        result = run_search(self.search, params, search_key, games.states, temperature, games.trees)
 
         states = jax.vmap(game.step)(games.states, result.action)
         history = games.history.at[jnp.arange(slots), length].set(result.action)
@@ -171,13 +170,13 @@ class SelfPlay:
             plays_out=playing.plays_out,
             last_finished=select(ended, history, games.last_finished),
             last_return=select(ended, returns[:, 0], games.last_return),
-            trees=result.tree if self.reuse_tree else None,
+            trees=None if games.trees is None else result.tree,
             tally=games.tally.after_move(ended, length + 1, returns[:, 0]),
             resigning=resigning,
         ), samples
 
     def _endings(
-        self, games: Games, result: SearchResult, after: Any
+        self, games: Games, result: SearchResult, after: State
     ) -> tuple[Array, Array, Resigning | None]:
         """Which games end with this move, by the rules or by concession, and their returns."""
         game, resigning = self.search.game, games.resigning
@@ -191,8 +190,8 @@ class SelfPlay:
 
         movers_return = jnp.sign(result.value)[:, None]
         is_mover = mover[:, None] == jnp.arange(2)
-        verdict = jnp.where(is_mover, movers_return, -movers_return)
-        ended, returns = over | conceded, select(conceded, verdict, returns)
+        conceded_returns = jnp.where(is_mover, movers_return, -movers_return)
+        ended, returns = over | conceded, select(conceded, conceded_returns, returns)
         if resigning:
             resigning = resigning.after_move(mover, outlook, ended, returns, games.plays_out)
         return ended, returns, resigning
@@ -206,7 +205,7 @@ class SelfPlay:
         plies = length + jnp.arange(replies.shape[1])
         return Playing(states, history.at[slot, plies].set(replies, mode="drop"), plays_out)
 
-    def _next_games(self, params: Any, key: Array, ended: Array) -> Playing:
+    def _next_games(self, params: Params, key: PRNGKey, ended: Array) -> Playing:
         """A new game for each slot that has `ended`; the other rows are not used."""
         if not self.balance_openings:
             return self._new_games(key, len(ended))
@@ -217,10 +216,10 @@ class SelfPlay:
         place_in_queue = jnp.cumsum(ended) - 1
         return take(most_even_first, place_in_queue)
 
-    def _new_games(self, key: Array, slots: int) -> Playing:
+    def _new_games(self, key: PRNGKey, slots: int) -> Playing:
         moves_key, play_out_key = jax.random.split(key)
 
-        def opening(key: Array) -> tuple[Any, Array]:
+        def opening(key: PRNGKey) -> tuple[State, Array]:
             return random_opening(self.search.game, key, *self.opening_moves)
 
         states, history = jax.vmap(opening)(jax.random.split(moves_key, slots))

@@ -1,15 +1,14 @@
 """A game and an evaluator, as the root and the recurrent function that stock mctx takes."""
 
 import dataclasses
-from typing import Any
 
-import jax.numpy as jnp
 import mctx
 from jax import Array
 
 from azjax.core.game import Game
+from azjax.core.types import Params, PRNGKey, State
 from azjax.search.evaluators import MASKED, Evaluator
-from azjax.search.tree import ROOT, Node, SearchResult, TreeSearch
+from azjax.search.tree import Node, TreeSearch
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,11 +18,15 @@ class MctxBridge:
     Illegal moves are masked at every node. An edge's discount is -1 where the mover changes, and 0
     where the game ends or the evaluator proves its result, which is then the reward.
 
+    Args:
+        game: the rules, with `A` actions.
+        evaluator: from `(params, key, states)` to an `Evaluation`.
+
     >>> import azjax, jax
     >>> game = azjax.Gomoku(3, in_a_row=3)
-    >>> def no_opinion(params, key, states):
+    >>> def uniform(params, key, states):
     ...     return azjax.Evaluation(jnp.zeros((1, 9)), jnp.zeros(1), jnp.zeros(1, bool))
-    >>> bridge, key = azjax.MctxBridge(game, no_opinion), jax.random.key(0)
+    >>> bridge, key = azjax.MctxBridge(game, uniform), jax.random.key(0)
     >>> states = jax.tree.map(lambda leaf: leaf[None], game.position("a1 a2 b1 b2"))
     >>> root = bridge.root(None, key, states)
     >>> output = mctx.gumbel_muzero_policy(
@@ -36,15 +39,16 @@ class MctxBridge:
     game: Game
     evaluator: Evaluator
 
-    def root(self, params: Any, key: Array, states: Any) -> mctx.RootFnOutput:
-        """For a batch of states."""
+    def root(self, params: Params, key: PRNGKey, states: State) -> mctx.RootFnOutput:
+        """`[B]` states, evaluated: `prior_logits` `[B, A]`, the mover's `value`, and embeddings."""
         logits, value, proven = self._tree.evaluate(params, key, states)
         node = self._tree.root_node(states, None, proven)
         return mctx.RootFnOutput(prior_logits=logits, value=value, embedding=node)
 
     def recurrent_fn(
-        self, params: Any, key: Array, action: Array, embedding: Node
+        self, params: Params, key: PRNGKey, action: Array, embedding: Node
     ) -> tuple[mctx.RecurrentFnOutput, Node]:
+        """Plays the `[B]` actions, and evaluates the positions that they lead to."""
         return self._tree.expand(params, key, action, embedding)
 
     def invalid_actions(self, root: mctx.RootFnOutput) -> Array:
@@ -54,17 +58,3 @@ class MctxBridge:
     @property
     def _tree(self) -> TreeSearch:
         return TreeSearch(self.game, self.evaluator, simulations=0)
-
-
-def result_of(output: mctx.PolicyOutput) -> SearchResult:
-    """The value is the mean Q of the moves tried, weighted by the improved policy.
-
-    The root's own mean would count the bad moves that the search had to try.
-    """
-    tree, policy = output.search_tree, output.action_weights
-    summary = tree.summary()
-    weights = policy * (summary.visit_counts > 0)
-    total = weights.sum(axis=-1)
-    mean = (weights * summary.qvalues).sum(axis=-1) / total
-    value = jnp.where(total > 0, mean, tree.raw_values[:, ROOT])
-    return SearchResult(output.action, policy, value, tree=tree)

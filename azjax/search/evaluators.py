@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ from jax import Array
 from azjax.core.batching import select
 from azjax.core.compiling import row_by_row
 from azjax.core.game import Game, HasPatterns, HasSolver, HasSymmetries, HasTactics
+from azjax.core.types import Params, PRNGKey, PyTree, State
 from azjax.errors import UserError
 
 if TYPE_CHECKING:  # The brain runs compiled searches, and has no memory to spare for Flax.
@@ -24,31 +25,35 @@ PER_PLY = 0.9999
 
 
 class Evaluation(NamedTuple):
+    """What an evaluator makes of `B` positions, in a game of `A` actions."""
+
     logits: Array  # [B, A]; an evaluator may rule a move out with MASKED
     value: Array  # [B], -1 to 1, for the mover
     proven: Array  # [B] bool: the value is exact, so a search need look no deeper
 
 
-Evaluator = Callable[[Any, Array, Any], Evaluation]
+Evaluator = Callable[[Params, PRNGKey, State], Evaluation]
 
 
 @dataclasses.dataclass(frozen=True)
-class NoOpinion:
+class UniformEvaluator:
+    """Every move is as likely as the next, and every position is worth a draw."""
+
     game: Game
 
-    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+    def __call__(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
         zeros = jnp.zeros(len(jax.tree.leaves(states)[0]))
         return Evaluation(jnp.zeros((len(zeros), self.game.num_actions)), zeros, zeros > 0)
 
 
 @dataclasses.dataclass(frozen=True)
 class NetworkEvaluator:
-    """A `softness` above 1 flattens the policy: it divides the logits."""
+    """A network's policy and value. `softness`, the policy's temperature, divides the logits."""
 
     network: "Network"
     softness: float = 1.0
 
-    def __call__(self, params: "Weights", key: Array, states: Any) -> Evaluation:
+    def __call__(self, params: "Weights", key: PRNGKey, states: State) -> Evaluation:
         logits, value, _ = self.network.apply(params, self.network.inputs(states))
         return Evaluation(logits / self.softness, value, jnp.zeros(value.shape, bool))
 
@@ -60,7 +65,7 @@ class WithTactics:
     game: HasTactics
     evaluator: Evaluator
 
-    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+    def __call__(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
         guess = self.evaluator(params, key, states)
         tactics = jax.vmap(self.game.tactics)(states)
         return Evaluation(
@@ -78,7 +83,7 @@ class WithSolver:
     evaluator: Evaluator
     budget: int
 
-    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+    def __call__(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
         guess = self.evaluator(params, key, states)
         action, plies = self.game.forced_wins(states, self.budget)
         only = jnp.where(jnp.arange(guess.logits.shape[1]) == action[:, None], 0.0, MASKED)
@@ -94,7 +99,7 @@ class InRandomSymmetry:
     evaluator: Evaluator
     actions: int
 
-    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+    def __call__(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
         key, turn_key = jax.random.split(key)
         count, game = len(jax.tree.leaves(states)[0]), self.game
         symmetry = jax.random.randint(turn_key, (count,), 0, game.num_symmetries)
@@ -118,7 +123,7 @@ class RolloutEvaluator:
     game: Game
     policy: "Network | None" = None
 
-    def __call__(self, params: Any, key: Array, states: Any) -> Evaluation:
+    def __call__(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
         movers = jax.vmap(self.game.to_play)(states)
         keys = jax.random.split(key, len(movers))
         draws = jax.vmap(lambda key: jax.random.uniform(key, (self.game.max_steps,)))(keys)
@@ -130,10 +135,10 @@ class RolloutEvaluator:
         logits = jnp.zeros((len(movers), self.game.num_actions))
         return Evaluation(logits, value, jnp.zeros(value.shape, bool))
 
-    def _by_the_rules(self, params: Any, draws: Array, state: Any) -> Array:
+    def _by_the_rules(self, params: Params, draws: Array, state: State) -> Array:
         game = self.game
 
-        def move(carry: tuple[Any, Array]) -> tuple[Any, Array]:
+        def move(carry: tuple[State, Array]) -> tuple[State, Array]:
             state, ply = carry
             inputs = self.policy and self.policy.inputs(jax.tree.map(lambda a: a[None], state))
             action = self._draw(params, inputs, game.legal_actions(state), draws[ply])
@@ -142,14 +147,14 @@ class RolloutEvaluator:
         end, _ = jax.lax.while_loop(lambda c: ~game.is_terminal(c[0]), move, (state, jnp.int32(0)))
         return game.returns(end)
 
-    def _by_patterns(self, params: Any, draws: Array, state: Any) -> Array:
+    def _by_patterns(self, params: Params, draws: Array, state: State) -> Array:
         def choose(patterns: Array, allowed: Array, ply: Array) -> Array:
             return self._draw(params, patterns[None], allowed, draws[ply])
 
         assert isinstance(self.game, HasPatterns)
         return self.game.roll_out(state, choose)
 
-    def _draw(self, params: Any, inputs: Any, allowed: Array, draw: Array) -> Array:
+    def _draw(self, params: Params, inputs: PyTree, allowed: Array, draw: Array) -> Array:
         """The action that a `draw` from 0 to 1 picks. `inputs` are a batch of one."""
         weights = allowed
         if self.policy:

@@ -1,16 +1,18 @@
-"""PUCT: Silver et al., "Mastering the game of Go without human knowledge" (2017)."""
+"""PUCT, AlphaZero's search."""
 
 import dataclasses
 import functools
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from azjax.config.settings import SearchConfig, SearchSettings
 from azjax.core.batching import select
-from azjax.search.evaluators import MASKED, NoOpinion
+from azjax.core.types import Params, PRNGKey, State
+from azjax.search.evaluators import MASKED, UniformEvaluator
 from azjax.search.proofs import DECISIVE, settled_results
 from azjax.search.reuse import subtree
 from azjax.search.simulation import Selection, simulate
@@ -27,9 +29,31 @@ from azjax.search.tree import (
 
 @dataclasses.dataclass(frozen=True)
 class Puct(TreeSearch):
-    """Descends by Q + c * P * sqrt(N) / (1 + n).
+    """AlphaZero's search. Each simulation descends by the edge a with the highest
+
+        Q(a) + c * P(a) * sqrt(N) / (1 + N(a)),
+
+    where P is the prior, Q the mean value below the edge, N(a) its visits and N the node's. It then
+    evaluates the leaf, and averages that value into the path. The improved policy is each move's
+    share of the root's visits.
 
     Call it for a whole search, or `plant`, `grow` and `conclude` for one in slices.
+
+    Args:
+        game: the rules, with `A` actions.
+        evaluator: from `(params, key, states)` to an `Evaluation`.
+        simulations: for each position. With 0 the move comes from the prior.
+        width: a node keeps only its `K` likeliest moves as edges. With 0 it keeps all.
+        proofs: back exact results up the tree, where they override averages.
+        c: the paper's c_puct, the weight of the prior against the value.
+        first_play_penalty: an untried move's Q is its node's value less this, which is known as
+            first play urgency reduction. With None it is 0, a draw, as in the paper.
+        dirichlet_alpha: the concentration of the noise at the root.
+        dirichlet_weight: the paper's ε. The root's prior is (1 - ε) P + ε Dirichlet(alpha).
+        forced_replies: an edge is a move and the forced replies that follow it.
+        keyed: each node holds its position's hash, so that an engine can find transpositions.
+
+    Silver et al., "Mastering the game of Go without human knowledge" (2017).
     """
 
     c: float = 1.5
@@ -37,21 +61,49 @@ class Puct(TreeSearch):
     dirichlet_alpha: float = 0.3
     dirichlet_weight: float = 0.0
 
+    # An engine may evaluate several leaves of one position's tree at once.
+    batches_leaves: ClassVar[bool] = True
+
+    @classmethod
+    def options_from(cls, settings: SearchSettings) -> dict[str, Any]:
+        """The keywords that settings give this class. Only self-play's give it noise."""
+        options = {"c": settings.c_puct, "first_play_penalty": settings.first_play_penalty}
+        if isinstance(settings, SearchConfig):
+            options["dirichlet_alpha"] = settings.dirichlet_alpha
+            options["dirichlet_weight"] = settings.dirichlet_weight
+        return super().options_from(settings) | options
+
+    @property
+    def is_anytime(self) -> bool:
+        """An engine can run it in slices, to any budget or clock. Those add no noise."""
+        return not self.dirichlet_weight
+
     def __call__(
         self,
-        params: Any,
-        key: Array,
-        states: Any,
+        params: Params,
+        key: PRNGKey,
+        states: State,
         temperature: Array | float = 0.0,
         earlier: mctx.Tree | None = None,
     ) -> SearchResult:
+        """Searches `[B]` unfinished states.
+
+        Args:
+            params: the evaluator's.
+            key: for the noise, the evaluator, and drawing the move.
+            states: the roots.
+            temperature: a scalar or `[B]`, as `conclude` takes it.
+            earlier: an earlier result's trees, to go on from whatever they hold below `states`.
+        """
         plant_key, grow_key, move_key = jax.random.split(key, 3)
         tree = self.plant(params, plant_key, states, earlier or self.simulations)
         if self.simulations:
             tree = self.grow(params, grow_key, tree, self.simulations)
         return self.conclude(move_key, tree, temperature)
 
-    def plant(self, params: Any, key: Array, states: Any, room: int | mctx.Tree) -> mctx.Tree:
+    def plant(
+        self, params: Params, key: PRNGKey, states: State, room: int | mctx.Tree
+    ) -> mctx.Tree:
         """Trees rooted at `states`, with fresh noise.
 
         `room` is the number of nodes to allow below the root. Or it is the trees of an earlier
@@ -77,22 +129,26 @@ class Puct(TreeSearch):
         )
         return select(kept.node_visits[:, ROOT] > 0, kept, fresh)
 
-    def blank(self, params: Any, states: Any, capacity: int) -> mctx.Tree:
-        """Trees with no nodes, to stand for the earlier search before there is one."""
+    def first_trees(self, params: Params, states: State) -> mctx.Tree:
+        """`earlier` for a first move: blank, with room for a kept tree beside a new search."""
+        return self.blank(params, states, 2 * self.simulations)
+
+    def blank(self, params: Params, states: State, capacity: int) -> mctx.Tree:
+        """`[B]` trees of zeros, with room for `capacity` nodes below the root."""
         # The shapes do not depend on the evaluator, and tracing a network takes seconds.
-        hollow = dataclasses.replace(self, evaluator=NoOpinion(self.game))
+        hollow = dataclasses.replace(self, evaluator=UniformEvaluator(self.game))
         plant = functools.partial(hollow.plant, room=capacity)
         shapes = jax.eval_shape(plant, params, jax.eval_shape(jax.random.key, 0), states)
         return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
 
     def grow(
         self,
-        params: Any,
-        key: Array,
+        params: Params,
+        key: PRNGKey,
         tree: mctx.Tree,
         budget: Array | int,
         *,
-        root_key: Array | None = None,
+        root_key: "PRNGKey | None" = None,
     ) -> mctx.Tree:
         """The trees after `budget` more simulations, a scalar or `[B]`.
 
@@ -103,9 +159,12 @@ class Puct(TreeSearch):
         )
 
     def conclude(
-        self, key: Array, tree: mctx.Tree, temperature: Array | float = 0.0
+        self, key: PRNGKey, tree: mctx.Tree, temperature: Array | float = 0.0
     ) -> SearchResult:
-        """Draws a move in proportion to visits^(1/temperature); with no visits, to the prior."""
+        """The trees' result. Its move is drawn in proportion to visits^(1/temperature).
+
+        With no visits, the prior takes their place. At temperature 0 it is `best_edge`'s move.
+        """
         summary, moves = tree.summary(), root_moves(tree)
         prior = jax.nn.softmax(tree.children_prior_logits[:, ROOT])
         shares = select(summary.visit_counts.any(axis=-1), summary.visit_probs, prior)
@@ -126,7 +185,7 @@ class Puct(TreeSearch):
         value = jnp.where(visits[chosen] > 0, merit[chosen], summary.value)
         return edge, *self.root_result(tree, value)
 
-    def add_noise(self, key: Array, logits: Array) -> Array:
+    def add_noise(self, key: PRNGKey, logits: Array) -> Array:
         """Mixes Dirichlet noise, over the playable moves only, into `[B, A]` logits."""
         playable = logits > MASKED
         gammas = jax.random.loggamma(key, self.dirichlet_alpha, logits.shape)
@@ -145,6 +204,7 @@ class Puct(TreeSearch):
 
     @property
     def selection(self) -> Selection:
+        """The formula above, as mctx's action selection at the root and below it."""
         # So large a base makes MuZero's growing c a constant.
         interior = functools.partial(
             mctx.muzero_action_selection,

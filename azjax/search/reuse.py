@@ -1,16 +1,15 @@
 """Tree reuse: after a move, the subtree below it becomes the tree."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jax import Array
 from mctx import Tree
 
+from azjax.core.types import State
 from azjax.search.tree import ROOT
 
 
-def subtree(tree: Tree, states: Any) -> Tree:
+def subtree(tree: Tree, states: State) -> Tree:
     """The part of each tree below its `[B]` state, in arrays of the same size.
 
     At most half of the arrays is filled, by the oldest nodes, each with all its statistics. A tree
@@ -19,7 +18,7 @@ def subtree(tree: Tree, states: Any) -> Tree:
     return jax.vmap(_subtree)(tree, states)
 
 
-def _visits_to(tree: Tree, state: Any) -> Array:
+def _visits_to(tree: Tree, state: State) -> Array:
     """`[N]`: the visits of the nodes that hold this state, and 0 for the others."""
     visits = tree.node_visits
     for held, wanted in zip(*map(jax.tree.leaves, (tree.embeddings.state, state)), strict=True):
@@ -27,7 +26,7 @@ def _visits_to(tree: Tree, state: Any) -> Array:
     return visits
 
 
-def _subtree(tree: Tree, state: Any) -> Tree:
+def _subtree(tree: Tree, state: State) -> Tree:
     nodes, visits = len(tree.parents), _visits_to(tree, state)
     root = jnp.where(visits.any(), jnp.argmax(visits), -1)
 

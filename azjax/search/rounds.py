@@ -7,7 +7,7 @@ in the batch. Arrays keep the batch axis of `simulation.py`, with a length of on
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from jax import Array
 from mctx import Tree
 
 from azjax.core.batching import select, take
+from azjax.core.types import PRNGKey, State
 from azjax.search.backup import add_virtual_visits
 from azjax.search.puct import Puct
 from azjax.search.simulation import (
@@ -24,8 +25,7 @@ from azjax.search.simulation import (
     run_if,
     select_leaf,
 )
-from azjax.search.transpositions import NO_NODE, Index
-from azjax.search.tree import ROOT, Arrival, Opinion
+from azjax.search.tree import ROOT, Arrival, NodeEvaluation
 
 # For each leaf after the first. With one leaf, a round is one plain simulation.
 DESCENTS_A_LEAF = 6
@@ -33,6 +33,7 @@ DESCENTS_A_LEAF = 6
 VISITS_A_LEAF = 8
 # A leaf that waits for its evaluation is taken to be this much worse than its parent.
 WAITING_PENALTY = 0.5
+NO_NODE = -1
 
 
 class Quota(NamedTuple):
@@ -43,6 +44,41 @@ class Quota(NamedTuple):
 
     least: Array
     most: Array
+
+
+class TranspositionTable(NamedTuple):
+    """A hash table of one game's nodes, to find a position that another order of moves has reached.
+
+    Of two nodes that share a place, the newer is kept.
+    """
+
+    nodes: Array  # [places]
+
+    @classmethod
+    def of(cls, tree: Tree) -> "TranspositionTable":
+        keys, count = tree.embeddings.key, tree.node_visits.shape[1]
+        if keys is None:
+            return cls(jnp.full(1, NO_NODE))
+        nodes = jnp.where(tree.node_visits[0] > 0, jnp.arange(count), NO_NODE)
+        return cls(jnp.full(2 * count, NO_NODE)).with_nodes(nodes, keys[0])
+
+    def with_nodes(self, nodes: Array, keys: Array | None) -> "TranspositionTable":
+        """Adds `[n]` nodes with their `[n, 2]` keys, passing over NO_NODE."""
+        return (
+            self
+            if keys is None
+            else TranspositionTable(self.nodes.at[self._places(keys)].max(nodes))
+        )
+
+    def find(self, tree: Tree, keys: Array | None) -> Array:
+        """`[1]`: the node with this `[1, 2]` key, or NO_NODE."""
+        if keys is None:
+            return jnp.full(1, NO_NODE)
+        node = self.nodes[self._places(keys)]
+        return jnp.where((tree.embeddings.key[0, node] == keys).all(axis=1), node, NO_NODE)
+
+    def _places(self, keys: Array) -> Array:
+        return keys[:, 0] % len(self.nodes)
 
 
 class _Descent(NamedTuple):
@@ -65,12 +101,12 @@ class _Round(NamedTuple):
 
 def simulate_in_rounds(
     search: Puct,
-    key: Array,
+    key: PRNGKey,
     tree: Tree,
     quota: Quota,
     *,
     leaves: int,
-    opinions: Callable[[Array, Any], Opinion],
+    evaluate: Callable[[PRNGKey, State], NodeEvaluation],
 ) -> Tree:
     """Grows one game's tree. A root that has no visits takes one simulation, which evaluates it.
 
@@ -80,36 +116,38 @@ def simulate_in_rounds(
         tree: a batch of one.
         quota: how many simulations to run.
         leaves: the most positions that a round evaluates.
-        opinions: `search.opinion` of a key and `[leaves]` states.
+        evaluate: from a key and `[leaves]` states to their evaluations, narrowed to edges.
     """
     select_key, evaluate_key = jax.random.split(key)
 
-    def one_round(carry: tuple[Tree, Array, Index, Array]) -> tuple[Tree, Array, Index, Array]:
-        tree, used, index, done = carry
+    def one_round(
+        carry: tuple[Tree, Array, TranspositionTable, Array],
+    ) -> tuple[Tree, Array, TranspositionTable, Array]:
+        tree, used, table, done = carry
         visits = tree.node_visits[0, ROOT]
         width = jnp.clip(visits // VISITS_A_LEAF, 1, leaves)
-        gathered = _gather(search, select_key, tree, used, index, leaves, width, quota.most - done)
+        gathered = _gather(search, select_key, tree, used, table, leaves, width, quota.most - done)
         descents = gathered.descents
 
         (batch,) = jnp.nonzero(descents.waits, size=leaves, fill_value=0)
         round_key, states = jax.random.fold_in(evaluate_key, visits), descents.arrival.state
-        fresh = run_if(gathered.waiting > 0, opinions, round_key, take(states, batch))
+        fresh = run_if(gathered.waiting > 0, evaluate, round_key, take(states, batch))
         place_in_batch = jnp.cumsum(descents.waits) - 1
-        known = _stored_opinions(gathered.tree, descents.same_position)
+        known = _stored_evaluations(gathered.tree, descents.same_position)
         found = select(descents.waits, take(fresh, place_in_batch), known)
-        tree, used, index = _store(search, gathered, found, used, index)
-        return tree, used, index, done + gathered.simulations
+        tree, used, table = _store(search, gathered, found, used, table)
+        return tree, used, table, done + gathered.simulations
 
-    start = tree, (tree.node_visits > 0).sum(axis=1), Index.of(tree), jnp.int32(0)
+    start = tree, (tree.node_visits > 0).sum(axis=1), TranspositionTable.of(tree), jnp.int32(0)
     return jax.lax.while_loop(lambda carry: carry[3] < quota.least, one_round, start)[0]
 
 
 def _gather(
     search: Puct,
-    key: Array,
+    key: PRNGKey,
     tree: Tree,
     used: Array,
-    index: Index,
+    table: TranspositionTable,
     leaves: int,
     width: Array,
     most_simulations: Array,
@@ -121,7 +159,7 @@ def _gather(
         node, edge, _, tried, settled, parent = select_leaf(key, tree, search.selection, used)
         arrival = search.follow(edge, parent)
         repeats = ~settled & ((earlier.node == node) & (earlier.edge == edge)).any()
-        same_position = index.find(tree, arrival.key)
+        same_position = table.find(tree, arrival.key)
         is_over = jax.vmap(search.game.is_terminal)(arrival.state)
         waits = ~(settled | repeats | is_over) & (same_position == NO_NODE)
         return _Descent(node, edge, settled, repeats, waits, same_position, arrival), tried
@@ -156,30 +194,38 @@ def _no_descents(tree: Tree, count: int) -> _Descent:
     return _Descent(no_such_node, zeros, no, no, no, zeros, arrival)
 
 
-def _stored_opinions(tree: Tree, nodes: Array) -> Opinion:
+def _stored_evaluations(tree: Tree, nodes: Array) -> NodeEvaluation:
     stored = tree.embeddings
-    opinions = Opinion(tree.children_prior_logits, stored.moves, tree.raw_values, stored.proven)
-    return take(opinions, (0, nodes))
+    evaluations = NodeEvaluation(
+        tree.children_prior_logits, stored.moves, tree.raw_values, stored.proven
+    )
+    return take(evaluations, (0, nodes))
 
 
 def _store(
-    search: Puct, gathered: _Round, opinions: Opinion, used: Array, index: Index
-) -> tuple[Tree, Array, Index]:
+    search: Puct,
+    gathered: _Round,
+    evaluations: NodeEvaluation,
+    used: Array,
+    table: TranspositionTable,
+) -> tuple[Tree, Array, TranspositionTable]:
     """Takes the virtual visits back, and then makes the real ones."""
     descents = gathered.descents
     counts = ~descents.repeats
-    outputs, nodes = search.new_node(descents.arrival, opinions)
+    outputs, nodes = search.new_node(descents.arrival, evaluations)
     leaves = Leaf(descents.node, descents.edge, counts, counts & ~descents.settled, outputs, nodes)
 
     def take_back(row: Array, tree: Tree) -> Tree:
         return add_virtual_visits(tree, descents.node[row][None], descents.edge[row][None], -1)
 
-    def store_one(row: Array, carry: tuple[Tree, Array, Index]) -> tuple[Tree, Array, Index]:
-        tree, used, index = carry
+    def store_one(
+        row: Array, carry: tuple[Tree, Array, TranspositionTable]
+    ) -> tuple[Tree, Array, TranspositionTable]:
+        tree, used, table = carry
         leaf = jax.tree.map(lambda rows: rows[row][None], leaves)
         tree, now_used = add_leaf(tree, used, leaf, search.proofs)
         stored = jnp.where(now_used > used, used, NO_NODE)
-        return tree, now_used, index.with_nodes(stored, leaf.embedding.key)
+        return tree, now_used, table.with_nodes(stored, leaf.embedding.key)
 
     tree = jax.lax.fori_loop(0, gathered.made, take_back, gathered.tree)
-    return jax.lax.fori_loop(0, gathered.made, store_one, (tree, used, index))
+    return jax.lax.fori_loop(0, gathered.made, store_one, (tree, used, table))

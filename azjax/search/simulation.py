@@ -7,7 +7,7 @@ on settled edges.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,7 @@ from jax import Array
 from mctx import Tree
 
 from azjax.core.batching import add_in_rows, get_in_rows, set_in_rows
+from azjax.core.types import Params, PRNGKey, PyTree
 from azjax.search.backup import back_up, prove_upwards
 
 STAY = -1  # the edge from nowhere to a root
@@ -36,23 +37,33 @@ class Leaf(NamedTuple):
     counts: Array  # it is to be backed up
     is_new: Array  # and its edge is not settled
     output: mctx.RecurrentFnOutput
-    embedding: Any
+    embedding: PyTree
 
 
 def simulate(
-    params: Any,
-    key: Array,
+    params: Params,
+    key: PRNGKey,
     tree: Tree,
     expand: mctx.RecurrentFn,
     selection: Selection,
     budget: Array | int,
     proofs: bool = False,
-    root_key: Array | None = None,
+    root_key: "PRNGKey | None" = None,
 ) -> Tree:
-    """Runs `budget` more simulations, a scalar or `[B]`.
+    """The `[B]` trees after more simulations.
 
     Once a tree is full, leaves are still evaluated and backed up, but no longer stored. A root that
-    has no visits takes one simulation, which evaluates it, with `root_key` if that is given.
+    has no visits takes one simulation, which evaluates it.
+
+    Args:
+        params: for `expand`.
+        key: the same for every slice of a search.
+        tree: new, or from an earlier call.
+        expand: mctx's recurrent function.
+        selection: how to choose an edge.
+        budget: how many simulations to run, a scalar or `[B]`.
+        proofs: back exact results up too.
+        root_key: if given, the key with which an unvisited root is evaluated.
     """
     games = len(tree.node_visits)
     budgets = jnp.broadcast_to(budget, games)
@@ -93,8 +104,8 @@ def add_leaf(tree: Tree, used: Array, leaf: Leaf, proofs: bool) -> tuple[Tree, A
     return tree, used + (child != Tree.UNVISITED)
 
 
-def run_if(wanted: Array, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Zeros if not wanted. They serve a settled edge, whose discount of 0 hides what lies below."""
+def run_if(wanted: Array, function: Callable[..., PyTree], *arguments: PyTree) -> PyTree:
+    """The function's result, or zeros. Those serve a settled edge, whose discount hides them."""
     shapes = jax.eval_shape(function, *arguments)
     zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
     return jax.lax.cond(wanted, lambda: function(*arguments), lambda: zeros)
@@ -116,10 +127,10 @@ class _Edge(NamedTuple):
     child: Array  # [B] the node that the edge leads to, if it has one
     tried: Array  # [B]
     settled: Array  # [B]
-    embedding: Any  # that of `node`
+    embedding: PyTree  # that of `node`
 
 
-def select_leaf(key: Array, tree: Tree, selection: Selection, used: Array) -> _Edge:
+def select_leaf(key: PRNGKey, tree: Tree, selection: Selection, used: Array) -> _Edge:
     """Descends to an edge that is new or settled. In a tree with no node `used`, it is STAY."""
 
     def stand_at(node: Array, edge: Array) -> _Edge:
@@ -149,7 +160,12 @@ def select_leaf(key: Array, tree: Tree, selection: Selection, used: Array) -> _E
 
 
 def _attach(
-    tree: Tree, parent: Array, edge: Array, child: Array, leaf: Any, embedding: Any
+    tree: Tree,
+    parent: Array,
+    edge: Array,
+    child: Array,
+    leaf: mctx.RecurrentFnOutput,
+    embedding: PyTree,
 ) -> Tree:
     return tree.replace(
         node_visits=add_in_rows(tree.node_visits, 1, child),

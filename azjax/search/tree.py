@@ -8,6 +8,8 @@ A tree of `width` K is narrowed: mctx's action k is a node's k-th likeliest move
 
 import dataclasses
 import functools
+import inspect
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -15,9 +17,11 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from azjax.config.settings import SearchSettings
 from azjax.core.batching import select
-from azjax.core.forced_replies import MOST_REPLIES, play_forced_replies
 from azjax.core.game import Game, HasPositionKey
+from azjax.core.stepping import MOST_REPLIES, play_forced_replies
+from azjax.core.types import Params, PRNGKey, PyTree, State
 from azjax.errors import UserError
 from azjax.search.evaluators import MASKED, PER_PLY, Evaluation, Evaluator
 from azjax.search.proofs import node_proof, settled_results
@@ -27,9 +31,9 @@ ROOT = mctx.Tree.ROOT_INDEX
 
 
 class Node(NamedTuple):
-    """mctx's embedding."""
+    """mctx's embedding: what a tree holds of one position."""
 
-    state: Any
+    state: State
     moves: Array | None  # [K] the game's action on each edge; None at full width
     proven: Array  # [] bool: the evaluator knew the result
     replies: Array | None = None  # [R] the forced replies that came before it, padded with -1
@@ -37,16 +41,16 @@ class Node(NamedTuple):
 
 
 class Arrival(NamedTuple):
-    """Where an edge leads."""
+    """`[B]` each: where edges lead, before those positions are evaluated."""
 
-    state: Any
+    state: State
     replies: Array | None
     key: Array | None
     mover: Array  # who played the edge
 
 
-class Opinion(NamedTuple):
-    """An evaluation, narrowed to a node's edges."""
+class NodeEvaluation(NamedTuple):
+    """An `Evaluation`, narrowed to a node's `K` edges."""
 
     prior_logits: Array  # [B, K]
     moves: Array | None  # [B, K]
@@ -55,7 +59,7 @@ class Opinion(NamedTuple):
 
 
 class SearchResult(NamedTuple):
-    """A search of one's own may leave out `proven` and `tree`.
+    """What a search has found for `B` positions. Your own may leave out `proven` and `tree`.
 
     A narrowed tree is indexed by candidate and not by move, so read `visits` and `qvalues`.
     """
@@ -89,10 +93,19 @@ class SearchResult(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class TreeSearch:
-    """What all searches share. `width` 0 keeps every move. `proofs` backs exact results up.
+    """What all searches share: a game and an evaluator, as the nodes and edges of mctx's tree.
 
-    With `forced_replies`, an edge is a move and the forced replies that follow it. With `keyed`,
-    each node holds its position's key, so that `rounds.py` can find transpositions.
+    A subclass is a pure function from `(params, key, states)` to a `SearchResult`. `params` are the
+    evaluator's, and `states` is a batch of `B`. It may take more arguments; see `run_search`.
+
+    Args:
+        game: the rules, with `A` actions.
+        evaluator: from `(params, key, states)` to an `Evaluation`.
+        simulations: for each position.
+        width: a node keeps only its `K` likeliest moves as edges. With 0 it keeps all.
+        proofs: back exact results up the tree, where they override averages.
+        forced_replies: an edge is a move and the forced replies that follow it.
+        keyed: each node holds its position's hash, so that an engine can find transpositions.
     """
 
     game: Game
@@ -103,12 +116,26 @@ class TreeSearch:
     forced_replies: bool = dataclasses.field(default=False, kw_only=True)
     keyed: bool = dataclasses.field(default=False, kw_only=True)
 
-    def root_node(self, states: Any, moves: Array | None, proven: Array) -> Node:
+    @classmethod
+    def options_from(cls, settings: SearchSettings) -> dict[str, Any]:
+        """The keywords that settings give this class, beside `game`, `evaluator`, `simulations`."""
+        return {name: getattr(settings, name) for name in ("width", "proofs", "forced_replies")}
+
+    def __call__(self, params: Params, key: PRNGKey, states: State) -> SearchResult:
+        """Searches `[B]` unfinished states."""
+        raise NotImplementedError
+
+    def first_trees(self, params: Params, states: State) -> mctx.Tree | None:
+        """What a search that can reuse its trees gets as `earlier` on its first move; else None."""
+        return None
+
+    def root_node(self, states: State, moves: Array | None, proven: Array) -> Node:
+        """The embeddings of `[B]` roots, whose edges have the `[B, K]` moves that `narrow` gave."""
         replies = jnp.full((len(proven), MOST_REPLIES), -1) if self.forced_replies else None
         return Node(states, moves, proven, replies, self._keys(states))
 
-    def evaluate(self, params: Any, key: Array, states: Any) -> Evaluation:
-        """The evaluator's opinion, with illegal moves masked."""
+    def evaluate(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
+        """What the evaluator gives for `[B]` states, with illegal moves masked."""
         return _evaluate_legal(self.game, self.evaluator, params, key, states)
 
     def tree_bytes(self) -> int:
@@ -125,13 +152,14 @@ class TreeSearch:
         return jax.lax.top_k(scores, self.width)[1]
 
     def expand(
-        self, params: Any, key: Array, edge: Array, parent: Node
+        self, params: Params, key: PRNGKey, edge: Array, parent: Node
     ) -> tuple[mctx.RecurrentFnOutput, Node]:
         """mctx's recurrent function: plays the `[B]` edges and evaluates where they lead."""
         arrival = self.follow(edge, parent)
         return self.new_node(arrival, self.opinion(params, key, arrival.state))
 
     def follow(self, edge: Array, parent: Node) -> Arrival:
+        """The first part of `expand`: plays the `[B]` edges, and any forced replies."""
         game = self.game
         states = jax.vmap(game.step)(parent.state, move_on(parent.moves, edge))
         replies = None
@@ -140,12 +168,16 @@ class TreeSearch:
         states = select(edge == STAY, parent.state, states)
         return Arrival(states, replies, self._keys(states), jax.vmap(game.to_play)(parent.state))
 
-    def opinion(self, params: Any, key: Array, states: Any) -> Opinion:
+    def opinion(self, params: Params, key: PRNGKey, states: State) -> NodeEvaluation:
+        """The second part of `expand`: `evaluate`, narrowed to each node's edges."""
         logits, value, proven = self.evaluate(params, key, states)
         moves = self.narrow(logits)
-        return Opinion(on_edges(logits, moves), moves, value, proven)
+        return NodeEvaluation(on_edges(logits, moves), moves, value, proven)
 
-    def new_node(self, arrival: Arrival, opinion: Opinion) -> tuple[mctx.RecurrentFnOutput, Node]:
+    def new_node(
+        self, arrival: Arrival, opinion: NodeEvaluation
+    ) -> tuple[mctx.RecurrentFnOutput, Node]:
+        """The last part of `expand`: the edges' rewards and discounts, and the nodes below them."""
         game, (states, replies, keys, mover) = self.game, arrival
         prior_logits, moves, value, proven = opinion
         plies = jnp.int32(1) if replies is None else 1 + (replies >= 0).sum(axis=1)
@@ -160,7 +192,7 @@ class TreeSearch:
         )
         return output, Node(states, moves, proven, replies, keys)
 
-    def _keys(self, states: Any) -> Array | None:
+    def _keys(self, states: State) -> Array | None:
         if self.keyed and isinstance(self.game, HasPositionKey):
             return jax.vmap(self.game.position_key)(states)
         return None
@@ -189,15 +221,25 @@ class TreeSearch:
 
     def search_from(
         self,
-        params: Any,
-        key: Array,
+        params: Params,
+        key: PRNGKey,
         root: mctx.RootFnOutput,
         selection: Selection,
         simulations: int,
         capacity: int,
-        extra_data: Any = None,
+        extra_data: PyTree = None,
     ) -> mctx.Tree:
-        """A new tree with room for `capacity` nodes below the root, after `simulations`."""
+        """New trees, after `simulations`.
+
+        Args:
+            params: the evaluator's.
+            key: for the evaluator, and to break ties.
+            root: `[B]` evaluated roots, whose embedding is a `root_node`.
+            selection: how to choose an edge, at the root and below it.
+            simulations: how many to run now.
+            capacity: the nodes to make room for below each root.
+            extra_data: for the selection to read, as `tree.extra_data`.
+        """
 
         def loop(start: int, stop: int, stock_body: Any, carry: Any) -> Any:
             key, tree = carry
@@ -219,10 +261,38 @@ class TreeSearch:
         )
 
 
+def run_search(
+    search: Callable[..., SearchResult],
+    params: Params,
+    key: PRNGKey,
+    states: State,
+    temperature: Array | float = 0.0,
+    earlier: mctx.Tree | None = None,
+) -> SearchResult:
+    """The one call by which self-play, data sets and players search `[B]` states.
+
+    Args:
+        search: it gets each of the last two arguments only if it has one of that name.
+        params: the evaluator's.
+        key: for noise, the evaluator, and drawing the move.
+        states: none of them finished.
+        temperature: a scalar or `[B]`. At 0 the best move is played.
+        earlier: the trees of its last result, or at first its `first_trees`, if they are reused.
+    """
+    extras = extras_for(search, temperature=temperature, earlier=earlier)
+    return search(params, key, states, **extras)
+
+
+def extras_for(search: Callable[..., Any], **offered: PyTree) -> dict[str, PyTree]:
+    """Those of the offered arguments that the search names."""
+    taken = inspect.signature(search).parameters
+    return {name: value for name, value in offered.items() if name in taken}
+
+
 # Jitted so that the root and the leaves share one trace.
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def _evaluate_legal(
-    game: Game, evaluator: Evaluator, params: Any, key: Array, states: Any
+    game: Game, evaluator: Evaluator, params: Params, key: PRNGKey, states: State
 ) -> Evaluation:
     logits, value, proven = evaluator(params, key, states)
     logits = jnp.where(jax.vmap(game.legal_actions)(states), logits.astype(jnp.float32), MASKED)
@@ -247,6 +317,7 @@ def move_on(moves: Array | None, edge: Array) -> Array:
 
 
 def root_moves(tree: mctx.Tree) -> Array | None:
+    """`[B, K]`: the game's action on each edge of the roots; None at full width."""
     return None if tree.embeddings.moves is None else tree.embeddings.moves[:, ROOT]
 
 

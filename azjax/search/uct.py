@@ -3,13 +3,13 @@
 import dataclasses
 import functools
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from azjax.core.types import Params, PRNGKey, State
 from azjax.search.evaluators import MASKED, Evaluation
 from azjax.search.puct import Puct
 from azjax.search.simulation import Selection
@@ -23,8 +23,9 @@ class Uct(Puct):
     """
 
     c: float = 2 * math.sqrt(2)
+    batches_leaves = False  # as in the textbook, each leaf has a rollout of its own in turn
 
-    def evaluate(self, params: Any, key: Array, states: Any) -> Evaluation:
+    def evaluate(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
         """UCT has no prior, so the logits hold the order in which to try the moves."""
         key, order_key = jax.random.split(key)
         evaluation = super().evaluate(params, key, states)
@@ -35,7 +36,7 @@ class Uct(Puct):
     def selection(self) -> Selection:
         return Selection(functools.partial(self._upper_bound, depth=0), self._upper_bound)
 
-    def _upper_bound(self, key: Array, tree: mctx.Tree, node: Array, depth: Any) -> Array:
+    def _upper_bound(self, key: PRNGKey, tree: mctx.Tree, node: Array, depth: Array | int) -> Array:
         visits, order = tree.children_visits[node], tree.children_prior_logits[node]
         bound = tree.qvalues(node) + self.c * jnp.sqrt(jnp.log(tree.node_visits[node]) / visits)
         score = jnp.where(visits > 0, bound, 100.0 * self.c + order)

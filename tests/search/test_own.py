@@ -12,10 +12,11 @@ import pytest
 
 import azjax
 from azjax import UserError
+from azjax.config.parts import SEARCHES, SearchEntry
 from azjax.config.settings import SearchConfig, SearchSettings
 from azjax.core.batching import stack
 from azjax.search.building import build_search
-from azjax.search.evaluators import NoOpinion
+from azjax.search.evaluators import UniformEvaluator
 from tests.helpers import QUICK_RUN, azjax_command, metrics_of
 
 GAME, KEY = azjax.Gomoku(4, in_a_row=3), jax.random.key(0)
@@ -143,9 +144,40 @@ def test_a_subclass_gets_its_familys_settings_and_self_plays_temperature():
         algorithm="a:b", c_puct=3.0, width=5, tactics=False, options={"depth": 4}
     )
     network = azjax.Network(GAME, azjax.load_config("tiny").network)
-    player = azjax.SelfPlay(build_search(network, settings, NoOpinion(GAME), own=Watched))
+    player = azjax.SelfPlay(build_search(network, settings, UniformEvaluator(GAME), own=Watched))
     jax.eval_shape(lambda: player(None, KEY, player.init(None, KEY, 2), 0.5))
     assert seen[-1] == (3.0, 5, 0.25, 4, 0.5)
+
+
+first_legal = with_field()
+
+
+def test_a_line_in_the_table_makes_a_users_search_built_in(monkeypatch):
+    monkeypatch.setitem(SEARCHES, "first", SearchEntry(f"{__name__}:first_legal"))
+    config = azjax.load_config("tiny", {"search.algorithm": "first", "search.tactics": False})
+    search = build_search(
+        azjax.Network(GAME, config.network), config.search, UniformEvaluator(GAME)
+    )
+    assert search(None, KEY, stack([GAME.position("a4")])).action.tolist() == [1]
+
+
+def test_self_play_gives_a_search_only_the_arguments_that_it_names():
+    seen = []
+
+    class Bare(azjax.Gumbel):
+        def __call__(self, params, key, states):
+            seen.append("bare")
+            return super().__call__(params, key, states)
+
+    class Reusing(azjax.Puct):
+        def __call__(self, params, key, states, earlier):
+            seen.append(earlier.num_simulations)
+            return super().__call__(params, key, states, earlier=earlier)
+
+    for search in (Bare, Reusing):
+        player = azjax.SelfPlay(search(GAME, likes_late_moves, 2), reuse_tree=True)
+        jax.eval_shape(lambda player=player: player(None, KEY, player.init(None, KEY, 2)))
+    assert seen == ["bare", 4]
 
 
 SEARCH_FILE = """
