@@ -2,15 +2,15 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from azjax.core.batching import stack
 from azjax.core.compiling import on_cpu
+from azjax.core.types import PyTree, State
 from azjax.engines.engine import Task, Thought
-from azjax.engines.root_report import plain_value
 from azjax.search.proofs import plies_to_end
 
 # A CPU is no faster a game on more than this, and padding the last few games would waste it.
@@ -19,14 +19,14 @@ CPU_BATCH = 4
 LONG_SEARCH = 100
 
 
-class Verdict(NamedTuple):
+class RootSummary(NamedTuple):
     """`[B]` each: what a search has found."""
 
-    action: Any
-    value: Any  # for the mover
-    proven: Any
-    forced: Any  # the root has one playable move
-    visits: Any = None  # of a search in slices: to the root's moves, a kept tree's included
+    action: PyTree
+    value: PyTree  # for the mover
+    proven: PyTree
+    forced: PyTree  # the root has one playable move
+    visits: PyTree = None  # of a search in slices: to the root's moves, a kept tree's included
 
 
 def batch_size(seats: int, simulations: int = 0) -> int:
@@ -37,7 +37,7 @@ def batch_size(seats: int, simulations: int = 0) -> int:
 
 
 def in_batches(
-    task: Task, size: int, search: Callable[[Task, Any, np.uint32], list[Thought]]
+    task: Task, size: int, search: Callable[[Task, State, np.uint32], list[Thought]]
 ) -> list[Thought]:
     """`search` gets a part of the task, its states padded to `size`, and a seed."""
     thoughts = []
@@ -49,8 +49,9 @@ def in_batches(
     return thoughts
 
 
-def bare_thoughts(verdict: Verdict, simulations: int) -> list[Thought]:
-    columns = jax.device_get([verdict.action, verdict.value, verdict.proven, verdict.forced])
+def bare_thoughts(summary: RootSummary, simulations: int) -> list[Thought]:
+    """A thought for each of the `B` roots, with no options."""
+    columns = jax.device_get([summary.action, summary.value, summary.proven, summary.forced])
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return [
         Thought(
@@ -63,3 +64,8 @@ def bare_thoughts(verdict: Verdict, simulations: int) -> list[Thought]:
         )
         for action, value, proven, forced in rows
     ]
+
+
+def plain_value(value: float, proven: bool) -> float:
+    """The search shrinks a proven result with its distance, which is of no use to a reader."""
+    return float(np.sign(value) if proven else value)

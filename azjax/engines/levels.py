@@ -9,6 +9,8 @@ VARIETY = 0.04  # of a value from -1 to 1, and so 2% of the chance of winning
 
 
 class Level(NamedTuple):
+    """How strongly to play."""
+
     budget: Budget
     slips: float = 0.0  # the chance of a careless move, since even the bare policy is strong
     # In a game with a person it may play any well-searched move within this much of the best value.

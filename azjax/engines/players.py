@@ -1,9 +1,11 @@
 """Players: anything that picks moves for a batch of games."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+from azjax.core.types import State
 
 
 class Turn(NamedTuple):
@@ -11,7 +13,7 @@ class Turn(NamedTuple):
 
     seat: int  # stays the same throughout a game, and is then given to another
     moves: tuple[int, ...]  # every move so far, the opening included
-    state: Any
+    state: State
     legal: np.ndarray  # [A]
 
 
@@ -41,5 +43,7 @@ class Player:
 
 
 class RandomPlayer(Player):
+    """Every legal move is as likely as the next."""
+
     def choose(self, rng: np.random.Generator, turns: Sequence[Turn], seats: int) -> list[int]:
         return [int(rng.choice(np.flatnonzero(turn.legal))) for turn in turns]

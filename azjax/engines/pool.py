@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from azjax.core.compiling import on_cpu
 from azjax.core.cores import allowed_cores
-from azjax.engines.spread import MOST_CORES
+from azjax.engines.puct_step import MOST_CORES
 
 TURN_SECONDS = 0.03
 T = TypeVar("T")

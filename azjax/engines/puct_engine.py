@@ -1,4 +1,4 @@
-"""Our own engine: PUCT and its weights."""
+"""Our own engine: a loop that grows a PUCT tree in slices, and between them looks at the clock."""
 
 import collections
 import contextlib
@@ -6,21 +6,29 @@ import dataclasses
 import functools
 import math
 import threading
-from typing import Any
+import time
 
+import jax
 import mctx
 import numpy as np
 
-from azjax.core.stepping import PASS_OVER, advance
-from azjax.engines.batches import batch_size, in_batches
+from azjax.core.batching import take
+from azjax.core.game import Game
+from azjax.core.stepping import PASS_OVER, advance, replay_moves
+from azjax.core.types import Params, State
+from azjax.engines.batches import bare_thoughts, batch_size, in_batches
 from azjax.engines.engine import Budget, Engine, Task, Thought
-from azjax.engines.slices import Slices, slices_of
-from azjax.engines.spread import Spread
-from azjax.engines.thinking import Thinking
+from azjax.engines.puct_step import Parallelism, PuctPrograms, programs_for
+from azjax.engines.puct_tree import RootReport, variations
 from azjax.search.puct import Puct
-from azjax.search.uct import Uct
 
 FEWEST_NODES, USUAL_NODES, MOST_NODES = 2**7, 2**14, 2**18
+REPORT_SECONDS = 0.25
+NO_LIMIT = 2**30
+# Slices lengthen as a search goes on, since starting one costs time in proportion to the tree.
+SHORTEST_SECONDS, LONGEST_SECONDS, SHARE_OF_TIME_SPENT = 0.05, 0.25, 0.02
+# Before the speed is known. On a clock, a single simulation has to do.
+FIRST_SLICE = 32
 
 
 class PuctEngine(Engine):
@@ -31,27 +39,27 @@ class PuctEngine(Engine):
         weights: the search's.
         nodes: the size of a tree that is kept or analysed; by default it suits the budget.
         kept_trees: the latest this many seats keep their trees.
-        spread: how the search of a single position uses the machine; by default, all of it.
-        slices: the steps of that search on a tree of `nodes`, if they are already compiled.
+        parallelism: how the search of a single position uses the machine; by default, all of it.
+        programs: those of that search on a tree of `nodes`, if they are already compiled.
     """
 
     def __init__(
         self,
         search: Puct,
-        weights: Any = None,
+        weights: Params = None,
         *,
         nodes: int | None = None,
         kept_trees: int = 1,
-        spread: Spread | None = None,
-        slices: Slices | None = None,
+        parallelism: Parallelism | None = None,
+        programs: PuctPrograms | None = None,
     ) -> None:
         self.search, self.weights, self.nodes, self.kept_trees = search, weights, nodes, kept_trees
-        self.spread = spread or Spread.usual()
+        self.parallelism = parallelism or Parallelism.usual()
         self._trees: collections.OrderedDict[int, mctx.Tree] = collections.OrderedDict()
         self._trees_lock = threading.Lock()
-        self._ready: dict[tuple[int, int], tuple[Slices, Any]] = {}
-        if slices and nodes:
-            self._ready[1, nodes] = slices, slices.place(weights)
+        self._ready: dict[tuple[int, int], tuple[PuctPrograms, Params]] = {}
+        if programs and nodes:
+            self._ready[1, nodes] = programs, programs.place(weights)
 
     def think(self, task: Task) -> list[Thought]:
         task = dataclasses.replace(
@@ -59,7 +67,7 @@ class PuctEngine(Engine):
         )
         alone = task.budget.seconds is not None or _keeps_trees(task)
         size = 1 if alone else batch_size(task.seats, task.budget.simulations or 0)
-        with self.spread.in_force() if size == 1 else contextlib.nullcontext():
+        with self.parallelism.in_force() if size == 1 else contextlib.nullcontext():
             return self._in_batches(task, size, alone)
 
     def close(self) -> None:
@@ -76,35 +84,36 @@ class PuctEngine(Engine):
         return [look if look.forced else next(searched) for look in looks]
 
     def _search(
-        self, size: int, nodes: int, task: Task, states: Any, seed: np.uint32
+        self, size: int, nodes: int, task: Task, states: State, seed: np.uint32
     ) -> list[Thought]:
-        slices, weights = self._programs(task, states, size, nodes)
+        programs, weights = self._programs(task, states, size, nodes)
         with self._trees_lock:
             earlier = self._trees.pop(task.turns[0].seat, None) if _keeps_trees(task) else None
         if earlier is None:
-            trees = slices.plant(weights, states, nodes)
+            trees = programs.init(weights, states, nodes)
         else:
-            trees = slices.replant(states, earlier)
-        thinking = Thinking(self.search.game, slices, weights, seed, trees)
+            trees = programs.reroot(states, earlier)
+        running = _Search(self.search.game, programs, weights, seed, trees)
         # A tree has no node in the middle of forced replies, but may have what follows them.
-        if not (thinking.is_new and thinking.is_forced):
+        if not (running.is_new and running.is_forced):
             earlier = None
-        thinking.run(task)
+        running.run(task)
         if _keeps_trees(task):
-            self._keep(task.turns[0].seat, earlier or thinking.trees)
-        return thinking.conclusions(task, states)
+            self._keep(task.turns[0].seat, earlier or running.trees)
+        return running.conclusions(task, states)
 
-    def _programs(self, task: Task, states: Any, size: int, nodes: int) -> tuple[Slices, Any]:
-        """The steps for this shape of search, and the weights as they want them."""
+    def _programs(
+        self, task: Task, states: State, size: int, nodes: int
+    ) -> tuple[PuctPrograms, Params]:
+        """The programs for this shape of search, and the weights as they want them."""
         if (size, nodes) not in self._ready:
-            # UCT stays the textbook's, one leaf at a time and each with a rollout of its own.
-            in_rounds = size == 1 and not isinstance(self.search, Uct)
-            slices = slices_of(self.search, self.spread if in_rounds else None)
-            weights = slices.place(self.weights)
+            in_rounds = size == 1 and self.search.batches_leaves
+            programs = programs_for(self.search, self.parallelism if in_rounds else None)
+            weights = programs.place(self.weights)
             if task.wanted != "move":  # All of it now, so that no later move has to wait.
-                slices.compile_all(weights, states, nodes)
+                programs.compile_all(weights, states, nodes)
                 advance(self.search.game, states, [PASS_OVER] * size)
-            self._ready[size, nodes] = slices, weights
+            self._ready[size, nodes] = programs, weights
         return self._ready[size, nodes]
 
     def _nodes_for(self, task: Task, batch: int) -> int:
@@ -128,3 +137,133 @@ class PuctEngine(Engine):
 def _keeps_trees(task: Task) -> bool:
     """A match that counts simulations does not, so that it can run many games as one batch."""
     return task.wanted == "reasons" or (task.wanted == "move" and task.budget.seconds is not None)
+
+
+class _Search:
+    """One search under way, from the evaluation of its roots to its conclusions.
+
+    It evaluates the roots at once. The clock starts with `run`, and so after any compiling.
+    """
+
+    def __init__(
+        self, game: Game, programs: PuctPrograms, weights: Params, seed: np.uint32, trees: mctx.Tree
+    ) -> None:
+        self._game, self._programs, self._weights, self._seed = game, programs, weights, seed
+        self.trees, self._summary = programs.grow(weights, seed, trees, 0, 0)
+        self._kept_visits, self._deadline = int(self._summary.visits[0]), math.inf
+
+    @property
+    def is_new(self) -> bool:
+        return not self._kept_visits
+
+    @property
+    def is_forced(self) -> bool:
+        return bool(self._summary.forced.all())
+
+    def run(self, task: Task) -> None:
+        """Grows the trees until the budget is spent, the answer is certain, or it is stopped."""
+        budget, reported, spent = task.budget, time.monotonic(), 0.0
+        limit = math.inf if budget.simulations is None else budget.simulations
+        if budget.seconds is not None:
+            self._deadline = reported + budget.seconds
+        # A pool makes a task wait inside `stop`, which must not count as slowness.
+        while self._done < limit and not task.stop():
+            began, left = time.monotonic(), limit - self._done
+            if self._is_decided(task):
+                left = 1  # so that the move has a value
+            size = next_slice(left, self._deadline - began, self._done, spent)
+            if not size:
+                return
+            self.trees, self._summary = self._programs.grow(
+                self._weights, self._seed, self.trees, size, int(min(left, NO_LIMIT))
+            )
+            spent += time.monotonic() - began
+            if self._is_decided(task):
+                return
+            if task.report and time.monotonic() > reported + REPORT_SECONDS:
+                for turn, thought in zip(task.turns, self._so_far(self._report()), strict=False):
+                    task.report(turn, thought)
+                reported = time.monotonic()
+
+    def conclusions(self, task: Task, states: State) -> list[Thought]:
+        if task.wanted == "move":
+            return bare_thoughts(self._summary, self._done)
+        report = self._report()
+        thoughts = self._so_far(report)
+        for row, line in self._proof_lines(states, report).items():
+            best, *others = thoughts[row].options
+            thoughts[row] = thoughts[row]._replace(options=[best._replace(line=line), *others])
+        if task.wanted == "analysis":
+            trees = jax.device_get(self.trees)
+            for row in range(len(task.turns)):
+                found = variations(self._game, take(trees, row))
+                thoughts[row] = thoughts[row]._replace(variations=found)
+        return thoughts
+
+    @property
+    def _done(self) -> int:
+        return int(self._summary.visits[0]) - self._kept_visits
+
+    def _is_decided(self, task: Task) -> bool:
+        """Whether more of the budget would be wasted. An analysis wants a forced move's value."""
+        if task.budget.is_exact:
+            return False
+        has_no_choice = self._summary.forced & (task.wanted != "analysis")
+        is_proven_on_a_clock = self._summary.proven & (task.budget.simulations is None)
+        return bool((has_no_choice | is_proven_on_a_clock).all())
+
+    def _report(self) -> RootReport:
+        return jax.device_get(self._programs.report(self.trees))
+
+    def _so_far(self, report: RootReport) -> list[Thought]:
+        return [
+            thought._replace(options=take(report, row).options())
+            for row, thought in enumerate(bare_thoughts(self._summary, self._done))
+        ]
+
+    def _proof_lines(self, states: State, report: RootReport) -> dict[int, list[int]]:
+        """By row of the `[B]` states: the moves to the end, where they bear out a proven result.
+
+        A proof ends in the tree where tactics or the solver take over. This moves the root along
+        the line, and asks those for each further move, with no search.
+        """
+        game, programs, trees = self._game, self._programs, self.trees
+        going, stay = np.array(report.proven), [PASS_OVER] * len(report.proven)
+        _, status = advance(game, states, stay)
+        claimed = np.sign(report.value) * (1 - 2 * status.to_play)  # for player 0
+        lines: list[list[int]] = [[] for _ in going]
+        while going.any() and time.monotonic() < self._deadline:
+            steps: list[list[int]] = [
+                take(report, row).best_moves() if on else [] for row, on in enumerate(going)
+            ]
+            states, played = replay_moves(game, states, steps)
+            for line, step, count in zip(lines, steps, played, strict=True):
+                line += step[:count]
+            _, status = advance(game, states, stay)
+            going &= (played > 0) & ~status.over
+            if going.any():
+                trees = programs.reroot(states, trees)
+                trees, _ = programs.grow(self._weights, self._seed, trees, 0, 0)
+                report = jax.device_get(programs.report(trees))
+                # Where the winner cannot find the proof again, the rest would be a guess.
+                winner_is_to_move = claimed * (1 - 2 * status.to_play) > 0
+                going &= report.proven | ~winner_is_to_move
+        borne_out = status.over & (np.sign(status.returns[:, 0]) == claimed)
+        return {row: line for row, line in enumerate(lines) if borne_out[row] and line}
+
+
+def next_slice(left: float, seconds_left: float, done: int, seconds_spent: float) -> int:
+    """The simulations to run next, of those `left`; 0 when it is time to answer.
+
+    >>> [next_slice(1000, left, done=100, seconds_spent=0.1) for left in (math.inf, 0.02, 0.001)]
+    [50, 10, 0]
+    """
+    if seconds_left <= 0:
+        return 0
+    if not done:
+        is_counted = math.isinf(seconds_left) and not math.isinf(left)
+        return int(min(left, FIRST_SLICE if is_counted else 1))
+    rate = done / max(seconds_spent, 1e-6)
+    seconds = min(max(SHORTEST_SECONDS, SHARE_OF_TIME_SPENT * seconds_spent), LONGEST_SECONDS)
+    # At most half the time left, in case this slice runs slower than the last.
+    return int(min(left, max(1, rate * seconds), rate * seconds_left / 2))

@@ -43,16 +43,16 @@ def answer_swap2(game: Any, engine: Engine, task: Task) -> Answer:
     """
     (turn,) = task.turns
     budget = task.budget.or_else(engine.level.budget if isinstance(engine, AtLevel) else Budget())
-    judge = _Judge(game, engine, dataclasses.replace(task, budget=budget))
+    chooser = _Chooser(game, engine, dataclasses.replace(task, budget=budget))
     if not turn.moves:
-        return judge.most_even(turn, stones=3)
+        return chooser.most_even(turn, stones=3)
     may_add = len(turn.moves) == 3
-    thought = judge.think(turn, budget.simulations, judge.seconds_left / (2 if may_add else 1))
+    thought = chooser.think(turn, budget.simulations, chooser.seconds_left / (2 if may_add else 1))
     value = thought.value or 0.0
-    if may_add and abs(value) < CLEARLY_BETTER and not judge.must_stop:
+    if may_add and abs(value) < CLEARLY_BETTER and not chooser.must_stop:
         # With little to choose between the colours, it helps to leave the opener's preparation
         # and make them choose, as long as that offers them no more than is given up.
-        offer = judge.most_even(turn, stones=2)
+        offer = chooser.most_even(turn, stones=2)
         if abs(offer.value) <= abs(value):
             return offer
     return Answer((thought.action,) if value >= 0 else (), value)
@@ -78,7 +78,7 @@ def swap2_stones_of(
     return move if isinstance(move, Forfeit) else (move,)
 
 
-class _Judge:
+class _Chooser:
     """An engine, and what is left of a task's time."""
 
     def __init__(self, game: Any, engine: Engine, task: Task) -> None:

@@ -2,10 +2,10 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from azjax.core.types import State
 from azjax.engines.engine import Engine, Task, Thought
 from azjax.engines.players import Turn
 
@@ -18,7 +18,7 @@ class WithPriors(Engine):
         policy: from one state to the `[A]` probabilities of its moves.
     """
 
-    def __init__(self, engine: Engine, policy: Callable[[Any], np.ndarray]) -> None:
+    def __init__(self, engine: Engine, policy: Callable[[State], np.ndarray]) -> None:
         self.engine, self.policy, self.max_seats = engine, policy, engine.max_seats
 
     def think(self, task: Task) -> list[Thought]:

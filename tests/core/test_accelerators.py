@@ -10,7 +10,7 @@ import pytest
 import azjax
 from azjax.core import compiling
 from azjax.core.accelerators import fastest_precision, take_memory_as_needed
-from azjax.engines import spread
+from azjax.engines import puct_step
 from azjax.games.building import build_game
 from azjax.interfaces.cli.terminal import start_jax
 from azjax.learn.soap import scale_by_soap
@@ -100,11 +100,11 @@ def test_float32_is_not_rounded_in_soap():
 
 @pytest.fixture
 def beside_a_gpu(monkeypatch):
-    monkeypatch.setattr(spread, "default_device", lambda: types.SimpleNamespace(platform="gpu"))
-    monkeypatch.setattr(spread, "allowed_cores", lambda limit: 2)
+    monkeypatch.setattr(puct_step, "default_device", lambda: types.SimpleNamespace(platform="gpu"))
+    monkeypatch.setattr(puct_step, "allowed_cores", lambda limit: 2)
     settings = {"jax_platforms": None, "jax_default_device": None}
     config = types.SimpleNamespace(values=settings)
-    monkeypatch.setattr(spread, "jax", mock.Mock(wraps=jax, config=config))
+    monkeypatch.setattr(puct_step, "jax", mock.Mock(wraps=jax, config=config))
     return settings
 
 
@@ -120,13 +120,13 @@ def beside_a_gpu(monkeypatch):
 )
 def test_one_position_gets_the_device_that_suits_its_network(flops, chosen, platform, beside_a_gpu):
     beside_a_gpu.update(chosen)
-    assert spread.Spread.usual(flops=lambda: flops).platform == platform
+    assert puct_step.Parallelism.usual(flops=lambda: flops).platform == platform
 
 
 @pytest.mark.slow
 def test_the_shipped_model_analyses_on_the_cpu_beside_a_gpu(model, beside_a_gpu):
     assert model.analyze("h8 a1 i8 a3 j8 a5 k8 g8", sims=8).moves[0].move == "l8"
-    spread.jax.default_device.assert_called_with(jax.devices("cpu")[0])
+    puct_step.jax.default_device.assert_called_with(jax.devices("cpu")[0])
 
 
 def test_a_jax_that_lacks_one_option_gets_the_others(monkeypatch):

@@ -9,10 +9,10 @@ import pytest
 
 import azjax
 from azjax import Budget, Gomoku, Position, Puct, Task
-from azjax.engines import thinking
+from azjax.engines import puct_engine
 from azjax.engines.pool import Overloaded, Pool
 from azjax.engines.puct_engine import PuctEngine
-from azjax.engines.slices import slices_of
+from azjax.engines.puct_step import programs_for
 from azjax.search.evaluators import WithTactics
 from tests.search.evaluators import Arbitrary, Blank, positions
 
@@ -37,10 +37,10 @@ def test_slices_build_the_tree_of_a_whole_search_with_the_same_random_draws():
         return guess._replace(value=jax.random.uniform(key, guess.value.shape))
 
     search = Puct(GAME, WithTactics(GAME, random_values), 12, width=6, proofs=True)
-    slices, states = slices_of(search), positions(GAME, "", "a1 a2 b1 b2 c1 c2")
-    sliced = slices.plant(None, states, 12)
+    programs, states = programs_for(search), positions(GAME, "", "a1 a2 b1 b2 c1 c2")
+    sliced = programs.init(None, states, 12)
     for simulations in (0, 1, 1, 5, 5):
-        sliced, _ = slices.grow(None, SEED, sliced, simulations, simulations)
+        sliced, _ = programs.grow(None, SEED, sliced, simulations, simulations)
     whole = jax.jit(search)(None, jax.random.key(SEED), states).tree
     assert len(set(sliced.raw_values[0].tolist())) == 13
     for field in ("parents", "raw_values", "children_visits", "root_invalid_actions"):
@@ -49,9 +49,9 @@ def test_slices_build_the_tree_of_a_whole_search_with_the_same_random_draws():
     # One root is now in its tree, and the other is new.
     edge = whole.children_visits[0, 0].argmax()
     later = positions(GAME, [int(whole.embeddings.moves[0, 0, edge])], "d4")
-    replanted, _ = slices.grow(None, SEED, slices.replant(later, sliced), 5, 5)
+    rerooted, _ = programs.grow(None, SEED, programs.reroot(later, sliced), 5, 5)
     kept = whole.children_visits[0, 0, edge] - 1
-    assert replanted.children_visits[:, 0].sum(axis=1).tolist() == [kept + 5, 5]
+    assert rerooted.children_visits[:, 0].sum(axis=1).tolist() == [kept + 5, 5]
 
 
 def test_in_a_match_it_skips_forced_moves_and_plays_as_its_search_does():
@@ -106,7 +106,7 @@ def test_a_budget_with_no_limit_takes_the_searchs_own_even_if_it_is_exact():
 
 
 def test_it_reports_as_it_goes_until_it_is_stopped(monkeypatch):
-    monkeypatch.setattr(thinking, "REPORT_SECONDS", 0)
+    monkeypatch.setattr(puct_engine, "REPORT_SECONDS", 0)
     reports = []
     task = task_for(
         "b2",

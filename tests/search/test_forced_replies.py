@@ -9,7 +9,7 @@ import pytest
 
 from azjax import Gomoku, Gumbel, Puct
 from azjax.core.batching import take
-from azjax.core.forced_replies import play_forced_replies
+from azjax.core.stepping import play_forced_replies
 from azjax.learn.selfplay import SelfPlay
 from azjax.search.evaluators import MASKED, with_knowledge
 from azjax.search.tree import best_line

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from azjax import Gomoku, Puct
-from azjax.engines.slices import slices_of
-from azjax.engines.spread import Spread
+from azjax.engines.puct_step import Parallelism, programs_for
 from azjax.search.evaluators import WithTactics
 from tests.helpers import with_devices
 from tests.search.evaluators import Arbitrary, positions
@@ -20,21 +19,23 @@ KNOWING = Puct(GAME, WithTactics(GAME, Arbitrary(GAME)), 0, 6, proofs=True, forc
 SEED, NODES = np.uint32(0), 300
 
 
-def grown(search, spread, moves, sizes):
-    slices, left = slices_of(search, spread), sum(sizes)
-    tree, _ = slices.grow(
-        None, SEED, slices.plant(None, positions(search.game, moves), NODES), 0, 0
+def grown(search, parallelism, moves, sizes):
+    programs, left = programs_for(search, parallelism), sum(sizes)
+    tree, _ = programs.grow(
+        None, SEED, programs.init(None, positions(search.game, moves), NODES), 0, 0
     )
     for size in sizes:
-        tree, verdict = slices.grow(None, SEED, tree, min(size, left), left)
-        left = sum(sizes) - verdict.visits[0]
+        tree, summary = programs.grow(None, SEED, tree, min(size, left), left)
+        left = sum(sizes) - summary.visits[0]
     return jax.tree.map(lambda leaf: np.asarray(leaf)[0], tree)
 
 
 @pytest.mark.parametrize("search", [PLAIN, KNOWING], ids=["plain", "knowing"])
 def test_one_leaf_a_round_builds_the_tree_of_the_plain_loop(search):
     """This evaluator reads only the stones, so sharing an evaluation changes nothing."""
-    rounds, plain = (grown(search, spread, "b2 c3", [NODES]) for spread in (Spread(1, 1), None))
+    rounds, plain = (
+        grown(search, parallelism, "b2 c3", [NODES]) for parallelism in (Parallelism(1, 1), None)
+    )
     for field in ("parents", "children_visits", "children_index"):
         np.testing.assert_array_equal(getattr(rounds, field), getattr(plain, field))
     np.testing.assert_allclose(rounds.node_values, plain.node_values, atol=1e-5)
@@ -42,8 +43,8 @@ def test_one_leaf_a_round_builds_the_tree_of_the_plain_loop(search):
 
 @pytest.mark.parametrize("simulations", [NODES, 2 * NODES], ids=["fits", "overfull"])
 def test_many_leaves_leave_no_virtual_visit_and_any_slices_give_one_tree(simulations):
-    tree = grown(PLAIN, Spread(1, 8), "b2 c3", [simulations])
-    sliced = grown(PLAIN, Spread(1, 8), "b2 c3", [1, 7, 50, 3, simulations - 61])
+    tree = grown(PLAIN, Parallelism(1, 8), "b2 c3", [simulations])
+    sliced = grown(PLAIN, Parallelism(1, 8), "b2 c3", [1, 7, 50, 3, simulations - 61])
     jax.tree.map(np.testing.assert_array_equal, tree, sliced)
 
     nodes = np.flatnonzero(tree.node_visits)
@@ -76,7 +77,7 @@ def test_with_many_leaves_every_settled_edge_has_its_true_result():
     game, settled_edges = Gomoku(3, in_a_row=3), 0
     search = Puct(game, Arbitrary(game), 0, proofs=True)
     for moves in ("", "a1 a2", "b2 b1", "a1 b2 c3", "a1 c3 a3"):
-        tree = grown(search, Spread(1, 16), moves, [NODES])
+        tree = grown(search, Parallelism(1, 16), moves, [NODES])
         states = tree.embeddings.state
         settled = (tree.children_visits > 0) & (tree.children_discounts == 0)
         for node, action in np.argwhere(settled):
@@ -94,7 +95,9 @@ def test_a_transposition_takes_the_evaluation_of_the_first_order_of_moves():
         guess = Arbitrary(GAME)(params, key, states)
         return guess._replace(value=0.1 * jax.random.uniform(key, guess.value.shape))
 
-    tree = grown(dataclasses.replace(PLAIN, evaluator=random_values), Spread(1, 1), "", [NODES])
+    tree = grown(
+        dataclasses.replace(PLAIN, evaluator=random_values), Parallelism(1, 1), "", [NODES]
+    )
     boards = [board.tobytes() for board in tree.embeddings.state.board]
     values = {board: set() for board in boards}
     for board, value in zip(boards, tree.raw_values, strict=True):
@@ -107,7 +110,10 @@ def test_a_transposition_takes_the_evaluation_of_the_first_order_of_moves():
 
 def compare_two_devices_with_one():
     search = functools.partial(grown, KNOWING, moves="b2 c3", sizes=[NODES])
-    two, one = search(spread=Spread(2, 4, one_thread=True)), search(spread=Spread(1, 4))
+    two, one = (
+        search(parallelism=Parallelism(2, 4, one_thread=True)),
+        search(parallelism=Parallelism(1, 4)),
+    )
     np.testing.assert_array_equal(two.children_visits, one.children_visits)
     np.testing.assert_allclose(two.raw_values, one.raw_values, atol=1e-5)
 

@@ -1,6 +1,9 @@
-"""Reading a search tree: the options at its root, and the variations near it."""
+"""The engine's PUCT tree: starting one, keeping one from move to move, and reading it.
 
-from typing import Any, NamedTuple
+`puct_step.py` grows it, and `puct_engine.py` decides for how long.
+"""
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,33 +12,70 @@ import numpy as np
 
 from azjax.core.batching import take
 from azjax.core.game import Game
+from azjax.core.types import Params, PyTree, State
+from azjax.engines.batches import RootSummary, plain_value
 from azjax.engines.engine import Option, Variation
+from azjax.search.evaluators import MASKED
 from azjax.search.proofs import edge_plies, settled_results
 from azjax.search.puct import Puct
-from azjax.search.tree import ROOT, best_line
+from azjax.search.reuse import subtree
+from azjax.search.tree import ROOT, best_line, move_on, root_moves
 
 LINE_LENGTH = 12
 VARIATION_DEPTH = VARIATION_WIDTH = 3
 
 
+def new_trees(search: Puct, weights: Params, states: State, capacity: int) -> mctx.Tree:
+    """Trees with room for `capacity` nodes, whose roots hold the `[B]` states, unevaluated."""
+    tree = search.blank(weights, states, capacity)
+    links = "parents", "action_from_parent", "children_index"
+    unlinked = {name: jnp.full_like(getattr(tree, name), -1) for name in links}
+    return _rooted_at(states, tree.replace(**unlinked))
+
+
+def rerooted(states: State, earlier: mctx.Tree) -> mctx.Tree:
+    """What the earlier trees hold below the `[B]` states. One that has no such node starts anew."""
+    return _rooted_at(states, subtree(earlier, states))
+
+
+def _rooted_at(states: State, tree: mctx.Tree) -> mctx.Tree:
+    held = jax.tree.map(
+        lambda nodes, root: nodes.at[:, ROOT].set(root), tree.embeddings.state, states
+    )
+    return with_playable_roots(tree.replace(embeddings=tree.embeddings._replace(state=held)))
+
+
+def with_playable_roots(tree: mctx.Tree) -> mctx.Tree:
+    """The trees, with each root's mask brought into line with its prior."""
+    return tree.replace(root_invalid_actions=tree.children_prior_logits[:, ROOT] <= MASKED)
+
+
+def summarise_roots(search: Puct, tree: mctx.Tree) -> RootSummary:
+    """The little that the loop reads after every slice."""
+    edge, value, proven = search.best_edge(tree)
+    forced = (~tree.root_invalid_actions).sum(axis=1) == 1
+    action, visits = move_on(root_moves(tree), edge), tree.children_visits[:, ROOT].sum(axis=1)
+    return RootSummary(action, value, proven, forced, visits)
+
+
 class RootReport(NamedTuple):
     """What a tree says of its root. `K` counts the root's edges; a batch leads with `B`."""
 
-    edge: Any  # [] the one to play
-    value: Any  # [] -1 to 1, for the mover
-    proven: Any  # []
-    playable: Any  # [K]
-    priors: Any  # [K]
-    visits: Any  # [K]
-    values: Any  # [K] where visited
-    settled: Any  # [K] the value is exact
-    lines: Any  # [K, LINE_LENGTH] each edge's move, then the expected ones, padded with -1
-    plies: Any  # [K] how much of its line each edge is: its move, and any forced replies
+    edge: PyTree  # [] the one to play
+    value: PyTree  # [] -1 to 1, for the mover
+    proven: PyTree  # []
+    playable: PyTree  # [K]
+    priors: PyTree  # [K]
+    visits: PyTree  # [K]
+    values: PyTree  # [K] where visited
+    settled: PyTree  # [K] the value is exact
+    lines: PyTree  # [K, LINE_LENGTH] each edge's move, then the expected ones, padded with -1
+    plies: PyTree  # [K] how much of its line each edge is: its move, and any forced replies
 
     def options(self) -> list[Option]:
         """Best first."""
 
-        def rank(edge: int) -> tuple[Any, ...]:
+        def rank(edge: int) -> tuple[float, ...]:
             known_result = self.values[edge] * self.settled[edge]
             return edge == self.edge, known_result, self.visits[edge], self.priors[edge]
 
@@ -54,6 +94,7 @@ class RootReport(NamedTuple):
 
 
 def report_roots(search: Puct, tree: mctx.Tree) -> RootReport:
+    """Everything that the `[B]` trees say of their roots' moves."""
     visits = tree.children_visits[:, ROOT]
     edges = jnp.broadcast_to(jnp.arange(visits.shape[1]), visits.shape)
     return RootReport(
@@ -66,11 +107,6 @@ def report_roots(search: Puct, tree: mctx.Tree) -> RootReport:
         lines=jax.vmap(lambda edge: best_line(tree, edge, LINE_LENGTH), 1, 1)(edges),
         plies=edge_plies(tree, tree.children_index[:, ROOT]),
     )
-
-
-def plain_value(value: float, proven: bool) -> float:
-    """The search shrinks a proven result with its distance, which is of no use to a reader."""
-    return float(np.sign(value) if proven else value)
 
 
 def variations(game: Game, tree: mctx.Tree, node: int = ROOT, depth: int = 0) -> list[Variation]:
