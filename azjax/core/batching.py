@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from azjax.core.types import PyTree, State
+
 S = TypeVar("S")
 _SKIPPING_NEGATIVE: dict[str, Any] = {
     "mode": "drop",
@@ -16,15 +18,18 @@ _SKIPPING_NEGATIVE: dict[str, Any] = {
 }
 
 
-def stack(states: Sequence[Any]) -> Any:
+def stack(states: Sequence[PyTree]) -> PyTree:
+    """`B` single states, as one NumPy batch."""
     return jax.tree.map(lambda *leaves: np.stack(leaves), *states)
 
 
-def concatenate(batches: Sequence[Any]) -> Any:
+def concatenate(batches: Sequence[PyTree]) -> PyTree:
+    """Several batches, as one NumPy batch."""
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *batches)
 
 
-def take(states: Any, index: Any) -> Any:
+def take(states: State, index: Any) -> State:
+    """`array[index]` of each array of a batch."""
     return jax.tree.map(lambda leaf: leaf[index], states)
 
 

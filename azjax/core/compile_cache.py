@@ -1,13 +1,16 @@
-"""Mending the folder of compiled programs, and keeping it small."""
+"""Compiled programs on disk: those that azjax stores itself, and the upkeep of JAX's cache."""
 
 import contextlib
 import glob
 import itertools
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import jax
+from jax.experimental import serialize_executable
 
 UNREADABLE = r"Error reading persistent compilation cache entry for '(.+?)'"
 MOST_BYTES = 2**30
@@ -53,3 +56,25 @@ def drop_entries_when_unreadable(cache: Path) -> None:
             usual(message, *details, **more)
 
     warnings.showwarning = show
+
+
+class StoredProgram(NamedTuple):
+    """A compiled program as bytes, which runs again without its source, or any tracing."""
+
+    code: bytes
+    inputs: int  # how many arrays it takes. Their tree is left out, with the classes that it names.
+    outputs: Any  # the tree of its results
+
+    @classmethod
+    def of(cls, lowered: jax.stages.Lowered) -> "StoredProgram":
+        """JAX's own cache must be off: a CPU program read from there loses its code if stored."""
+        code, inputs, outputs = serialize_executable.serialize(lowered.compile())
+        return cls(code, inputs.num_leaves, outputs)
+
+    def load(self, devices: Sequence[Any]) -> Callable[..., Any]:
+        """A function of the same arrays, in any tree, on the devices that it was compiled for."""
+        flat = jax.tree.structure(((0,) * self.inputs, {}))
+        program = serialize_executable.deserialize_and_load(
+            self.code, flat, self.outputs, execution_devices=devices
+        )
+        return lambda *arguments: program(*jax.tree.leaves(arguments))

@@ -4,13 +4,15 @@ Methods take one state; callers `vmap`. `A` is `num_actions`. How people read an
 `notation.py`.
 """
 
+import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from azjax.core.types import PyTree, State
 from azjax.errors import UserError
 
 S = TypeVar("S")
@@ -62,33 +64,45 @@ class Tactics(NamedTuple):
 
 @runtime_checkable
 class HasTactics(Protocol):
-    def tactics(self, state: Any) -> Tactics: ...
+    """The search skips moves that are sure to lose, and knows when a result is certain."""
+
+    def tactics(self, state: State) -> Tactics: ...
 
 
 @runtime_checkable
 class HasForcedReplies(Protocol):
-    def forced_reply(self, state: Any) -> Array:
+    """The search and self-play pass through positions that offer no choice."""
+
+    def forced_reply(self, state: State) -> Array:
         """The only move that does not lose at once, or -1. It must not end the game."""
 
 
 @runtime_checkable
 class HasPositionKey(Protocol):
-    def position_key(self, state: Any) -> Array:
+    """An engine evaluates a position once, whichever order of moves leads to it."""
+
+    def position_key(self, state: State) -> Array:
         """`[2]` uint32: a hash that is equal for states which can share one evaluation."""
 
 
 class ForcedWin(NamedTuple):
+    """What a solver finds in `B` positions."""
+
     action: Array  # [B] the move that begins it, or -1 if none was found
     plies: Array  # [B] the moves until the end, counting both sides'
 
 
 @runtime_checkable
 class HasSolver(Protocol):
-    def forced_wins(self, states: Any, budget: int) -> ForcedWin:
+    """A quick look for forced wins, at every node of a search."""
+
+    def forced_wins(self, states: State, budget: int) -> ForcedWin:
         """Takes a batch, unlike the other methods, so that its loop can end early."""
 
 
 class Proof(NamedTuple):
+    """A result that a prover has shown, and a line of best play."""
+
     value: float  # 1 or -1, for the mover
     plies: int  # the game ends within this many moves, whatever the loser does
     line: Sequence[int]
@@ -96,15 +110,19 @@ class Proof(NamedTuple):
 
 @runtime_checkable
 class HasProver(Protocol):
+    """A slow and exact search, which follows an engine's own."""
+
     def prove(
-        self, state: Any, *, nodes: int | None, seconds: float | None, stop: Callable[[], bool]
+        self, state: State, *, nodes: int | None, seconds: float | None, stop: Callable[[], bool]
     ) -> Proof | None:
         """The shortest proof that it finds of a win or a loss. Called outside compiled code."""
 
 
 @runtime_checkable
 class HasPlanes(Protocol):
-    def planes(self, state: Any, name: str) -> Array:
+    """`network.inputs` can name further input planes."""
+
+    def planes(self, state: State, name: str) -> Array:
         """`[H, W, C]`: a named group of input planes that is richer than `observe`."""
 
 
@@ -118,7 +136,7 @@ class HasPatterns(Protocol):
     @property
     def num_patterns(self) -> int: ...
 
-    def roll_out(self, state: Any, choose: Callable[[Array, Array, Array], Array]) -> Array:
+    def roll_out(self, state: State, choose: Callable[[Array, Array, Array], Array]) -> Array:
         """The returns at the end of a game that is played on, faster than by `step`.
 
         `choose` gets those planes, the `[A]` moves allowed, and how many moves it has chosen.
@@ -127,7 +145,9 @@ class HasPatterns(Protocol):
 
 @runtime_checkable
 class HasOwners(Protocol):
-    def owners(self, state: Any) -> Array:
+    """The game is won on territory."""
+
+    def owners(self, state: State) -> Array:
         """`[H, W]`: 1 where a point counts for player 0, and -1 where it counts for player 1.
 
         The first actions are those points, row by row.
@@ -136,15 +156,19 @@ class HasOwners(Protocol):
 
 @runtime_checkable
 class HasSymmetries(Protocol):
+    """The network learns from turned and mirrored positions."""
+
     @property
     def num_symmetries(self) -> int: ...
 
-    def transform(self, state: Any, policy: Array, symmetry: Array) -> tuple[Any, Array]:
+    def transform(self, state: State, policy: Array, symmetry: Array) -> tuple[State, Array]:
         """A state and an `[A]` array under one symmetry. Symmetry 0 is the identity."""
 
 
 @runtime_checkable
 class HasActionPoints(Protocol):
+    """Pooled heads give each action's logit from the features of its own point."""
+
     @property
     def action_points(self) -> np.ndarray | None:
         """`[A]`: the point of the planes, `row * W + column`, that each action belongs to."""
@@ -152,19 +176,25 @@ class HasActionPoints(Protocol):
 
 @runtime_checkable
 class HasCompactForm(Protocol):
-    def pack(self, state: Any) -> Any: ...
+    """The replay stores a smaller form of each state."""
 
-    def unpack(self, packed: Any) -> Any: ...
+    def pack(self, state: State) -> PyTree: ...
+
+    def unpack(self, packed: PyTree) -> State: ...
 
 
 @runtime_checkable
 class HasOpenings(Protocol):
-    def opening_logits(self, state: Any) -> Array:
+    """Random openings look natural."""
+
+    def opening_logits(self, state: State) -> Array:
         """`[A]`: which random moves make a natural opening."""
 
 
 @runtime_checkable
 class HasOpeningBook(Protocol):
+    """Matches start from even positions."""
+
     @property
     def opening_book(self) -> str | None:
         """The name of a shipped list of even openings for matches, if one fits."""
@@ -172,17 +202,21 @@ class HasOpeningBook(Protocol):
 
 @runtime_checkable
 class HasSwap2(Protocol):
-    def swap2_stones(self, rng: np.random.Generator, state: Any, count: int) -> tuple[int, ...]:
+    """Games can open by the swap2 rule."""
+
+    def swap2_stones(self, rng: np.random.Generator, state: State, count: int) -> tuple[int, ...]:
         """Random moves, for each colour in turn, to weigh as an opening. Not for compiled code."""
 
 
 @runtime_checkable
 class HasCarelessMoves(Protocol):
-    def careless_moves(self, state: Any) -> np.ndarray:
+    """The weak levels slip as a person would."""
+
+    def careless_moves(self, state: State) -> np.ndarray:
         """`[A]` bool: the moves that a beginner might make. Called outside compiled code."""
 
 
-def input_planes(game: Game, names: Sequence[str], state: Any) -> Array:
+def input_planes(game: Game, names: Sequence[str], state: State) -> Array:
     """`[H, W, C]`: the named groups of planes, side by side. Every game has `plain`.
 
     In a game with no other planes, `rich` is the same as `plain`.
@@ -196,3 +230,11 @@ def input_planes(game: Game, names: Sequence[str], state: Any) -> Array:
         return game.planes(state, name)
 
     return jnp.concatenate([group(name) for name in names], axis=-1)
+
+
+@functools.cache
+def square_symmetries(size: int) -> np.ndarray:
+    """`[8, size * size]`: for each symmetry and point, the point whose content moves there."""
+    points = np.arange(size * size).reshape(size, size)
+    turned = [np.rot90(board, turns) for board in (points, points.T) for turns in range(4)]
+    return np.stack(turned).reshape(8, -1)

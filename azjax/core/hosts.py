@@ -10,6 +10,8 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
+from azjax.core.types import PyTree
+
 T = TypeVar("T")
 
 
@@ -29,14 +31,14 @@ def wait_for_all() -> None:
     gather(0)
 
 
-def whole(tree: Any) -> Any:
+def whole(tree: PyTree) -> PyTree:
     """Arrays that are spread over the devices, as whole NumPy arrays in every process."""
     if jax.process_count() == 1:
         return jax.device_get(tree)
     return multihost_utils.process_allgather(tree, tiled=True)
 
 
-def local(tree: Any) -> Any:
+def local(tree: PyTree) -> PyTree:
     """Arrays that every device has a copy of, as this process's first copy."""
 
     def first_copy(leaf: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from azjax.core.types import State
 from azjax.errors import UserError
 
 
@@ -50,7 +51,7 @@ class Notation:
         """A turn, to show a person how to type one."""
         return self.format_move(self.game.num_actions // 2)
 
-    def board(self, state: Any) -> np.ndarray:
+    def board(self, state: State) -> np.ndarray:
         """`[H, W]`: 1 for Black, -1 for White, 2 for a blocked point, and 0 for an empty one.
 
         By default the first two planes are taken for the mover's pieces and the opponent's.
@@ -59,27 +60,27 @@ class Notation:
         movers_view = (planes[..., 0] - planes[..., 1]).astype(np.int8)
         return -movers_view if self.game.to_play(state) else movers_view
 
-    def point(self, state: Any, action: int) -> int | None:
+    def point(self, state: State, action: int) -> int | None:
         """Where an action in this state shows on the board, as `row * W + column`, if anywhere."""
         return None
 
-    def winning_line(self, state: Any) -> np.ndarray | None:
+    def winning_line(self, state: State) -> np.ndarray | None:
         """`[H, W]` bool: the points to light up in a game that has been won."""
         return None
 
-    def forbidden(self, state: Any) -> np.ndarray | None:
+    def forbidden(self, state: State) -> np.ndarray | None:
         """`[H, W]` bool: empty points to mark, since a rule bars the mover from them."""
         return None
 
-    def score(self, state: Any) -> float | None:
+    def score(self, state: State) -> float | None:
         """Black's lead in points as the board stands, in a game that is won on points."""
         return None
 
-    def score_in_words(self, state: Any) -> str | None:
+    def score_in_words(self, state: State) -> str | None:
         """A sentence on how that score is made up."""
         return None
 
-    def why_illegal(self, state: Any, action: int) -> str:
+    def why_illegal(self, state: State, action: int) -> str:
         """What is wrong with an illegal action, in words that follow its name."""
         return "is illegal"
 

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +10,7 @@ from jax import Array
 
 from azjax.core.compiling import Call, compiled
 from azjax.core.devices import REPLICATED, SHARDED, own_key
+from azjax.core.types import PRNGKey, PyTree
 from azjax.learn.learner import LearnerState, rate_factor
 from azjax.learn.losses import Terms
 from azjax.learn.samples import Batch
@@ -38,7 +38,7 @@ class Algorithm:
         )
         self.loss_terms = self._find_loss_terms()
         self._first_counters = Counters(dict.fromkeys([*self.loss_terms, "gradient_norm"], 0.0))
-        inputs = REPLICATED, REPLICATED, REPLICATED, REPLICATED, SHARDED, REPLICATED, REPLICATED
+        inputs = REPLICATED, REPLICATED, REPLICATED, REPLICATED, SHARDED, REPLICATED
         self.learn_program = self.devices.program(self._learn, inputs, REPLICATED)
         layout = self.devices.shardings(LAYOUT)
         self.first_program = compiled(self._first_arrays, tuning="run once", out_shardings=layout)
@@ -55,15 +55,15 @@ class Algorithm:
         """Turns a finished iteration's sums into its metrics, and clears them for the next."""
         raise NotImplementedError
 
-    def draw(self, data: Any, key: Array) -> Batch:
+    def draw(self, data: PyTree, key: PRNGKey) -> Batch:
         """Inside the learning step: one device's part of a batch, from its part of the data."""
         raise NotImplementedError
 
-    def first_games(self, weights: Weights, key: Array) -> tuple[Any, Any]:
+    def first_games(self, weights: Weights, key: PRNGKey) -> tuple[PyTree, PyTree]:
         """The games and the replay of a new run."""
         return None, None
 
-    def data_shapes(self) -> Any:
+    def data_shapes(self) -> PyTree:
         """Those of what `draw` gets, over all devices."""
         raise NotImplementedError
 
@@ -73,7 +73,7 @@ class Algorithm:
         sum_shape = jax.ShapeDtypeStruct((), jnp.float32)
         sums = self.devices.laid_out(dict.fromkeys(state.counters.losses, sum_shape), REPLICATED)
         place, data = state.counters.iteration_and_step, self.data_shapes()
-        arguments = state.learner, sums, state.key, place, data, 1.0, 1
+        arguments = state.learner, sums, state.key, place, data, 1
         return {"learning": Call(self.learn_program, arguments)}
 
     @functools.cached_property
@@ -87,7 +87,7 @@ class Algorithm:
         return jax.random.split(jax.random.PRNGKey(self.config.seed), 3)
 
     def optimise(
-        self, state: TrainState, steps: int, data_at: Callable[[int], Any], *, moves: int = 0
+        self, state: TrainState, steps: int, data_at: Callable[[int], PyTree], *, moves: int = 0
     ) -> Steps[TrainState]:
         """An iteration's `steps` optimiser steps, which come after its `moves` of self-play.
 
@@ -98,14 +98,13 @@ class Algorithm:
             state = self.update(state, data_at(done), min(self.steps_a_call, steps - done))
         return state.with_losses_fetched()
 
-    def update(self, state: TrainState, data: Any, steps: int) -> TrainState:
+    def update(self, state: TrainState, data: PyTree, steps: int) -> TrainState:
         """Starts one compiled call, of at most `steps_a_call` optimiser steps."""
         counters, sums = state.counters, state.counters.losses
         if not isinstance(sums["gradient_norm"], Array):
             sums = self.devices.put({name: np.float32(sums[name]) for name in sums}, REPLICATED)
-        factor = rate_factor(self.config.learning.schedule, counters.iteration)
         learner, sums = self.learn_program(
-            state.learner, sums, state.key, counters.iteration_and_step, data, factor, steps
+            state.learner, sums, state.key, counters.iteration_and_step, data, steps
         )
         return state.after_optimiser_steps(steps, learner, sums)
 
@@ -133,15 +132,17 @@ class Algorithm:
         self,
         learner: LearnerState,
         sums: Terms,
-        key: Array,
+        key: PRNGKey,
         iteration_and_step: Array,
-        data: Any,
-        factor: Array,
+        data: PyTree,
         steps: Array,
     ) -> tuple[LearnerState, Terms]:
         """The learner after `steps` steps, and the sums with those steps' losses added."""
+        factor = rate_factor(self.config.learning.schedule, jnp.int32(iteration_and_step[0]))
 
-        def one_step(step: Any, carry: tuple[LearnerState, Terms]) -> tuple[LearnerState, Terms]:
+        def one_step(
+            step: Array | int, carry: tuple[LearnerState, Terms]
+        ) -> tuple[LearnerState, Terms]:
             learner, sums = carry
             batch_key = own_key(step_key(key, iteration_and_step.at[1].add(jnp.uint32(step))))
             learner, terms = self.setup.learner.update(learner, self.draw(data, batch_key), factor)
@@ -151,26 +152,21 @@ class Algorithm:
             return one_step(0, (learner, sums))
         return jax.lax.fori_loop(0, steps, one_step, (learner, sums))
 
-    def _first_arrays(self, weights: Weights | None) -> tuple[Any, ...]:
+    def _first_arrays(self, weights: Weights | None) -> tuple[PyTree, ...]:
         key, weights_key, games_key = self.keys()
         weights = weights or self.setup.network.init(weights_key)
         games, replay = self.first_games(weights, games_key)
         return key, games, replay, self.setup.learner.init(weights), weights
 
-    def _first_state(self, arrays: tuple[Any, ...]) -> TrainState:
+    def _first_state(self, arrays: tuple[PyTree, ...]) -> TrainState:
         key, games, replay, learner, champion = arrays
         return TrainState(key, games, replay, learner, champion, self._first_counters)
 
     def _find_loss_terms(self) -> list[str]:
         """Their names, found by tracing the loss on a blank batch."""
-        setup = self.setup
-
-        def terms(prediction: Any) -> Terms:
-            states = jax.vmap(lambda _: setup.game.init())(prediction.value)
-            batch = setup.targets.batch(states, setup.targets.zeros(len(prediction.value)))
-            return setup.loss.judge(prediction, batch)[1]
-
-        return list(jax.eval_shape(terms, setup.network.prediction_shapes))
+        setup, prediction = self.setup, self.setup.network.prediction_shapes
+        batch = setup.targets.batch_shapes(len(prediction.value))
+        return list(jax.eval_shape(setup.loss.judge, prediction, batch)[1])
 
 
 def mean(total: float, count: int) -> float | None:

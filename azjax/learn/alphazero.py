@@ -6,9 +6,11 @@ import jax
 import numpy as np
 from jax import Array
 
+from azjax.config.parts import network_entry
 from azjax.core import hosts
 from azjax.core.compiling import Call
 from azjax.core.devices import REPLICATED, SHARDED, own_key
+from azjax.core.types import PRNGKey
 from azjax.learn.algorithm import Algorithm, mean
 from azjax.learn.gating import Gate
 from azjax.learn.replay import Replay, ReplayBuffer
@@ -25,6 +27,13 @@ STEPS_A_CALL = 16
 
 
 class AlphaZero(Algorithm):
+    """Self-play with a search, and then gradient descent towards what that search found.
+
+    Args:
+        setup: the run's game, network, learner and devices.
+        gate: if given, new weights must win a match before they play, as in AlphaGo Zero.
+    """
+
     def iteration(self, state: TrainState) -> Steps[TrainState]:
         """One turn of the AlphaZero cycle. The runner may save and stop at any step."""
         state = yield from self.self_play(state)
@@ -70,12 +79,14 @@ class AlphaZero(Algorithm):
             targets=setup.targets.own,
         )
         # On a CPU, a convolution's gradient runs 10 to 30 times slower inside a loop.
-        self.steps_a_call = STEPS_A_CALL if config.network.architecture == "sparse" else 1
+        if network_entry(config.network.architecture).has_small_kernels:
+            self.steps_a_call = STEPS_A_CALL
         inputs = REPLICATED, REPLICATED, REPLICATED, SHARDED, REPLICATED
         self.play_program = devices.program(self._play_one_move, inputs, SHARDED)
         self.remember = devices.program(self.buffer.add, SHARDED, SHARDED, donate_argnums=0)
 
     def play_move(self, state: TrainState) -> tuple[Games, Samples]:
+        """Starts the champion's search and move in every slot; it leaves the state as it is."""
         counters, schedule = state.counters, self.config.search.temperature
         temperature = [value for start, value in schedule if start <= counters.iteration][-1]
         return self.play_program(
@@ -87,7 +98,7 @@ class AlphaZero(Algorithm):
         lost = np.full(self.config.selfplay.slots, self._lost_positions(state), np.int32)
         return state.replay, self.devices.put(lost, SHARDED)
 
-    def draw(self, data: tuple[Replay, Array], key: Array) -> Batch:
+    def draw(self, data: tuple[Replay, Array], key: PRNGKey) -> Batch:
         replay, lost = data
         return self.buffer.sample(replay, key, self.batch_share, lost)
 
@@ -116,7 +127,7 @@ class AlphaZero(Algorithm):
             "replay_size": replay_size,
         }
 
-    def first_games(self, weights: Weights, key: Array) -> tuple[Games, Replay]:
+    def first_games(self, weights: Weights, key: PRNGKey) -> tuple[Games, Replay]:
         slots = self.config.selfplay.slots
         return self.player.init(weights, key, slots), self.buffer.init(slots)
 
@@ -158,7 +169,7 @@ class AlphaZero(Algorithm):
     def _play_one_move(
         self,
         champion: Weights,
-        key: Array,
+        key: PRNGKey,
         iteration_and_step: Array,
         games: Games,
         temperature: Array,

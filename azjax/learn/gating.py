@@ -10,13 +10,15 @@ from azjax.learn.steps import LongStep, Progress, Steps
 from azjax.nets.network import Weights
 
 # The candidate's score, from `(candidate, champion, iteration, progress)`.
-Judge = Callable[[Weights, Weights, int, Progress], float]
+Match = Callable[[Weights, Weights, int, Progress], float]
 
 
 @dataclasses.dataclass(frozen=True)
 class Gate:
+    """Every `config.every` iterations, the average weights `play` the champion for its place."""
+
     config: GatingConfig
-    judge: Judge
+    play: Match
 
     def contest(self, state: TrainState) -> Steps[TrainState]:
         """If a contest is due, the state with its winner as the champion."""
@@ -24,7 +26,7 @@ class Gate:
         if iteration % self.config.every:
             return state
         candidate, champion = state.learner.average, state.champion
-        match = functools.partial(self.judge, candidate, champion, iteration)
+        match = functools.partial(self.play, candidate, champion, iteration)
         score = yield LongStep(state, "gating", match)
         passes = score > self.config.threshold
         return state._replace(

@@ -1,7 +1,6 @@
 """The learner: a loss function and batches, turned into weights."""
 
 import dataclasses
-import math
 from typing import Any, NamedTuple
 
 import jax
@@ -11,16 +10,19 @@ from jax import Array
 
 from azjax.config.plugins import import_plugin
 from azjax.config.settings import LearningConfig, ScheduleConfig
+from azjax.core.types import Params, PyTree
 from azjax.errors import UserError
-from azjax.learn.losses import Loss
+from azjax.learn.losses import Loss, LossReport
 from azjax.learn.soap import scale_by_soap
 from azjax.nets.network import Weights
 
 
 class LearnerState(NamedTuple):
+    """A `Learner`'s state."""
+
     weights: Weights
     average: Weights  # a moving average of `weights`
-    optimiser: Any
+    optimiser: optax.OptState
     steps: Array  # []
 
 
@@ -51,14 +53,24 @@ class Learner:
     axis: str | None = None
 
     def init(self, weights: Weights) -> LearnerState:
+        """The state before the first step, whose average is the weights themselves."""
         return LearnerState(weights, weights, self.optimiser.init(weights.params), jnp.int32(0))
 
     def update(
-        self, state: LearnerState, batch: Any, rate_factor: Array | float = 1.0
+        self, state: LearnerState, batch: PyTree, rate_factor: Array | float = 1.0
     ) -> tuple[LearnerState, dict[str, Array]]:
-        """One optimiser step, scaled by `rate_factor`; and the loss's terms before it."""
+        """One optimiser step.
 
-        def loss(params: Any) -> Any:
+        Args:
+            state: from `init`, or from the last step.
+            batch: whatever the loss takes.
+            rate_factor: scales the optimiser's updates.
+
+        Returns:
+            The new state; and the loss's scalar terms before the step, with `gradient_norm`.
+        """
+
+        def loss(params: Params) -> tuple[Array, LossReport]:
             return self.loss(Weights(params, state.weights.stats), batch)
 
         params = state.weights.params
@@ -76,12 +88,14 @@ class Learner:
 
 
 def build_optimiser(config: LearningConfig, given: Any = None) -> optax.GradientTransformation:
-    """`given` is the user's own, if they passed one."""
+    """Clipping, and then the optimiser that the settings name, at a rate that warms up.
 
-    def rate(step: Array) -> Array:
-        return config.rate * jnp.minimum(1.0, (step + 1) / (config.schedule.warmup_steps + 1))
+    `given` is the user's own, if they passed one. The rate's later decay is `rate_factor`.
+    """
+    warmup = config.schedule.warmup_steps
+    rate = optax.linear_schedule(config.rate / (warmup + 1), config.rate, warmup)
 
-    def kernels(params: Any) -> Any:
+    def kernels(params: Params) -> PyTree:
         return jax.tree.map(lambda param: param.ndim > 1, params)
 
     optimiser = optax.adamw(rate, weight_decay=config.weight_decay, mask=kernels)
@@ -101,18 +115,19 @@ def build_optimiser(config: LearningConfig, given: Any = None) -> optax.Gradient
     return optax.chain(optax.clip_by_global_norm(config.clip), optimiser)
 
 
-def rate_factor(schedule: ScheduleConfig, iterations_done: int) -> float:
+def rate_factor(schedule: ScheduleConfig, iterations_done: Array | int) -> Array | float:
     """The share of the peak learning rate.
 
-    optax has these shapes, and the warm-up's, but rounds them differently, so a stored run would
-    not resume to the same numbers.
+    It counts iterations and not optimiser steps, so it scales the updates, outside the optimiser.
 
-    >>> rate_factor(ScheduleConfig(shape="steps", horizon=20, factor=0.5), 45)
+    >>> float(rate_factor(ScheduleConfig(shape="steps", horizon=20, factor=0.5), 45))
     0.25
     """
     if schedule.shape == "steps":
-        return schedule.factor ** (iterations_done // schedule.horizon)
+        factor = max(schedule.factor, 1e-30)  # optax takes a factor of 0 to mean no decay
+        return optax.exponential_decay(1.0, schedule.horizon, factor, staircase=True)(
+            iterations_done
+        )
     if schedule.shape == "cosine":
-        remaining = (1 + math.cos(math.pi * min(iterations_done / schedule.horizon, 1))) / 2
-        return schedule.factor + (1 - schedule.factor) * remaining
+        return optax.cosine_decay_schedule(1.0, schedule.horizon, schedule.factor)(iterations_done)
     return 1.0

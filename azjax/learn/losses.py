@@ -11,10 +11,10 @@ from jax import Array
 from azjax.config.plugins import name_of
 from azjax.core.game import Game
 from azjax.core.shapes import require_shape
+from azjax.core.types import PyTree
 from azjax.errors import UserError
 from azjax.learn.samples import Batch
-from azjax.nets.heads import Prediction
-from azjax.nets.network import Network, Weights
+from azjax.nets.network import Network, Prediction, Weights
 
 Terms = dict[str, Array]
 
@@ -23,10 +23,10 @@ class LossReport(NamedTuple):
     """What a `Learner`'s loss gives beside its total."""
 
     terms: Terms  # scalars, for the metrics
-    stats: dict[str, Any]  # the network's new running statistics
+    stats: dict[str, PyTree]  # the network's new running statistics
 
 
-Loss = Callable[[Weights, Any], tuple[Array, LossReport]]
+Loss = Callable[[Weights, PyTree], tuple[Array, LossReport]]
 Criterion = Callable[[Prediction, Batch, Game], tuple[Array, Terms]]
 
 
@@ -39,7 +39,17 @@ def policy_cross_entropy(prediction: Prediction, batch: Batch, game: Game) -> Ar
 def alphazero_loss(
     prediction: Prediction, batch: Batch, game: Game, value_weight: float = 1.0
 ) -> tuple[Array, Terms]:
-    """(z - v)² - π·log p, with p over the legal moves; and its two terms."""
+    """AlphaZero's loss, value_weight * (z - v)² - π·log p, as a mean over the batch.
+
+    Args:
+        prediction: the logits `[B, A]`, whose softmax over the legal moves is p, and v `[B]`.
+        batch: the `states`, and the targets: the `policy` π `[B, A]` and the `value` z `[B]`.
+        game: says which moves are legal.
+        value_weight: 1 in the paper.
+
+    Returns:
+        The total, and its two terms, `policy_loss` and `value_loss`.
+    """
     policy_loss = policy_cross_entropy(prediction, batch, game).mean()
     value_loss = optax.squared_error(prediction.value, batch.value).mean()
     terms = {"policy_loss": policy_loss, "value_loss": value_loss}
@@ -48,9 +58,14 @@ def alphazero_loss(
 
 @dataclasses.dataclass(frozen=True)
 class NetworkLoss:
-    """A criterion on the network's prediction, plus c‖θ‖². AlphaZero's terms are always reported.
+    """A `Learner`'s loss: a criterion on the network's prediction, plus l2 * ‖θ‖².
 
-    `axis` names the devices over which batch statistics are averaged.
+    Args:
+        network: whose weights are θ.
+        criterion: from `(prediction, batch, game)` to a scalar, and scalar terms by name.
+            AlphaZero's two terms are always reported beside those.
+        l2: the paper's c.
+        axis: inside `jax.shard_map`, names the devices over which batch statistics are averaged.
     """
 
     network: Network
@@ -59,6 +74,7 @@ class NetworkLoss:
     axis: str | None = None
 
     def __call__(self, weights: Weights, batch: Batch) -> tuple[Array, LossReport]:
+        """The scalar loss of a batch, with its terms and the new running statistics."""
         inputs = self.network.inputs(batch.states)
         prediction, stats = self.network.apply_training(weights, inputs, self.axis)
         total, terms = self.judge(prediction, batch)
@@ -67,6 +83,7 @@ class NetworkLoss:
         return total, LossReport(terms, stats)
 
     def judge(self, prediction: Prediction, batch: Batch) -> tuple[Array, Terms]:
+        """The criterion's total and terms, checked to be scalars."""
         game, part = self.network.game, f"the loss {name_of(self.criterion).partition(':')[2]}"
         result: Any = self.criterion(prediction, batch, game)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,15 +11,18 @@ from jax import Array
 
 from azjax.core.batching import take
 from azjax.core.game import Game, HasCompactForm
+from azjax.core.types import PRNGKey, PyTree, State
 from azjax.learn.samples import Batch, Samples
-from azjax.learn.target_set import Sums, TargetSet
+from azjax.learn.target_set import Earlier, Sums, TargetSet
 from azjax.learn.targets import Target
 
 SMALLEST_WINDOW = 40  # a slot
 
 
 class Replay(NamedTuple):
-    states: Any  # [slots, T, ...] in the game's compact form
+    """A `ReplayBuffer`'s state: for each slot, a ring of `T` positions."""
+
+    states: State  # [slots, T, ...] in the game's compact form
     targets: Sums  # [slots, T, ...] each; a position's are complete once its game has ended
     written: Array  # [slots] positions added so far
     finished: Array  # [slots] how many of those are from games that have ended
@@ -68,6 +71,7 @@ class ReplayBuffer:
 
     @functools.cached_property
     def target_set(self) -> TargetSet:
+        """The policy, the value and your own targets."""
         return TargetSet(self.game, self.td_lambda, self.targets)
 
     def init(self, slots: int) -> Replay:
@@ -94,7 +98,9 @@ class ReplayBuffer:
             ply=None if replay.ply is None else replay.ply.at[here].set(samples.ply),
         )
         for target in self.target_set.members:
-            replay = replay._replace(targets=self._add_shares(target, replay, samples))
+            earlier = self._earlier(replay, self.target_set.reach(target))
+            sums = self.target_set.add(target, replay.targets, samples, earlier)
+            replay = replay._replace(targets=sums)
         written = replay.written + 1
         finished = jnp.where(samples.ended, written, replay.finished)
         return replay._replace(written=written, finished=finished)
@@ -109,8 +115,11 @@ class ReplayBuffer:
         growing = SMALLEST_WINDOW + (self.newest_share * so_far).astype("int32")
         return replay.finished.clip(max=growing.clip(max=self.window))
 
-    def sample(self, replay: Replay, key: Array, batch_size: int, lost: Array | int = 0) -> Batch:
-        """Positions drawn uniformly, with replacement. At least one game must have ended."""
+    def sample(self, replay: Replay, key: PRNGKey, batch_size: int, lost: Array | int = 0) -> Batch:
+        """`[batch_size]` positions with their targets, drawn uniformly, with replacement.
+
+        At least one game must have ended. `lost` is as `sizes` takes it.
+        """
         draw_key, symmetry_key = jax.random.split(key)
         # Number the positions slot by slot, oldest first, and draw numbers.
         ends = jnp.cumsum(self.sizes(replay, lost))
@@ -127,24 +136,18 @@ class ReplayBuffer:
         """There is room for a whole game beyond the window, so none is overwritten unfinished."""
         return self.window + self.game.max_steps
 
-    def _add_shares(self, target: Target, replay: Replay, samples: Samples) -> Sums:
-        """Looks back from each slot's newest position, over `[slots, distances]` earlier ones."""
-        distance = jnp.arange(self.target_set.reach(target) + 1)
+    def _earlier(self, replay: Replay, reach: int) -> Earlier:
+        """Each slot's position that is being written, and the `reach` before it."""
+        distance = jnp.arange(reach + 1)
         slot = jnp.arange(len(replay.written))[:, None]
-        earlier = slot, (replay.written[:, None] - distance) % self._length
+        index = slot, (replay.written[:, None] - distance) % self._length
         same_game = distance <= (replay.written - replay.finished)[:, None]
-        ply = jnp.zeros(same_game.shape, jnp.int32) if replay.ply is None else replay.ply[earlier]
+        states = jax.vmap(jax.vmap(self._unpack))(take(replay.states, index))
+        ply = jnp.zeros(same_game.shape, jnp.int32) if replay.ply is None else replay.ply[index]
+        return Earlier(distance, index, same_game, states, ply)
 
-        def share(packed: Any, ply: Array, sample: Samples, distance: Array) -> tuple[Array, Array]:
-            return self.target_set.share(target, self._unpack(packed), ply, sample, distance)
-
-        over_distances = jax.vmap(share, (0, 0, None, 0))
-        over_slots = jax.vmap(over_distances, (0, 0, 0, None))
-        shares, counts = over_slots(take(replay.states, earlier), ply, samples, distance)
-        return self.target_set.add(target, replay.targets, earlier, shares, counts & same_game)
-
-    def _pack(self, state: Any) -> Any:
+    def _pack(self, state: State) -> PyTree:
         return self.game.pack(state) if isinstance(self.game, HasCompactForm) else state
 
-    def _unpack(self, packed: Any) -> Any:
+    def _unpack(self, packed: PyTree) -> State:
         return self.game.unpack(packed) if isinstance(self.game, HasCompactForm) else packed

@@ -14,6 +14,11 @@ KEPT_GAMES, FEWEST_CASES = 8, 20
 
 
 class Resigning(NamedTuple):
+    """What `B` slots keep in order to resign.
+
+    A player's outlook is the better of the root's value and its best move's, as in the paper.
+    """
+
     threshold: Array  # [B], the same in every slot
     lowest: Array  # [B, 2] each player's worst outlook in the game in progress
     # [B, KEPT_GAMES, 2] of games that played on: the worst outlook of anyone, and of a non-loser
@@ -30,6 +35,7 @@ class Resigning(NamedTuple):
     def after_move(
         self, mover: Array, outlook: Array, ended: Array, returns: Array, played_on: Array
     ) -> "Resigning":
+        """With one more move in each slot. `returns` are `[B, 2]`, and the rest `[B]`."""
         lowest = self.lowest.at[jnp.arange(len(mover)), mover].min(outlook)
         of_anyone = lowest.min(axis=1)
         of_a_non_loser = jnp.where(returns >= 0, lowest, 1).min(axis=1)
@@ -42,7 +48,10 @@ class Resigning(NamedTuple):
 
 
 def safe_threshold(evidence: np.ndarray, mistakes: float) -> float:
-    """The highest at which under this share of resignations would have been by a non-loser."""
+    """The highest threshold at which under the share `mistakes` of resignations would be false.
+
+    A false one gives up a game that was not lost. With too little `evidence`, it is NEVER.
+    """
     of_anyone, of_a_non_loser = evidence.reshape(-1, 2).T
     resignations = (of_anyone[:, None] < THRESHOLDS).sum(axis=0)
     false_ones = (of_a_non_loser[:, None] < THRESHOLDS).sum(axis=0)

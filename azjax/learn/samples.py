@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from jax import Array
 
+from azjax.core.types import State
+
 
 class Samples(NamedTuple):
     """Searched positions, each with what came of the move played there."""
 
-    states: Any  # [B, ...]
+    states: State  # [B, ...]
     policy: Array  # [B, A] the search's
     value: Array  # [B] the search's, for the mover
     ended: Array  # [B] bool: the move played here ended the game
@@ -22,7 +24,7 @@ class Samples(NamedTuple):
 class Batch(NamedTuple):
     """Positions to learn from. Each target of your own adds the fields NAME and NAME_mask."""
 
-    states: Any
+    states: State
     policy: Array  # [B, A]
     value: Array  # [B] for the mover
 

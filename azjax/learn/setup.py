@@ -21,6 +21,8 @@ from azjax.nets.network import Network
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Setup:
+    """A run's parts. `build` makes them from its settings, and any objects given in Python."""
+
     config: Config
     devices: Devices
     game: Game

@@ -4,12 +4,14 @@ It is from Vyas et al., "SOAP: Improving and Stabilizing Shampoo using Adam" (20
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
+
+from azjax.core.types import Params, PyTree
 
 MOMENTUM, MEMORY = 0.95, 0.99
 # The axes drift slowly, and finding them costs more than a step does.
@@ -39,13 +41,19 @@ class SoapState(NamedTuple):
 
 
 def scale_by_soap() -> optax.GradientTransformation:
-    """Takes the place of `optax.scale_by_adam`, which is what a bias still gets."""
+    """Takes the place of `optax.scale_by_adam`, which is what a bias still gets.
 
-    def init(params: Any) -> SoapState:
+    For a kernel with gradient G, let L and R hold the eigenvectors of the moving averages of G Gᵀ
+    and Gᵀ G. The update is L adam(Lᵀ G R) Rᵀ, with each entry of `adam` clipped to ±1.
+    """
+
+    def init(params: Params) -> SoapState:
         return SoapState(jnp.int32(0), list(map(_no_moments, jax.tree.leaves(params))))
 
     @jax.default_matmul_precision("highest")  # or an accelerator would round the axes
-    def update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, SoapState]:
+    def update(
+        gradients: PyTree, state: optax.OptState, params: Params = None
+    ) -> tuple[PyTree, SoapState]:
         leaves, structure = jax.tree.flatten(gradients)
         steps = state.steps + 1
         moments = list(map(_after_gradient, state.moments, leaves))

@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 
 from azjax.core import hosts
+from azjax.core.types import PRNGKey, PyTree
 from azjax.errors import UserError
 from azjax.learn.learner import LearnerState
 from azjax.nets.network import Weights
@@ -31,16 +32,18 @@ class Counters(NamedTuple):
 
 
 class TrainState(NamedTuple):
-    key: Array
-    games: Any  # `Games`, under self-play
-    replay: Any  # `Replay`, likewise
+    """A run between two steps. The games and the replay are sharded, and the rest is replicated."""
+
+    key: PRNGKey
+    games: PyTree  # `Games`, under self-play
+    replay: PyTree  # `Replay`, likewise
     learner: LearnerState
     champion: Weights  # the weights that play
     counters: Counters
     # Set as an iteration ends, and taken by its summary, so no checkpoint holds them.
     match_results: Metrics | None = None
 
-    def after_move(self, **changes: Any) -> "TrainState":
+    def after_move(self, **changes: PyTree) -> "TrainState":
         counters = self.counters._replace(step=self.counters.step + 1)
         return self._replace(counters=counters, **changes)
 
@@ -63,7 +66,7 @@ class TrainState(NamedTuple):
         return self._replace(counters=counters._replace(losses=losses))
 
 
-def step_key(key: Array, iteration_and_step: Array) -> Array:
+def step_key(key: PRNGKey, iteration_and_step: Array) -> Array:
     """A step's key depends on its place in the run alone, so a resumed run draws the same."""
     iteration, step = iteration_and_step
     return jax.random.fold_in(jax.random.fold_in(key, iteration), step)

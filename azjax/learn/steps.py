@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
+from azjax.core.types import State
+
 T = TypeVar("T")
 # Is told the share of some work that is done.
 Progress = Callable[[float], None]
@@ -14,7 +16,7 @@ Pause = Callable[[Any, str, float], None]
 class Step(NamedTuple):
     """Is yielded before a compiled call. The devices may still be computing its state."""
 
-    state: Any  # from which the same work would go on exactly
+    state: State  # from which the same work would go on exactly
     phase: str
     share: float
 
@@ -25,7 +27,7 @@ class LongStep(NamedTuple):
     The `yield` gives its result.
     """
 
-    state: Any
+    state: State
     phase: str
     work: Callable[[Progress], Any]
 

@@ -7,9 +7,9 @@ from typing import Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from azjax.core.devices import AXIS, REPLICATED, SHARDED
+from azjax.core.types import PRNGKey
 from azjax.learn.algorithm import Algorithm
 from azjax.learn.losses import Terms
 from azjax.learn.samples import Batch
@@ -23,10 +23,13 @@ HELD_OUT = "held_out_"
 
 
 class BatchStream(Protocol):
+    """A `Supervised` run's batches, as NumPy arrays of `learning.batch_size` rows."""
+
     def batch(self, step: int) -> Batch:
         """That of the run's optimiser step. It must be the same whenever it is asked for."""
 
-    def held_out(self) -> list[Batch]: ...
+    def held_out(self) -> list[Batch]:
+        """Batches that are never learnt from, for validation."""
 
 
 class FromBatches(Algorithm):
@@ -41,26 +44,25 @@ class FromBatches(Algorithm):
         )
         return state._replace(champion=state.learner.average)
 
-    def draw(self, data: Batch, key: Array) -> Batch:
+    def draw(self, data: Batch, key: PRNGKey) -> Batch:
         if self.config.replay.symmetries:
             return self.setup.targets.randomly_turned(key, data)
         return data
 
     def data_shapes(self) -> Batch:
-        game, targets, size = self.setup.game, self.setup.targets, self.config.learning.batch_size
-
-        def blank() -> Batch:
-            states = jax.vmap(lambda _: game.init())(jnp.zeros(size))
-            return targets.batch(states, targets.zeros(size))
-
-        return self.devices.laid_out(jax.eval_shape(blank), SHARDED)
+        shapes = self.setup.targets.batch_shapes(self.config.learning.batch_size)
+        return self.devices.laid_out(shapes, SHARDED)
 
 
 class Supervised(FromBatches):
+    """Supervised learning: `data.steps` optimiser steps an iteration, on the stream's batches."""
+
     def __init__(self, setup: Setup, stream: BatchStream) -> None:
         super().__init__(setup)
         self.stream = stream
-        self._judge = self.devices.program(self._judge_one_batch, (REPLICATED, SHARDED), REPLICATED)
+        self._validate = self.devices.program(
+            self._held_out_terms, (REPLICATED, SHARDED), REPLICATED
+        )
 
     def iteration(self, state: TrainState) -> Steps[TrainState]:
         steps = self.config.data.steps
@@ -71,17 +73,19 @@ class Supervised(FromBatches):
         steps = self.config.data.steps
         positions = steps * self.config.learning.batch_size
         state, metrics = self.count(state, steps=steps, positions=positions, games=0)
-        judged = jax.device_get([self._judge(state.champion, batch) for batch in self._held_out])
-        names = judged[0] if judged else ()
+        by_batch = jax.device_get(
+            [self._validate(state.champion, batch) for batch in self._held_out]
+        )
+        names = by_batch[0] if by_batch else ()
         return state, metrics | {
-            HELD_OUT + name: float(np.mean([terms[name] for terms in judged])) for name in names
+            HELD_OUT + name: float(np.mean([terms[name] for terms in by_batch])) for name in names
         }
 
     @functools.cached_property
     def _held_out(self) -> list[Batch]:
         return self.devices.put(self.stream.held_out(), SHARDED)
 
-    def _judge_one_batch(self, weights: Weights, batch: Batch) -> Terms:
+    def _held_out_terms(self, weights: Weights, batch: Batch) -> Terms:
         network = self.setup.network
         prediction = network.apply(weights, network.inputs(batch.states))
         legal = jax.vmap(network.game.legal_actions)(batch.states)

@@ -1,12 +1,14 @@
 """What the network is asked to predict. Each target is declared once, here or by a user."""
 
 import dataclasses
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import DTypeLike
 
 from azjax.core.game import Game
+from azjax.core.types import State
 
 
 class Later(NamedTuple):
@@ -14,7 +16,7 @@ class Later(NamedTuple):
 
     distance: Array  # [] searches since the position's own, which has 0
     moves: Array  # [max_steps] from the position's own move to this search's, padded with -1
-    state: Any  # the position that was searched
+    state: State  # the position that was searched
     policy: Array  # [A] the search's
     value: Array  # [] the search's, for the mover of `state`
     ended: Array  # [] bool: its move ended the game
@@ -45,14 +47,20 @@ class Target:
     integer, and `per_action` is `[A, ...]`."""
     view: Literal["neutral", "mover"] = "neutral"
     """`mover`: `make` gives it for player 0, and a batch has it negated where player 1 moves."""
-    dtype: Any = None
+    dtype: DTypeLike | None = None
     """What the replay stores it as; by default, as it is made. A batch's floats are float32."""
     reach: int | None = None
     """If no search beyond this distance has any weight, saying so saves time."""
     has_mask: bool = True
 
-    def make(self, game: Game, state: Any, later: Later) -> tuple[Array, Array]:
-        """What one search adds to the target of the position `state`: a value and a `[]` weight."""
+    def make(self, game: Game, state: State, later: Later) -> tuple[Array, Array]:
+        """What one search adds to the target of one position: a value, and a scalar weight.
+
+        Args:
+            game: the rules.
+            state: the position whose target this is.
+            later: the search, of that position or of a later one in its game.
+        """
         raise NotImplementedError
 
     def turn(self, value: Array, old_actions: Array) -> Array:
@@ -70,7 +78,7 @@ class PolicyTarget(Target):
 
     name, holds, dtype, reach, has_mask = "policy", "per_action", jnp.float16, 0, False
 
-    def make(self, game: Game, state: Any, later: Later) -> tuple[Array, Array]:
+    def make(self, game: Game, state: State, later: Later) -> tuple[Array, Array]:
         return later.policy, later.distance == 0
 
 
@@ -85,13 +93,13 @@ class ValueTarget(Target):
     td_lambda: float
     name, holds, view, has_mask = "value", "numbers", "mover", False
 
-    def make(self, game: Game, state: Any, later: Later) -> tuple[Array, Array]:
+    def make(self, game: Game, state: State, later: Later) -> tuple[Array, Array]:
         search_value = later.value * player_sign(game, later.state)
         outcome = later.returns[0]  # 0 until the end
         mixed = (1 - self.td_lambda) * search_value + self.td_lambda * outcome
         return mixed, jnp.power(self.td_lambda, later.distance)
 
 
-def player_sign(game: Game, state: Any) -> Array:
+def player_sign(game: Game, state: State) -> Array:
     """1 where player 0 moves, and -1 where player 1 does."""
     return 1 - 2 * game.to_play(state)

@@ -7,9 +7,9 @@ import optax
 import pytest
 
 import azjax
-from azjax.config.settings import NetworkConfig, ScheduleConfig
+from azjax.config.settings import LearningConfig, NetworkConfig, ScheduleConfig
 from azjax.core.batching import stack
-from azjax.learn.learner import Learner, rate_factor
+from azjax.learn.learner import Learner, build_optimiser, rate_factor
 from azjax.learn.losses import LossReport, NetworkLoss
 from azjax.learn.samples import Batch
 from azjax.nets.network import Network, Weights
@@ -37,3 +37,17 @@ def test_learner_scales_the_step_and_averages_the_weights():
 def test_cosine_schedule_stays_at_its_floor_past_the_horizon():
     schedule = ScheduleConfig(shape="cosine", horizon=10, factor=0.2)
     assert [rate_factor(schedule, i) for i in (0, 5, 10, 99)] == pytest.approx([1, 0.6, 0.2, 0.2])
+
+
+@pytest.mark.parametrize(("factor", "shares"), [(0.5, [1, 1, 0.5, 0.25]), (0.0, [1, 1, 0, 0])])
+def test_steps_multiply_the_rate_at_each_horizon(factor, shares):
+    schedule = ScheduleConfig(shape="steps", horizon=10, factor=factor)
+    assert [rate_factor(schedule, i) for i in (0, 9, 10, 29)] == pytest.approx(shares)
+
+
+@pytest.mark.parametrize(("steps", "rates"), [(3, [1, 2, 3, 4, 4]), (0, [4] * 5)])
+def test_the_rate_warms_up_from_its_first_step(steps, rates):
+    given = []
+    config = LearningConfig(optimiser="a:b", rate=4.0, schedule=ScheduleConfig(warmup_steps=steps))
+    build_optimiser(config, lambda rate: given.append(rate) or optax.identity())
+    assert [given[0](step) for step in range(5)] == pytest.approx(rates)

@@ -7,8 +7,7 @@ import pytest
 from azjax import Gomoku, Gumbel, ReplayBuffer, SelfPlay, Target, UserError
 from azjax.core.batching import stack, take
 from azjax.learn.samples import Batch
-from azjax.learn.target_set import TargetSet
-from azjax.learn.whole_games import targets_of_games
+from azjax.learn.target_set import TargetSet, targets_of_games
 from azjax.runs.datasets.played import played_positions, with_own_targets
 from azjax.search.evaluators import with_knowledge
 from tests.learn.playing import SLOTS, drawn_from, play

@@ -14,14 +14,26 @@ from azjax.core import hosts
 from azjax.core.batching import take
 from azjax.core.compiling import compiled, on_cpu
 from azjax.core.devices import REPLICATED, SHARDED, Devices, choose_devices
-from azjax.core.random_openings import random_opening
+from azjax.core.game import Game
+from azjax.core.stepping import random_opening
+from azjax.core.types import Params, State
 from azjax.games.building import build_game
 from azjax.models.model import Model
 from azjax.nets.network import Network
-from azjax.runs.benchmark.search_jobs import batch_job, one_game_job, our_tree, stock_tree
-from azjax.runs.benchmark.timing import Job, time_jobs
-from azjax.runs.benchmark.training_jobs import Training, matmul_job, network_job, sized_for_timing
+from azjax.runs.benchmark.jobs import (
+    Job,
+    Training,
+    batch_job,
+    matmul_job,
+    network_job,
+    one_game_job,
+    our_tree,
+    sized_for_timing,
+    stock_tree,
+    time_jobs,
+)
 from azjax.search.building import build_search
+from azjax.search.tree import TreeSearch
 from azjax.storage.catalogue import ModelSpec
 
 RATIOS = (
@@ -43,7 +55,7 @@ LONG_CPU_GAMES = 2
 
 def benchmark(
     config: Config,
-    weights: Any,
+    weights: Params,
     player: Model | None,
     games: int | None,
     repeats: int,
@@ -129,7 +141,7 @@ def _batch_jobs(training: Training) -> dict[str, Job]:
     openings = _openings(alphazero.setup.game, alphazero.config.selfplay.slots)
     many, few = devices.put((openings, take(openings, slice(_long_batch(training)))), SHARDED)
 
-    def search(**settings: Any) -> Any:
+    def search(**settings: Any) -> TreeSearch:
         changed = override(alphazero.config.search, settings | {"reuse_tree": False})
         return build_search(alphazero.setup.network, changed)
 
@@ -147,7 +159,7 @@ def _batch_jobs(training: Training) -> dict[str, Job]:
     return jobs
 
 
-def _openings(game: Any, count: int) -> Any:
+def _openings(game: Game, count: int) -> State:
     draw = compiled(jax.vmap(lambda key: random_opening(game, key, 2, 4)[0]), tuning="run once")
     return jax.device_get(draw(jax.random.split(jax.random.key(0), count)))
 
