@@ -4,7 +4,11 @@ import contextlib
 import os
 import re
 import shutil
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import jax
+    from jax.typing import DTypeLike
 
 # NVIDIA's compute capability from the A100 on. A T4 has 7.5, and a V100 7.0.
 FIRST_WITH_BFLOAT16 = 8
@@ -18,7 +22,7 @@ def take_memory_as_needed() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-def fastest_precision(device: Any) -> str:
+def fastest_precision(device: "jax.Device") -> str:
     """bfloat16 where the device computes in it. Elsewhere XLA would convert it back and forth.
 
     An older GPU has float16, but small gradients vanish in that.
@@ -29,7 +33,7 @@ def fastest_precision(device: Any) -> str:
     return "float32" if nvidia and int(nvidia[1]) < FIRST_WITH_BFLOAT16 else "bfloat16"
 
 
-def products_in(dtype: Any) -> contextlib.AbstractContextManager[Any]:
+def products_in(dtype: "DTypeLike") -> contextlib.AbstractContextManager[object]:
     """Within it, float32 means float32. Left alone, an NVIDIA GPU rounds the factors of a product
     or a convolution to TF32, and a TPU to bfloat16. Gradients keep the precision of their product.
     """

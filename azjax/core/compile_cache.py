@@ -63,7 +63,7 @@ class StoredProgram(NamedTuple):
 
     code: bytes
     inputs: int  # how many arrays it takes. Their tree is left out, with the classes that it names.
-    outputs: Any  # the tree of its results
+    outputs: jax.tree_util.PyTreeDef  # the tree of its results
 
     @classmethod
     def of(cls, lowered: jax.stages.Lowered) -> "StoredProgram":
@@ -71,7 +71,7 @@ class StoredProgram(NamedTuple):
         code, inputs, outputs = serialize_executable.serialize(lowered.compile())
         return cls(code, inputs.num_leaves, outputs)
 
-    def load(self, devices: Sequence[Any]) -> Callable[..., Any]:
+    def load(self, devices: Sequence[jax.Device]) -> Callable[..., Any]:
         """A function of the same arrays, in any tree, on the devices that it was compiled for."""
         flat = jax.tree.structure(((0,) * self.inputs, {}))
         program = serialize_executable.deserialize_and_load(

@@ -12,9 +12,10 @@ import platformdirs
 from jax.custom_batching import sequential_vmap
 
 from azjax.core.compile_cache import drop_entries_when_unreadable, trim_cache
+from azjax.core.types import PyTree
 
 
-def default_device() -> Any:
+def default_device() -> jax.Device:
     """Where a program runs unless its arguments lie elsewhere; `jax.default_device` changes it."""
     chosen = jax.config.values["jax_default_device"]
     if chosen is None or isinstance(chosen, str):
@@ -23,6 +24,7 @@ def default_device() -> Any:
 
 
 def on_cpu() -> bool:
+    """Whether programs run on a CPU, unless their arguments lie elsewhere."""
     return default_device().platform == "cpu"
 
 
@@ -74,7 +76,14 @@ def _are_known(options: dict[str, Any]) -> bool:
 def compiled(
     function: Callable[..., Any], *, tuning: Tuning = "usual", **jit_arguments: Any
 ) -> Callable[..., Any]:
-    """`jax.jit` with the fastest compiler options known. For outermost functions only."""
+    """`jax.jit` with the fastest compiler options known. For outermost functions only.
+
+    Args:
+        function: as `jax.jit` takes it.
+        tuning: picks a CPU's options. `one thread` suits a device for each core, `one position` is
+            that for a batch of one, and `run once` compiles fastest.
+        jit_arguments: those of `jax.jit`, such as `static_argnums`.
+    """
     options = _cpu_options(tuning) if on_cpu() else {}
     return jax.jit(function, compiler_options=options, **jit_arguments)
 
@@ -89,14 +98,15 @@ class Call(NamedTuple):
     """A jitted function, and arguments or their shapes: enough to compile it before its use."""
 
     program: Any
-    arguments: tuple[Any, ...]
+    arguments: tuple[PyTree, ...]
 
-    def lower(self) -> Any:
+    def lower(self) -> jax.stages.Lowered:
+        """The program for these arguments, traced and ready to compile."""
         return self.program.lower(*self.arguments)
 
 
 @contextlib.contextmanager
-def compiling_meanwhile(lowered: Iterable[Any]) -> Iterator[None]:
+def compiling_meanwhile(lowered: Iterable[jax.stages.Lowered]) -> Iterator[None]:
     """Compiles programs on other threads during the block, and waits for them after it.
 
     The jitted functions that they came from then find them ready.

@@ -26,7 +26,7 @@ SMALLEST_BATCH_SHARE = 4
 class Devices:
     """A mesh with one axis, and the programs that run on it. `tuning` picks a CPU's options."""
 
-    def __init__(self, devices: list[Any] | None = None, tuning: Tuning = "usual") -> None:
+    def __init__(self, devices: list[jax.Device] | None = None, tuning: Tuning = "usual") -> None:
         """By default, all that JAX has."""
         self.tuning = tuning
         self.mesh = Mesh(np.array(devices or jax.devices()), (AXIS,))

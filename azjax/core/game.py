@@ -28,15 +28,18 @@ class Game(Protocol[S]):
     def __hash__(self) -> int: ...
 
     @property
-    def num_actions(self) -> int: ...
+    def num_actions(self) -> int:
+        """`A`: the actions are the numbers from 0 to `A - 1`."""
 
     @property
     def max_steps(self) -> int:
         """No game lasts longer."""
 
-    def init(self) -> S: ...
+    def init(self) -> S:
+        """The state before the first move."""
 
-    def step(self, state: S, action: Array) -> S: ...
+    def step(self, state: S, action: Array) -> S:
+        """The state after a scalar action, of the same shapes and types."""
 
     def observe(self, state: S) -> Array:
         """`[H, W, C]` planes, plain and complete, for the mover."""
@@ -47,7 +50,8 @@ class Game(Protocol[S]):
     def to_play(self, state: S) -> Array:
         """0 or 1; need not alternate."""
 
-    def is_terminal(self, state: S) -> Array: ...
+    def is_terminal(self, state: S) -> Array:
+        """A scalar bool: the game is over."""
 
     def returns(self, state: S) -> Array:
         """`[2]`, per player; zeros until the end."""
@@ -178,9 +182,11 @@ class HasActionPoints(Protocol):
 class HasCompactForm(Protocol):
     """The replay stores a smaller form of each state."""
 
-    def pack(self, state: State) -> PyTree: ...
+    def pack(self, state: State) -> PyTree:
+        """Any arrays from which `unpack` can make the state again."""
 
-    def unpack(self, packed: PyTree) -> State: ...
+    def unpack(self, packed: PyTree) -> State:
+        """The inverse of `pack`."""
 
 
 @runtime_checkable

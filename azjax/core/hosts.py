@@ -4,7 +4,7 @@ With one process, none of this costs anything.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import numpy as np
@@ -20,7 +20,7 @@ def is_leader() -> bool:
     return jax.process_index() == 0
 
 
-def gather(values: Any) -> np.ndarray:
+def gather(values: PyTree) -> np.ndarray:
     """`[processes, ...]`: every process's small array of 32-bit numbers."""
     if jax.process_count() == 1:
         return np.asarray(values)[None]
@@ -28,6 +28,7 @@ def gather(values: Any) -> np.ndarray:
 
 
 def wait_for_all() -> None:
+    """A barrier: returns once every process has called it."""
     gather(0)
 
 
@@ -41,7 +42,7 @@ def whole(tree: PyTree) -> PyTree:
 def local(tree: PyTree) -> PyTree:
     """Arrays that every device has a copy of, as this process's first copy."""
 
-    def first_copy(leaf: Any) -> Any:
+    def first_copy(leaf: PyTree) -> PyTree:
         return np.asarray(leaf.addressable_data(0)) if isinstance(leaf, jax.Array) else leaf
 
     return jax.tree.map(first_copy, tree)

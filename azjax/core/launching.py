@@ -16,6 +16,8 @@ from typing import Any
 
 import jax
 
+from azjax.core.types import PyTree
+
 # A device's queue has room for 32 programs. A thread that waits for each result of its own takes
 # one place, so a server that runs JAX in at most this many threads leaves room.
 MOST_THREADS = 16
@@ -30,7 +32,7 @@ class Paced:
     def __init__(self, program: Callable[..., Any]) -> None:
         self._program: Any = program
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: PyTree) -> PyTree:
         with _lock:
             if len(_under_way) > 1:
                 earlier, later = _under_way
@@ -46,5 +48,5 @@ class Paced:
                 _under_way.append(smallest)
             return results
 
-    def lower(self, *arguments: Any) -> Any:
+    def lower(self, *arguments: PyTree) -> jax.stages.Lowered:
         return self._program.lower(*arguments)

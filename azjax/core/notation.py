@@ -33,6 +33,7 @@ class Notation:
         raise NotImplementedError
 
     def format_turn(self, actions: Sequence[int]) -> str:
+        """The names of one player's run of actions."""
         return " ".join(map(self.format_move, actions))
 
     def parse_moves(self, text: str) -> list[int]:
@@ -87,15 +88,19 @@ class Notation:
 
 @runtime_checkable
 class HasNotation(Protocol):
+    """The game can be played in the terminal, and analysed."""
+
     @property
     def notation(self) -> Notation | None: ...
 
 
 def notation_of(game: Any) -> Notation | None:
+    """The game's notation, if it has one."""
     return game.notation if isinstance(game, HasNotation) else None
 
 
 def required_notation(game: Any) -> Notation:
+    """The game's notation. One that has none is refused."""
     if notation := notation_of(game):
         return notation
     name = getattr(game, "name", type(game).__name__)

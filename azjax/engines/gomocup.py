@@ -41,6 +41,7 @@ class GomocupPlayer(ProgramPlayer):
         self._swap2_has_owners = False
 
     def answer_swap2(self, turn: Turn) -> tuple[int, ...] | Forfeit:
+        """The stones that the engine answers SWAP2BOARD with; none if it swaps."""
         try:
             reply = self._ask_swap2(turn)
             if reply.upper().startswith("ERROR") and turn.moves and not self._swap2_has_owners:

@@ -69,6 +69,7 @@ class Process:
         return reply
 
     def end(self) -> None:
+        """Says goodbye, waits briefly, and then kills whatever is left."""
         assert self._child.stdin
         try:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):

@@ -34,6 +34,9 @@ FIRST_SLICE = 32
 class PuctEngine(Engine):
     """PUCT in slices, to any budget. Several threads may use it at once.
 
+    Between two slices it reports, and asks whether to stop. A task's turns are searched in batches
+    where only their moves or an analysis are wanted, and one at a time on a clock or in a game.
+
     Args:
         search: its `simulations` are the budget of a task that sets none.
         weights: the search's.

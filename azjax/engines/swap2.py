@@ -60,6 +60,8 @@ def answer_swap2(game: Any, engine: Engine, task: Task) -> Answer:
 
 @runtime_checkable
 class PlaysSwap2(Protocol):
+    """A player with its own way to answer, such as another program."""
+
     def answer_swap2(self, turn: Turn) -> tuple[int, ...] | Forfeit:
         """The stones of a player's own answer."""
 

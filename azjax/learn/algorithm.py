@@ -170,4 +170,5 @@ class Algorithm:
 
 
 def mean(total: float, count: int) -> float | None:
+    """None if nothing was counted."""
     return total / count if count else None

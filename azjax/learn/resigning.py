@@ -26,6 +26,7 @@ class Resigning(NamedTuple):
 
     @classmethod
     def start(cls, slots: int) -> "Resigning":
+        """With no evidence, so that nobody resigns."""
         return cls(
             jnp.full(slots, NEVER, "float32"),
             jnp.ones((slots, 2)),

@@ -31,6 +31,7 @@ class Tally(NamedTuple):
     draws: Array
 
     def after_move(self, ended: Array, length: Array, first_return: Array) -> "Tally":
+        """With the games that have `ended`, after `length` moves and with player 0's return."""
         return Tally(
             games=self.games + ended,
             moves=self.moves + ended * length,

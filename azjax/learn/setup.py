@@ -34,6 +34,7 @@ class Setup:
 
     @classmethod
     def build(cls, config: Config, devices: Devices, plugins: Plugins = NO_PLUGINS) -> "Setup":
+        """Checks a user's own game and targets too."""
         learning = config.learning
         game = build_game(config.game, plugins.game)
         network = Network(game, config.network, plugins.network)

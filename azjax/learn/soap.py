@@ -36,6 +36,8 @@ class Moments(NamedTuple):
 
 
 class SoapState(NamedTuple):
+    """The moments are in the order of the parameters' leaves."""
+
     steps: Array  # []
     moments: list[Moments]
 

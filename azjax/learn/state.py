@@ -44,12 +44,14 @@ class TrainState(NamedTuple):
     match_results: Metrics | None = None
 
     def after_move(self, **changes: PyTree) -> "TrainState":
+        """One step further, with these fields changed."""
         counters = self.counters._replace(step=self.counters.step + 1)
         return self._replace(counters=counters, **changes)
 
     def after_optimiser_steps(
         self, steps: int, learner: LearnerState, losses: dict[str, Array]
     ) -> "TrainState":
+        """So many steps further, with the learner and the sums of losses that they gave."""
         counters = self.counters._replace(step=self.counters.step + steps, losses=losses)
         return self._replace(counters=counters, learner=learner)
 

@@ -4,19 +4,19 @@ import functools
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
-from azjax.core.types import State
+from azjax.core.types import PyTree
 
 T = TypeVar("T")
 # Is told the share of some work that is done.
 Progress = Callable[[float], None]
 # Is told a state that can be resumed, the phase, and its share done. It may raise to stop.
-Pause = Callable[[Any, str, float], None]
+Pause = Callable[[PyTree, str, float], None]
 
 
 class Step(NamedTuple):
     """Is yielded before a compiled call. The devices may still be computing its state."""
 
-    state: State  # from which the same work would go on exactly
+    state: PyTree  # from which the same work would go on exactly
     phase: str
     share: float
 
@@ -27,7 +27,7 @@ class LongStep(NamedTuple):
     The `yield` gives its result.
     """
 
-    state: State
+    state: PyTree
     phase: str
     work: Callable[[Progress], Any]
 
@@ -38,7 +38,7 @@ class Underway(NamedTuple):
     It is the last chance to wait for the step's long work and still be able to give that up.
     """
 
-    arrays: Any
+    arrays: PyTree
 
 
 Steps = Generator[Step | LongStep | Underway, Any, T]
@@ -47,9 +47,14 @@ Steps = Generator[Step | LongStep | Underway, Any, T]
 def finish(
     steps: Steps[T],
     pause: Pause = lambda state, phase, share: None,
-    underway: Callable[[Any], None] = lambda arrays: None,
+    underway: Callable[[PyTree], None] = lambda arrays: None,
 ) -> T:
     """Takes every step, and returns the result.
+
+    Args:
+        steps: the work, such as an algorithm's `iteration`.
+        pause: is called at each `Step`, and whenever a `LongStep` reports progress.
+        underway: is called with each `Underway`'s arrays.
 
     >>> def count(state):
     ...     while state < 2:

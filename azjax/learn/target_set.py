@@ -64,6 +64,7 @@ class TargetSet:
 
     @property
     def members(self) -> list[Target]:
+        """Every target, with the policy and the value first."""
         return [PolicyTarget(), ValueTarget(self.td_lambda), *self.own]
 
     @functools.cached_property

@@ -31,6 +31,7 @@ class Layers(NamedTuple):
 
     @classmethod
     def of(cls, network: Network, rngs: nnx.Rngs) -> "Layers":
+        """For the network's settings."""
         return cls(network.config.batch_norm, network.dtype, rngs)
 
     def conv(self, inputs: int, outputs: int, side: int, gain: float = 2.0) -> Layer:

@@ -10,7 +10,7 @@ Features are `[P, C]`, with the points of all boards in one list, so that a dire
 import functools
 import itertools
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,7 @@ import numpy as np
 from flax import nnx
 from jax import Array
 
+from azjax.games.gomoku.game import Gomoku
 from azjax.nets.layers import Layers, build_heads, pool
 from azjax.nets.network import Network, Prediction
 
@@ -43,6 +44,7 @@ class Windows(NamedTuple):
     length: int
 
     def pad(self, x: Array, fill: int = 0) -> Array:
+        """`[P, C]` with a margin at each end, so that `along` never reads outside it."""
         return jnp.pad(x, ((self._margin, self._margin), (0, 0)), constant_values=fill)
 
     def along(self, padded: Array, step: tuple[int, int], sign: int) -> list[Array]:
@@ -122,7 +124,7 @@ class LineNet(nnx.Module):
     ) -> None:
         config, layers = network.config, Layers.of(network, rngs)
         self.heads = build_heads(network, shape, layers)
-        game: Any = network.game
+        game = cast(Gomoku, network.game)
         height, width, planes = shape
         self.windows, self.dtype = nnx.static(Windows(height, width, game.in_a_row)), layers.dtype
         self.stem = layers.linear(planes, config.channels)

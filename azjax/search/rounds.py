@@ -56,6 +56,7 @@ class TranspositionTable(NamedTuple):
 
     @classmethod
     def of(cls, tree: Tree) -> "TranspositionTable":
+        """The table of a batch of one tree. Where nodes hold no keys, it finds nothing."""
         keys, count = tree.embeddings.key, tree.node_visits.shape[1]
         if keys is None:
             return cls(jnp.full(1, NO_NODE))

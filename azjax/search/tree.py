@@ -241,7 +241,7 @@ class TreeSearch:
             extra_data: for the selection to read, as `tree.extra_data`.
         """
 
-        def loop(start: int, stop: int, stock_body: Any, carry: Any) -> Any:
+        def loop(start: int, stop: int, stock_body: Any, carry: PyTree) -> PyTree:
             key, tree = carry
             if simulations:
                 tree = simulate(params, key, tree, self.expand, selection, simulations, self.proofs)

@@ -133,11 +133,8 @@ def _playing_jobs(player: Model) -> dict[str, Job]:
 
 
 def _batch_jobs(training: Training) -> dict[str, Job]:
-    alphazero, devices, weights = (
-        training.alphazero,
-        training.alphazero.devices,
-        training.state.champion,
-    )
+    alphazero, weights = training.alphazero, training.state.champion
+    devices = alphazero.devices
     openings = _openings(alphazero.setup.game, alphazero.config.selfplay.slots)
     many, few = devices.put((openings, take(openings, slice(_long_batch(training)))), SHARDED)
 

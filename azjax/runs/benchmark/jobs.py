@@ -8,13 +8,14 @@ import math
 import statistics
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import mctx
 import numpy as np
 from jax import Array
+from jax.typing import DTypeLike
 
 from azjax.config.files import override
 from azjax.config.settings import Config
@@ -43,15 +44,17 @@ LONG_SEARCH = 1000  # simulations, above which a job is `slow`
 class Job(NamedTuple):
     """Some work that can be run again and again."""
 
-    run: Callable[[], Any]
+    run: Callable[[], PyTree]
     work: float  # what one run does, in the figure's unit
     slow: bool = False  # it is timed only in every other round
 
 
 class Timing(NamedTuple):
+    """How fast a job ran."""
+
     rate: float  # work a second, by the median run
     compile_seconds: float
-    result: Any  # of the last run
+    result: PyTree  # of the last run
 
 
 def time_jobs(
@@ -121,13 +124,15 @@ class Training:
             self._iterate()
 
     def loop_job(self) -> Job:
+        """A whole iteration, in positions."""
         return Job(self._iterate, self.positions)
 
     def learning_job(self) -> Job:
+        """Optimiser steps alone, in GFLOPs."""
         alphazero, steps = self.alphazero, self.alphazero.steps_a_call
         flops = self.training_flops * alphazero.config.learning.batch_size * steps
 
-        def learn() -> list[Any]:
+        def learn() -> list[PyTree]:
             data = alphazero.data(self.state)
             return [alphazero.update(self.state, data, steps) for _ in range(3)]
 
@@ -151,7 +156,7 @@ class Training:
         self.samples.append((metrics["steps"] - before) * self.alphazero.config.learning.batch_size)
 
 
-def matmul_job(dtype: Any = jnp.float32) -> Job:
+def matmul_job(dtype: DTypeLike = jnp.float32) -> Job:
     """At the default precision, as a network's products are."""
     side = 2048 if on_cpu() else 8192
     matrix = jax.random.normal(jax.random.key(0), (side, side), dtype)
@@ -185,6 +190,7 @@ def _first_zeroed_if(condition: Array, array: Array) -> Array:
 
 
 def our_tree(search: TreeSearch, weights: Params, states: State) -> mctx.Tree:
+    """The trees that the search builds for `[B]` states."""
     return search(weights, jax.random.key(0), states).tree
 
 
