@@ -22,7 +22,7 @@ class MctxBridge:
         game: the rules, with `A` actions.
         evaluator: from `(params, key, states)` to an `Evaluation`.
 
-    >>> import azjax, jax
+    >>> import azjax, jax, jax.numpy as jnp
     >>> game = azjax.Gomoku(3, in_a_row=3)
     >>> def uniform(params, key, states):
     ...     return azjax.Evaluation(jnp.zeros((1, 9)), jnp.zeros(1), jnp.zeros(1, bool))
