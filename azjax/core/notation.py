@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from azjax.core.types import State
 from azjax.errors import UserError
 
 
@@ -32,6 +33,7 @@ class Notation:
         raise NotImplementedError
 
     def format_turn(self, actions: Sequence[int]) -> str:
+        """The names of one player's run of actions."""
         return " ".join(map(self.format_move, actions))
 
     def parse_moves(self, text: str) -> list[int]:
@@ -50,7 +52,7 @@ class Notation:
         """A turn, to show a person how to type one."""
         return self.format_move(self.game.num_actions // 2)
 
-    def board(self, state: Any) -> np.ndarray:
+    def board(self, state: State) -> np.ndarray:
         """`[H, W]`: 1 for Black, -1 for White, 2 for a blocked point, and 0 for an empty one.
 
         By default the first two planes are taken for the mover's pieces and the opponent's.
@@ -59,42 +61,46 @@ class Notation:
         movers_view = (planes[..., 0] - planes[..., 1]).astype(np.int8)
         return -movers_view if self.game.to_play(state) else movers_view
 
-    def point(self, state: Any, action: int) -> int | None:
+    def point(self, state: State, action: int) -> int | None:
         """Where an action in this state shows on the board, as `row * W + column`, if anywhere."""
         return None
 
-    def winning_line(self, state: Any) -> np.ndarray | None:
+    def winning_line(self, state: State) -> np.ndarray | None:
         """`[H, W]` bool: the points to light up in a game that has been won."""
         return None
 
-    def forbidden(self, state: Any) -> np.ndarray | None:
+    def forbidden(self, state: State) -> np.ndarray | None:
         """`[H, W]` bool: empty points to mark, since a rule bars the mover from them."""
         return None
 
-    def score(self, state: Any) -> float | None:
+    def score(self, state: State) -> float | None:
         """Black's lead in points as the board stands, in a game that is won on points."""
         return None
 
-    def score_in_words(self, state: Any) -> str | None:
+    def score_in_words(self, state: State) -> str | None:
         """A sentence on how that score is made up."""
         return None
 
-    def why_illegal(self, state: Any, action: int) -> str:
+    def why_illegal(self, state: State, action: int) -> str:
         """What is wrong with an illegal action, in words that follow its name."""
         return "is illegal"
 
 
 @runtime_checkable
 class HasNotation(Protocol):
+    """The game can be played in the terminal, and analysed."""
+
     @property
     def notation(self) -> Notation | None: ...
 
 
 def notation_of(game: Any) -> Notation | None:
+    """The game's notation, if it has one."""
     return game.notation if isinstance(game, HasNotation) else None
 
 
 def required_notation(game: Any) -> Notation:
+    """The game's notation. One that has none is refused."""
     if notation := notation_of(game):
         return notation
     name = getattr(game, "name", type(game).__name__)

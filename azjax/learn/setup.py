@@ -21,6 +21,8 @@ from azjax.nets.network import Network
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Setup:
+    """A run's parts. `build` makes them from its settings, and any objects given in Python."""
+
     config: Config
     devices: Devices
     game: Game
@@ -32,6 +34,7 @@ class Setup:
 
     @classmethod
     def build(cls, config: Config, devices: Devices, plugins: Plugins = NO_PLUGINS) -> "Setup":
+        """Checks a user's own game and targets too."""
         learning = config.learning
         game = build_game(config.game, plugins.game)
         network = Network(game, config.network, plugins.network)
