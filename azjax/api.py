@@ -23,7 +23,7 @@ from azjax.models.fitting import choose_game
 from azjax.models.model import Model, load_model
 from azjax.models.names import PlayerName, check_match, parse_player
 from azjax.paths import expanded
-from azjax.records.judging import judge, unread_result
+from azjax.records.adjudication import adjudicate, unread_result
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Problem, Record
 from azjax.records.swap2 import asks_for_swap2, require_swap2
@@ -178,7 +178,9 @@ def read_records(
     found = [item for source in sources for item in find_records(source, Choices(size, rule))]
     for problem in (item for item in found if isinstance(item, Problem)):
         warnings.warn(printable(str(problem.error)), stacklevel=2)
-    records = [verdict.record for verdict in judge([r for r in found if isinstance(r, Record)])]
+    records = [
+        verdict.record for verdict in adjudicate([r for r in found if isinstance(r, Record)])
+    ]
     for remark in filter(None, map(unread_result, records)):
         warnings.warn(printable(f"{remark}."), stacklevel=2)
     return records

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable
 
 from azjax.analysis.position import Position
-from azjax.records.judging import reason_for_end
+from azjax.records.adjudication import reason_for_end
 from azjax.records.record import Record
 from azjax.records.results import parse_result, result_in_words
 from azjax.records.tree import GameTree

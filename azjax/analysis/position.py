@@ -24,7 +24,7 @@ from azjax.drawing.text import draw_board
 from azjax.engines.players import Turn
 from azjax.errors import UserError
 from azjax.games.building import build_game
-from azjax.records.judging import start_states
+from azjax.records.adjudication import start_states
 from azjax.records.record import Record, Result, game_config, result_of
 
 Moves = str | Sequence[int]

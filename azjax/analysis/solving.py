@@ -16,8 +16,8 @@ from azjax.core.compiling import compiled, default_device
 from azjax.drawing.pictures import Mark
 from azjax.drawing.svg import Picture, caption, tiled
 from azjax.errors import UserError
+from azjax.games.gomoku.prover.best_first import Guide
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
-from azjax.games.gomoku.prover.guides import Guide
 from azjax.games.gomoku.prover.proving import Result
 from azjax.nets.network import Network, Weights
 from azjax.wording import counted

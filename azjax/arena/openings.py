@@ -11,8 +11,7 @@ from azjax.core.batching import stack, take
 from azjax.core.compiling import compiled
 from azjax.core.game import Game, HasOpeningBook
 from azjax.core.notation import required_notation
-from azjax.core.random_openings import random_opening
-from azjax.core.stepping import PASS_OVER, advance, replay_moves
+from azjax.core.stepping import PASS_OVER, advance, random_opening, replay_moves
 from azjax.errors import UserError
 from azjax.records.openings import BOOKS, read_openings
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,10 +16,16 @@ from pydantic import (
 )
 
 from azjax.config.games import GAMES, game_entry
+from azjax.config.parts import (
+    MAX_GUMBEL_SIMULATIONS,
+    NETWORKS,
+    SEARCHES,
+    network_entry,
+    search_entry,
+)
 
 Rule = Literal["freestyle", "standard", "renju"]
 MAX_SIMULATIONS = 1_000_000
-MAX_GUMBEL_SIMULATIONS = 10_000
 MAX_SOLVER = 4096
 
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
@@ -34,7 +40,6 @@ UNIMPORTABLE = "<object>"
 GOMOKU_INPUTS = ("plain", "threats", "fouls", "ages")
 # Other spellings of search settings, in a player's options and in Python.
 SEARCH_ALIASES = {"sims": "simulations", "search": "algorithm", "c": "c_puct"}
-ARCHITECTURES = ("resnet", "lines", "sparse", "convnet", "patterns")
 
 
 class HashableOptions(dict[str, Any]):
@@ -58,17 +63,13 @@ def _own_or(*built_in: str) -> AfterValidator:
     return AfterValidator(lambda name: _checked_name(name, built_in))
 
 
-BuiltInSearch = Literal["gumbel", "puct"]
-
-
 def _algorithm(name: Any) -> str:
     if not isinstance(name, str):
         raise ValueError(f"a search is named by text, such as gumbel, and not by {name!r}")
-    return _checked_name(name, get_args(BuiltInSearch))
+    return _checked_name(name, tuple(SEARCHES))
 
 
-# The literal lists the built-in searches, and the validator lets a user's own through as well.
-Algorithm = Annotated[BuiltInSearch, PlainValidator(_algorithm), PlainSerializer(str)]
+Algorithm = Annotated[str, PlainValidator(_algorithm), PlainSerializer(str)]
 
 
 class Settings(BaseModel):
@@ -131,7 +132,7 @@ class GameConfig(Settings):
 class NetworkConfig(Settings):
     """The network."""
 
-    architecture: Annotated[str, _own_or(*ARCHITECTURES)] = "resnet"
+    architecture: Annotated[str, _own_or(*NETWORKS)] = "resnet"
     """`resnet`: AlphaZero's. `lines`, for Gomoku: empty points exchange features along the lines
     that can still be won. `sparse`: the same idea on only the points that matter, and several
     times as fast. `convnet` and `patterns`: AlphaGo's policy and rollout policy. Or your own
@@ -239,7 +240,7 @@ class SearchConfig(SearchSettings):
                 "search.temperature must start at iteration 0 and go forward, "
                 "as in [[0, 1.0], [10, 0.5]]"
             )
-        if self.reuse_tree and (self.algorithm != "puct" or self.width):
+        if self.reuse_tree and (not search_entry(self.algorithm).is_anytime or self.width):
             raise ValueError(
                 'search.reuse_tree needs search.algorithm = "puct" and search.width = 0; '
                 "set both, or turn it off"
@@ -445,18 +446,7 @@ class Config(Settings):
             )
         if self.game.name == "gomoku" and not set(inputs) <= set(GOMOKU_INPUTS):
             raise ValueError(f"network.inputs should be among {', '.join(GOMOKU_INPUTS)}")
-        if architecture in ("lines", "sparse") and (
-            self.game.name != "gomoku"
-            or inputs[0] not in GOMOKU_INPUTS[:2]
-            or self.network.batch_norm
-        ):
-            raise ValueError(
-                f"the {architecture} network needs Gomoku, inputs that start with plain or "
-                'threats, and no batch_norm; change those, or set network.architecture = "resnet"'
-            )
-        pattern_planes = "plain" if self.game.name == "gomoku" else "patterns"
-        if architecture == "patterns" and inputs != (pattern_planes,):
-            raise ValueError(f'the patterns network needs network.inputs = ["{pattern_planes}"]')
+        network_entry(architecture).check(self)
         least = max(self.replay.min_positions, self.selfplay.slots * self.selfplay.moves)
         if self.replay.capacity < least:
             raise ValueError(

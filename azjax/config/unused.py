@@ -6,24 +6,10 @@ from typing import Any
 
 from azjax.config.files import differences, flatten
 from azjax.config.games import game_entry
+from azjax.config.parts import LAYERS, ignored_by_search, network_entry
 from azjax.config.settings import Config, GameConfig
 
-PUCT_ONLY = (
-    "search.c_puct",
-    "search.first_play_penalty",
-    "search.dirichlet_alpha",
-    "search.dirichlet_weight",
-    "search.temperature",
-    "search.sampled_moves",
-)
-GUMBEL_ONLY = (
-    "search.root_moves",
-    "search.value_scale",
-    "search.rescale_values",
-    "search.skip_settled",
-)
 GAME_SETTINGS = GameConfig.model_fields.keys() - {"name", "options"}
-LAYERS = "network.blocks", "network.channels", "network.batch_norm", "network.heads"
 SELF_PLAY_ONLY = (
     "search",
     "selfplay",
@@ -63,13 +49,14 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
     if ":" not in game:
         yield ("game.options",), f"on {game}, which is built in"
 
-    if ":" in network:
-        yield (*LAYERS, "network.precision"), "on your own network, which takes network.options"
+    taken = network_entry(network).settings
+    layers = tuple(f"network.{key}" for key in (*LAYERS, "precision") if key not in taken)
+    if "options" in taken:
+        yield layers, "on your own network, which takes network.options"
     else:
         yield ("network.options",), f"on {network}, which is built in"
-    if network == "patterns":
-        yield LAYERS, "on the patterns network"
-    if network != "sparse":
+        yield layers, f"on the {network} network"
+    if "points" not in taken:
         yield ("network.points",), f"on {network}, which sees every point"
     for table, search in (("search", config.search), ("play", config.play)):
         if not search.tactics:
@@ -79,14 +66,13 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
         yield SELF_PLAY_ONLY, "when learning from stored games"
     else:
         yield ("data",), "without stored games to learn from"
-        if ":" not in config.search.algorithm:
-            yield ("search.options",), f"on {config.search.algorithm}, which is built in"
-        if config.search.algorithm == "gumbel":
-            yield PUCT_ONLY, 'under search.algorithm = "gumbel"'
-        elif config.search.algorithm == "puct":
-            yield GUMBEL_ONLY, 'under search.algorithm = "puct"'
-            if not config.search.dirichlet_weight:
-                yield ("search.dirichlet_alpha",), "while search.dirichlet_weight is 0"
+        algorithm = config.search.algorithm
+        ignored = {f"search.{key}" for key in ignored_by_search(algorithm)}
+        if "search.options" in ignored:
+            yield ("search.options",), f"on {algorithm}, which is built in"
+        yield tuple(ignored - {"search.options"}), f'under search.algorithm = "{algorithm}"'
+        if "search.dirichlet_alpha" not in ignored and not config.search.dirichlet_weight:
+            yield ("search.dirichlet_alpha",), "while search.dirichlet_weight is 0"
         if not config.gating.every:
             yield ("gating.games", "gating.threshold"), "while gating.every is 0"
 

@@ -13,7 +13,7 @@ from jax import Array
 from azjax.config.files import validate
 from azjax.config.settings import GameConfig
 from azjax.core.batching import select
-from azjax.core.symmetries import square_symmetries
+from azjax.core.game import square_symmetries
 from azjax.games.points import GridNotation
 
 ARROW = 2

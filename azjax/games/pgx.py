@@ -12,8 +12,8 @@ from jax import Array
 
 from azjax.config.games import GAMES
 from azjax.core.batching import select
+from azjax.core.game import square_symmetries
 from azjax.core.notation import Notation
-from azjax.core.symmetries import square_symmetries
 from azjax.core.types import State
 from azjax.errors import UserError, require_extra, suggest
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from azjax.config.files import override, validate
 from azjax.config.games import game_entry
+from azjax.config.parts import search_entry
 from azjax.config.plugins import name_of
 from azjax.config.settings import (
-    MAX_GUMBEL_SIMULATIONS,
     SEARCH_ALIASES,
     GameConfig,
     PlayConfig,
@@ -83,8 +83,9 @@ def search_settings(spec: ModelSpec, changes: Mapping[str, Any]) -> SearchSettin
     settings = validate(SearchSettings, table | spec.search.model_dump() | changes)
     if settings.algorithm == trained.get("algorithm"):
         settings = override(settings, {"options": trained.get("options", {}) | settings.options})
-    if settings.algorithm == "gumbel" and not 0 < settings.simulations <= MAX_GUMBEL_SIMULATIONS:
-        raise UserError(f"search=gumbel needs sims from 1 to {MAX_GUMBEL_SIMULATIONS}; set that.")
+    most = search_entry(settings.algorithm).most_simulations
+    if most and not 0 < settings.simulations <= most:
+        raise UserError(f"search={settings.algorithm} needs sims from 1 to {most}; set that.")
     return settings
 
 

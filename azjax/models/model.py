@@ -11,8 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from azjax.analysis.analysing import analyse
-from azjax.analysis.findings import Analysis
+from azjax.analysis.analysing import Analysis, analyse
 from azjax.analysis.position import Position, Source, as_position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.solving import Solution, network_guide, require_solvable, solve
@@ -24,8 +23,8 @@ from azjax.core.compiling import compiled
 from azjax.core.game import HasProver
 from azjax.core.types import Params, State
 from azjax.engines.engine import Budget, Engine
+from azjax.engines.puct_step import Parallelism
 from azjax.engines.search_engine import search_engine
-from azjax.engines.spread import Spread
 from azjax.engines.with_priors import WithPriors
 from azjax.engines.with_prover import WithProver
 from azjax.errors import UserError
@@ -112,22 +111,22 @@ class Model:
             kept_trees: this many seats keep their trees from move to move.
             settings: as for `search`. With `solver=0` the game's prover is left out too.
         """
-        search, spread = self.search(**settings), self._spread(cores)
+        search, parallelism = self.search(**settings), self._parallelism(cores)
         engine = search_engine(
-            search, self.weights, nodes=tree_nodes, kept_trees=kept_trees, spread=spread
+            search, self.weights, nodes=tree_nodes, kept_trees=kept_trees, parallelism=parallelism
         )
         if search_settings(self.spec, settings).solver and isinstance(self.game, HasProver):
             engine = WithProver(self.game, engine)
 
         def priors(state: State) -> np.ndarray:
-            with spread.in_force():
+            with parallelism.in_force():
                 policy, _ = _bare_program(self.network)(self._weights_by_name[MAIN], stack([state]))
             return np.asarray(policy)[0]
 
         return WithPriors(engine, priors)
 
-    def _spread(self, cores: int | None = None) -> Spread:
-        return Spread.usual(cores, lambda: sum(map(forward_flops, self.networks.values())))
+    def _parallelism(self, cores: int | None = None) -> Parallelism:
+        return Parallelism.usual(cores, lambda: sum(map(forward_flops, self.networks.values())))
 
     def position(self, source: Source = "") -> Position:
         """Moves as a position of the model's own game. A record or a position brings its own."""
@@ -198,7 +197,7 @@ class Model:
         """
         model, (found,) = self._facing([position])
         require_solvable(found.record.game)
-        with model._spread(cores=1).in_force():
+        with model._parallelism(cores=1).in_force():
             guide = network_guide(model.network, self._weights_by_name[MAIN])
             return solve(found, guide, nodes=nodes, seconds=seconds, stop=stop)
 

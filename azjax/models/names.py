@@ -11,8 +11,10 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from azjax.config.files import parse_assignments, validate
+from azjax.config.parts import ignored_by_search, search_entry
 from azjax.config.settings import (
     MAX_SIMULATIONS,
+    SEARCH_ALIASES,
     Algorithm,
     Count,
     Positive,
@@ -23,7 +25,7 @@ from azjax.config.settings import (
 from azjax.config.unused import warn_of
 from azjax.engines.levels import Level, LevelName, choose_level
 from azjax.errors import UserError
-from azjax.models.fitting import GUMBEL_SETTINGS, search_settings, unaliased
+from azjax.models.fitting import search_settings, unaliased
 from azjax.paths import expanded
 from azjax.storage.catalogue import MODEL_KINDS, ROLLOUT, ModelSpec, find_model, trusted_spec
 
@@ -134,16 +136,15 @@ def model_options(spec: ModelSpec, options: dict[str, Any]) -> ModelOptions:
     settings = search_settings(spec, chosen.search_changes)
     if chosen.rollout_weight is not None and ROLLOUT not in spec.networks:
         raise UserError("only an AlphaGo model has rollouts; leave out rollout_weight.")
-    if settings.algorithm != "puct" and chosen.seconds:
+    if chosen.seconds and not search_entry(settings.algorithm).is_anytime:
         raise UserError(
             f"search={settings.algorithm} cannot keep to a clock; give sims instead of seconds."
         )
-    if settings.algorithm == "gumbel":
-        warn_of(options.keys() & {*PUCT_SETTINGS, "options"}, "with search=gumbel")
-    elif settings.algorithm == "puct":
-        warn_of(options.keys() & {*GUMBEL_SETTINGS, "options"}, "with search=puct")
-        if chosen.strength.budget.simulations == 0:
-            warn_of(options.keys() & PUCT_SETTINGS, "with sims=0")
+    ignored = ignored_by_search(settings.algorithm)
+    unused = {key for key in options if SEARCH_ALIASES.get(key, key) in ignored}
+    warn_of(unused, f"with search={settings.algorithm}")
+    if chosen.strength.budget.simulations == 0:
+        warn_of(options.keys() & PUCT_SETTINGS - unused, "with sims=0")
     return chosen
 
 

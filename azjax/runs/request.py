@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from azjax.config.files import ConfigSource, differences, flatten, override, preset_names
+from azjax.config.parts import network_entry
 from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import Config, GameConfig, NetworkConfig
 from azjax.config.unused import warn_of_unused
@@ -339,7 +340,7 @@ def _misfit(config: Config, model: Path) -> dict[str, tuple[Any, Any]]:
 
 
 def _can_grow(network: NetworkConfig) -> bool:
-    return network.architecture in ("lines", "sparse") and network.heads == "pooled"
+    return network_entry(network.architecture).can_grow and network.heads == "pooled"
 
 
 def _describe(changed: Mapping[str, tuple[Any, Any]]) -> str:

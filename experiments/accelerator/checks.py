@@ -24,11 +24,11 @@ import azjax
 from azjax.config.files import override
 from azjax.core.compiling import use_compilation_cache
 from azjax.core.devices import Devices
-from azjax.core.random_openings import random_opening
+from azjax.core.stepping import random_opening
 from azjax.learn.alphazero import AlphaZero
 from azjax.learn.setup import Setup
 from azjax.nets.network import Network
-from azjax.runs import memory
+from azjax.runs import resources
 from azjax.storage.folders import write_json
 from azjax.storage.run import RunFolder
 
@@ -54,9 +54,9 @@ FULL = Sizes(
     preset="gpu",
     tests=[
         "games/gomoku/test_rules.py",
-        "games/gomoku/test_renju.py",
-        "games/gomoku/test_tactics.py",
-        "games/gomoku/test_solver.py",
+        "games/gomoku/batched/test_renju.py",
+        "games/gomoku/batched/test_tactics.py",
+        "games/gomoku/batched/test_solver.py",
         "search/test_against_mctx.py",
         "search/test_proofs.py",
         "search/test_accelerator_forms.py",
@@ -235,7 +235,9 @@ def slots(sizes, folder, seconds):
             times.append(time.perf_counter() - began)
         simulations = count * algorithm.config.search.simulations
         rate = round(simulations / statistics.median(times[moves:]))
-        yield {count: {"simulations_per_s": rate, "working_memory": memory.working_bytes(program)}}
+        yield {
+            count: {"simulations_per_s": rate, "working_memory": resources.working_bytes(program)}
+        }
 
 
 def slots_in_graphs(sizes, folder, seconds):

@@ -23,11 +23,11 @@ from kernels import Program
 import azjax
 from azjax.core.compiling import Call
 from azjax.core.devices import REPLICATED, SHARDED, Devices
-from azjax.engines import slices
-from azjax.engines.spread import LEAVES_ON_AN_ACCELERATOR, Spread
+from azjax.engines import puct_step
+from azjax.engines.puct_step import LEAVES_ON_AN_ACCELERATOR, Parallelism
 from azjax.learn.alphazero import AlphaZero
 from azjax.learn.setup import Setup
-from azjax.runs import memory
+from azjax.runs import resources
 from azjax.search.building import build_search
 
 TREE_NODES = 2**14  # as in `azjax play`
@@ -66,7 +66,7 @@ def one_position(alphazero):
     search = dataclasses.replace(search, keyed=True)
     states = jax.eval_shape(jax.vmap(lambda _: game.init()), np.zeros(1))
     tree = jax.eval_shape(functools.partial(search.blank, capacity=TREE_NODES), weights, states)
-    grow = functools.partial(slices._grown, search, Spread(1, LEAVES_ON_AN_ACCELERATOR))
+    grow = functools.partial(puct_step.grow, search, Parallelism(1, LEAVES_ON_AN_ACCELERATOR))
     program = devices.program(grow, REPLICATED, REPLICATED, donate_argnums=2)
     return Call(
         program, (weights, np.uint32(0), devices.laid_out(tree, REPLICATED), np.int32([0, 0]))
@@ -94,7 +94,7 @@ def measure(call, *, positions=None, loops=False):
     seconds = round(time.process_time() - began)
     program = Program(compiled.as_text())
     kernels = list(program.kernels())
-    figures = totals(kernels) | {"working_memory": memory.working_bytes(compiled)}
+    figures = totals(kernels) | {"working_memory": resources.working_bytes(compiled)}
     figures["cpu_seconds_to_compile"] = seconds
     if loops:
         outermost = itertools.groupby(kernels, lambda kernel: kernel.loops[:1])
@@ -136,7 +136,7 @@ def measurements():
     yield "one position", measure(one_position(gpu), loops=True)
     yield "search, classic", measure(build("classic").calls()["search"], loops=True)
 
-    plan = memory.Plan.of_training(gpu.devices, gpu.shapes)
+    plan = resources.Plan.of_training(gpu.devices, gpu.shapes)
     yield "arrays", plan.arrays | {"earlier states": plan.earlier_states}
 
 

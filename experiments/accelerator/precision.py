@@ -11,9 +11,9 @@ from pathlib import Path
 
 import azjax
 from azjax.config.files import override
-from azjax.config.model_kinds import MAIN
 from azjax.core.compiling import use_compilation_cache
 from azjax.models.model import Model
+from azjax.storage.catalogue import MAIN
 
 PRECISIONS = "bfloat16", "float32"
 SIMULATIONS = 16

@@ -9,11 +9,10 @@ import time
 from pathlib import Path
 
 import azjax
-from azjax.config.files import earlier_presets
 from azjax.core.compiling import use_compilation_cache
 from azjax.storage.folders import write_json
 
-FIRST_GO9 = earlier_presets("go9")[-1]
+PGX_PLANES = Path(__file__).with_name("pgx_planes.toml")
 RESULTS = Path(__file__).with_name("results")
 SHORT_GAMES = {
     "network.channels": 32,
@@ -24,9 +23,9 @@ SHORT_GAMES = {
 # The preset, the iterations, and other settings.
 RUNS = {
     "connect_four": ("connect4", 20, {}),
-    "go_9x9": (FIRST_GO9, 100, {}),
-    "gardner_chess": (FIRST_GO9, 25, SHORT_GAMES),
-    "animal_shogi": (FIRST_GO9, 15, SHORT_GAMES),
+    "go_9x9": (PGX_PLANES, 100, {}),
+    "gardner_chess": (PGX_PLANES, 25, SHORT_GAMES),
+    "animal_shogi": (PGX_PLANES, 15, SHORT_GAMES),
     "amazons": ("amazons", 30, {}),
 }
 GAMES, SIMULATIONS = 100, 16

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 import azjax
-from azjax.core.random_openings import random_opening
+from azjax.core.stepping import random_opening
 
 DRAWN, KEPT, SIMULATIONS = 1500, 300, 64
 

@@ -15,9 +15,8 @@ import numpy as np
 import azjax
 from azjax.core.compiling import use_compilation_cache
 from azjax.runs.datasets.generating import generate
-from azjax.runs.datasets.generator import Generator
+from azjax.runs.datasets.generator import Generator, fit_to_devices
 from azjax.runs.datasets.request import make_data_request
-from azjax.runs.datasets.slots import fit_to_devices
 from azjax.runs.runner import Stop
 from azjax.storage.folders import write_json
 

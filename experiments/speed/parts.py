@@ -18,12 +18,11 @@ import azjax
 from azjax.core.batching import stack
 from azjax.core.cores import use_cores
 from azjax.core.devices import Devices
-from azjax.core.forced_replies import play_forced_replies
+from azjax.core.stepping import play_forced_replies
 from azjax.learn.alphazero import AlphaZero
 from azjax.learn.setup import Setup
 from azjax.nets.flops import forward_flops
-from azjax.runs.benchmark.timing import Job, time_jobs
-from azjax.runs.benchmark.training_jobs import matmul_job
+from azjax.runs.benchmark.jobs import Job, matmul_job, time_jobs
 from azjax.search.evaluators import MASKED
 
 CORES, WARM_UP_MOVES, MOVES = 2, 60, 40

@@ -12,7 +12,7 @@ from pathlib import Path
 import jax
 
 import azjax
-from azjax.core.random_openings import random_opening
+from azjax.core.stepping import random_opening
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from rapfi import EVEN, evaluation, rating

@@ -61,6 +61,8 @@ def main():
     arguments = parser.parse_args()
     model = arguments.model
     source = find_model(model)
+    if not any(source.glob("*.safetensors")):
+        sys.exit("The model is in format 1; load it and save it, and ship that copy.")
     spec = read_spec(source).model_dump(mode="json")
     for card in lineage(spec["card"]):
         card["preset"] = preset_of(card)
@@ -75,8 +77,8 @@ def main():
     spec["search"] = azjax.load_config(spec["card"]["preset"]).play.model_dump(mode="json")
     spec["card"]["strength"] = list(strength(model))
     with folders.sealing(SHIPPED / MODEL_FOR_RULE[spec["game"]["rule"]], "model") as draft:
-        unsealed = shutil.ignore_patterns(folders.MANIFEST)
-        shutil.copytree(source, draft, ignore=unsealed, dirs_exist_ok=True)
+        for weights in source.glob("*.safetensors"):
+            shutil.copy(weights, draft)
         folders.write_json(draft / "model.json", spec)
 
 

@@ -9,7 +9,6 @@ import pytest
 
 import azjax
 from tests.helpers import azjax_command, azjax_process
-from tests.released import surface
 
 ROOT = Path(__file__).parents[2]
 FOUR = "a1 a2 b1 b2 c1 c2 d1"
@@ -159,10 +158,27 @@ def test_records_reports_a_bad_game_and_keeps_names_as_text(tmp_path, monkeypatc
     assert (tmp_path / "out.txt").read_text() == "i9\n"
 
 
+BENCH_TIMED = """gumbel32_per_s matmul_gflops network_one_per_s network_per_s one_game3200_per_s
+    one_game320_per_s one_game_per_s plain_puct400_per_s puct400_per_s train_gflops"""
+BENCH_KEYS = f"{BENCH_TIMED} batch device forward_gflops jax network plain_batch"
+BENCH_RATIOS = {
+    "forward_gflops / matmul_gflops",
+    "gumbel32_per_s / network_per_s",
+    "one_game320_per_s / one_game3200_per_s",
+    "one_game_per_s / network_one_per_s",
+    "puct400_per_s / network_per_s",
+    "puct400_per_s / plain_puct400_per_s",
+    "train_gflops / matmul_gflops",
+}
+
+
 @pytest.mark.slow
 def test_bench_gives_every_figure():
-    figures = surface.printed_json(*surface.BENCH)
-    assert surface.breaks(surface.released("bench"), {"bench": surface.json_entry(figures)}) == []
+    result = azjax_command("bench", "--preset", "tiny", "--games", 1, "--repeats", 1, "--json")
+    assert result.returncode == 0, result.stderr
+    figures = json.loads(result.stdout)
+    assert figures.keys() >= set(BENCH_KEYS.split()) and figures["ratios"].keys() >= BENCH_RATIOS
+    assert figures["compile_seconds"].keys() >= set(BENCH_TIMED.split())
     for ratio, value in figures["ratios"].items():
         above, below = (figures[name] for name in ratio.split(" / "))
         assert value == pytest.approx(above / below, rel=0.02, abs=0.002)

@@ -11,8 +11,7 @@ from azjax import Evaluation, GameConfig, Gomoku, Player
 from azjax.config.settings import NetworkConfig
 from azjax.core.batching import stack
 from azjax.learn.samples import Batch
-from azjax.nets.heads import Prediction
-from azjax.nets.network import Network
+from azjax.nets.network import Network, Prediction
 from azjax.recipes.alphago.evaluator import MixedEvaluator
 from azjax.recipes.alphago.reinforce import reinforce_loss
 from azjax.recipes.alphago.request import make_alphago_request, usual_stages

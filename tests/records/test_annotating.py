@@ -3,8 +3,7 @@ from types import SimpleNamespace
 from sgfmill import sgf
 
 from azjax import Gomoku
-from azjax.analysis.annotating import annotated
-from azjax.analysis.review import ReviewedMove
+from azjax.analysis.review import ReviewedMove, annotated
 from azjax.records.reading import records_in
 from azjax.records.record import Choices
 from azjax.records.sgf import format_sgf

@@ -184,6 +184,6 @@ def test_an_idle_nvidia_gpu_gets_one_line(tmp_path):
     said = subprocess.check_output(
         [sys.executable, "-c", code], env=unset | {"PATH": str(tmp_path)}, stderr=subprocess.STDOUT
     )
-    assert (
-        said.count(b"\n") == 1 and f'pip install "jax[cuda13]=={jax.__version__}"'.encode() in said
-    )
+    # On a machine that really has such a GPU, JAX adds a warning of its own.
+    (ours,) = (line for line in said.splitlines() if b"An NVIDIA GPU may be present" not in line)
+    assert f'pip install "jax[cuda13]=={jax.__version__}"'.encode() in ours

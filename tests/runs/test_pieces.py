@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import jax
 import pytest
 
 import azjax
@@ -38,9 +39,12 @@ def new_machine(first, tmp_path, monkeypatch):
 
 def test_the_next_piece_goes_on_as_one_run(first, new_machine, trained_run, monkeypatch):
     factors, usual = set(), algorithm.rate_factor
-    monkeypatch.setattr(
-        algorithm, "rate_factor", lambda schedule, done: factors.add(done) or usual(schedule, done)
-    )
+
+    def watched(schedule, done):
+        jax.debug.callback(lambda done: factors.add(int(done)), done)
+        return usual(schedule, done)
+
+    monkeypatch.setattr(algorithm, "rate_factor", watched)
     assert azjax_command("train", "--from", "one.zip", "--out", "two.zip").returncode == 0
 
     before, lines = (

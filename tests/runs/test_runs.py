@@ -147,7 +147,7 @@ def test_a_run_compiles_each_program_once(tmp_path, caplog):
     compiled = [
         record.message.split()[1] for record in caplog.records if "Compiling" in record.message
     ]
-    for program in ("_play_one_move", "add", "_learn", "_planted", "_grown"):
+    for program in ("_play_one_move", "add", "_learn", "new_trees", "grow"):
         assert compiled.count(f"jit({program})") == 1, program
 
 

@@ -16,7 +16,7 @@ import pytest
 
 import azjax
 from azjax import UserError
-from azjax.interfaces.cli.stray_errors import handle_stray_errors
+from azjax.interfaces.cli.signals import handle_stray_errors
 from azjax.storage import checkpoint
 from azjax.storage.dataset import DataFolder
 from azjax.storage.folders import read_journal, sealing

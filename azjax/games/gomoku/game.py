@@ -9,8 +9,7 @@ import numpy as np
 from jax import Array
 
 from azjax.config.settings import GameConfig
-from azjax.core.game import ForcedWin, Proof, Tactics
-from azjax.core.symmetries import square_symmetries
+from azjax.core.game import ForcedWin, Proof, Tactics, square_symmetries
 from azjax.core.types import State
 from azjax.errors import UserError
 from azjax.games.gomoku import heuristics

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 import typer
 
 from azjax.config.files import load_config, override
-from azjax.config.model_kinds import MAIN
+from azjax.config.parts import NETWORKS
 from azjax.core.cores import use_cores
 from azjax.errors import UserError
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.terminal import print_json, showing_progress, start_jax
 from azjax.models.fitting import choose_game
 from azjax.runs.request import DEFAULT_PRESET
-from azjax.storage.catalogue import find_model, named_or_shipped, read_spec
+from azjax.storage.catalogue import MAIN, find_model, named_or_shipped, read_spec
 
 
 def bench(
@@ -39,8 +39,9 @@ def bench(
         spec = read_spec(find_model(model))
         spec.require_one_network("the benchmark")
         game, network = spec.game, spec.networks[MAIN]
-    if game.name != "gomoku" or network.architecture not in ("resnet", "lines", "sparse"):
-        raise UserError("the benchmark is for resnet, lines and sparse on Gomoku; name one.")
+    timed = [name for name, entry in NETWORKS.items() if "blocks" in entry.settings]
+    if game.name != "gomoku" or network.architecture not in timed:
+        raise UserError(f"the benchmark is for {', '.join(timed)} on Gomoku; name one.")
     game = choose_game([], **game.model_dump() | ({"rule": rule} if rule else {}))
     changes: dict[str, Any] = {"game": game, "network": network, "data.path": None}
     if game.max_stones:

@@ -20,7 +20,7 @@ from azjax.interfaces.cli.signals import handle_stray_errors
 from azjax.interfaces.cli.terminal import echo_stderr, reporting_errors, start_jax
 from azjax.runs.cluster import Cluster
 from azjax.runs.runner import Stop, ending_signals
-from azjax.storage.model_zip import remove_unpacked
+from azjax.storage.exporting import remove_unpacked
 
 PEER_LOST = 75  # EX_TEMPFAIL
 
@@ -101,14 +101,14 @@ def _work_with(
     import jax
 
     from azjax.core import hosts
-    from azjax.runs import alarm
+    from azjax.runs.cluster import ANSWER_SECONDS, sound_alarm, wait_for_alarm
 
     with reporting_errors():
         cluster.join()
     has_failed, is_done = threading.Event(), threading.Event()
 
     def end_at_an_alarm() -> None:
-        failure = alarm.wait_for_alarm()
+        failure = wait_for_alarm()
         if is_done.is_set():
             return
         if failure and not has_failed.is_set():
@@ -128,11 +128,11 @@ def _work_with(
     except (SystemExit, Exception) as error:
         has_failed.set()
         if isinstance(error, SystemExit):  # It has been explained.
-            alarm.sound_alarm(int(error.code or 1), str(error.__context__ or error))
+            sound_alarm(int(error.code or 1), str(error.__context__ or error))
         else:
             traceback.print_exc()
-            alarm.sound_alarm(1, f"{type(error).__name__}: {error}")
-        time.sleep(2 * alarm.ANSWER_SECONDS)  # until `end_at_an_alarm` ends the process
+            sound_alarm(1, f"{type(error).__name__}: {error}")
+        time.sleep(2 * ANSWER_SECONDS)  # until `end_at_an_alarm` ends the process
         _exit(PEER_LOST)
     is_done.set()
     jax.distributed.shutdown()

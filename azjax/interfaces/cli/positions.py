@@ -37,11 +37,11 @@ class InputGame(NamedTuple):
     def _end(self) -> "Position":
         """An illegal move is a mistake where it was typed, and a forfeit in a file."""
         from azjax.analysis.position import Position
-        from azjax.records.judging import judge
+        from azjax.records.adjudication import adjudicate
 
         if not self.is_from_file:
             return Position(self.record).play(self.typed)
-        (verdict,) = judge([self.record])
+        (verdict,) = adjudicate([self.record])
         if verdict.remark:
             echo_stderr(f"Note: {verdict.remark}.")
         return Position(verdict.record)

@@ -20,7 +20,7 @@ from azjax.records.writing import check_destination, write_records
 from azjax.wording import counted
 
 if TYPE_CHECKING:
-    from azjax.records.judging import Verdict
+    from azjax.records.adjudication import Adjudication
 
 
 def records(
@@ -51,9 +51,9 @@ def records(
         )
     if games:
         start_jax()
-        from azjax.records.judging import judge
+        from azjax.records.adjudication import adjudicate
 
-        verdicts = judge(games)
+        verdicts = adjudicate(games)
         if to:
             write_records([verdict.record for verdict in verdicts], to)
         _report(verdicts, as_json, listing=not to)
@@ -61,7 +61,7 @@ def records(
         raise typer.Exit(1)
 
 
-def _report(verdicts: list["Verdict"], as_json: bool, listing: bool) -> None:
+def _report(verdicts: list["Adjudication"], as_json: bool, listing: bool) -> None:
     for verdict in verdicts:
         record = verdict.record
         where = record.source + (f", game {record.number}" if record.number > 1 else "")
@@ -78,7 +78,7 @@ def _report(verdicts: list["Verdict"], as_json: bool, listing: bool) -> None:
         show(_go_totals(go))
 
 
-def _gomoku_totals(verdicts: list["Verdict"]) -> str:
+def _gomoku_totals(verdicts: list["Adjudication"]) -> str:
     fives = sum(verdict.five for verdict in verdicts)
     draws = sum(verdict.record.result == "draw" for verdict in verdicts)
     return (
@@ -96,7 +96,7 @@ def _go_totals(games: list[Record]) -> str:
     )
 
 
-def _as_data(verdict: "Verdict") -> dict[str, Any]:
+def _as_data(verdict: "Adjudication") -> dict[str, Any]:
     from azjax.games.building import build_game
 
     record = verdict.record
@@ -123,7 +123,7 @@ def _as_data(verdict: "Verdict") -> dict[str, Any]:
     }
 
 
-def _in_words(verdict: "Verdict") -> str:
+def _in_words(verdict: "Adjudication") -> str:
     record = verdict.record
     players = [name.strip() for name in record.players]
     names = " against ".join(name or "?" for name in players)

@@ -55,7 +55,7 @@ def _generate(request: DataRequest, positions: int, shard_positions: int) -> int
     from azjax.core import hosts
     from azjax.models.model import load_model
     from azjax.runs.datasets.generating import generate
-    from azjax.runs.memory import format_bytes
+    from azjax.runs.resources import format_bytes
 
     model, stop = load_model(request.model, trust=True), Stop(0)
     announce = echo if hosts.is_leader() else lambda text: None

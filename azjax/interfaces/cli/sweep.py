@@ -12,8 +12,8 @@ from azjax.interfaces.cli.terminal import console, echo, echo_stderr, print_json
 from azjax.paths import expanded
 from azjax.runs.runner import Stop, check_minutes
 from azjax.runs.sweeps.folder import SweepFolder
+from azjax.runs.sweeps.jobs import SweepWatcher
 from azjax.runs.sweeps.plan import plan_trials
-from azjax.runs.sweeps.watcher import SweepWatcher
 from azjax.storage.folders import local_path
 
 # Where no bar can be drawn, a line says how far the work has got, this many times a phase.

@@ -61,7 +61,7 @@ def train(
     stop = Stop(request.iterations, request.minutes)
     with contextlib.ExitStack() as stack:
         if cluster is None:  # Of several processes only the leader writes, and it is not yet known.
-            stack.enter_context(request.run.announced(request.config, request.origin))
+            stack.enter_context(request.run.announced(request.config, request.provenance))
         print("Starting JAX and compiling...", flush=True)
         launch(cluster, functools.partial(_train, request, stop), cores)
 

@@ -13,7 +13,7 @@ from azjax.interfaces.gomocup.limits import GOMOCUP_BYTES, EngineConfig, return_
 from azjax.interfaces.gomocup.protocol import FLAGS, Brain
 from azjax.models.fitting import fitted_to
 from azjax.storage.catalogue import named_or_shipped, trusted_spec
-from azjax.storage.model_zip import remove_unpacked
+from azjax.storage.exporting import remove_unpacked
 from azjax.wording import counted
 
 GOMOCUP_GAMES = [(15, "freestyle"), (20, "freestyle"), (15, "standard"), (15, "renju")]

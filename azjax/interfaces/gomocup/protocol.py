@@ -14,9 +14,8 @@ from azjax.core.cores import allowed_cores
 from azjax.engines.engine import Budget, Thought
 from azjax.errors import UserError
 from azjax.games.gomoku.gomocup import RULES_BY_CODE
-from azjax.games.gomoku.natural_moves import natural_stones
+from azjax.games.gomoku.heuristics import natural_stones, quick_move
 from azjax.games.gomoku.prover.fouls import foul_points
-from azjax.games.gomoku.quick_move import quick_move
 from azjax.interfaces.gomocup.background import BackgroundModel
 from azjax.interfaces.gomocup.limits import Limits
 from azjax.interfaces.gomocup.messages import Messages, win_rate

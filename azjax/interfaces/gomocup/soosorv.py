@@ -12,7 +12,7 @@ import numpy as np
 
 from azjax.engines.engine import Thought
 from azjax.errors import UserError
-from azjax.games.gomoku.natural_moves import opening_weights
+from azjax.games.gomoku.heuristics import opening_weights
 from azjax.interfaces.gomocup.stones import Stones
 
 MAX_OFFERS = 8

@@ -8,7 +8,7 @@ import numpy as np
 
 from azjax.config.settings import Rule
 from azjax.errors import UserError
-from azjax.games.gomoku.threats import Side
+from azjax.games.gomoku.batched.threats import Side
 
 OURS, THEIRS = 1, 2
 

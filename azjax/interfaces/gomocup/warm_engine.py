@@ -21,20 +21,18 @@ import numpy as np
 import azjax
 from azjax.core.accelerators import take_memory_as_needed
 from azjax.core.batching import stack
-from azjax.core.compile_cache import remove_least_used
+from azjax.core.compile_cache import StoredProgram, remove_least_used
 from azjax.core.compiling import cache_folder, use_compilation_cache
 from azjax.core.cores import use_cores
 from azjax.core.stepping import advancing_program
-from azjax.core.stored_programs import StoredProgram
 from azjax.core.types import State
 from azjax.engines.engine import Budget, Engine, Task
 from azjax.engines.puct_engine import PuctEngine
-from azjax.engines.slices import StoredSlices, slices_of
-from azjax.engines.spread import MOST_CORES, Spread
+from azjax.engines.puct_step import MOST_CORES, Parallelism, StoredPrograms, programs_for
 from azjax.engines.with_prover import WithProver
 from azjax.games.gomoku.game import Gomoku
 from azjax.interfaces.gomocup.limits import EngineConfig, return_free_memory
-from azjax.search.evaluators import NoOpinion
+from azjax.search.evaluators import UniformEvaluator
 from azjax.search.puct import Puct
 from azjax.storage import folders
 from azjax.storage.catalogue import ModelSpec, find_model
@@ -96,7 +94,7 @@ def cache_path(name: str, config: EngineConfig) -> Path:
     facts = [
         config.game,
         config.nodes,
-        Spread.usual(config.cores),
+        Parallelism.usual(config.cores),
         jax.local_devices()[0].device_kind,
         platform.machine(),
         np.show_config(mode="dicts")["SIMD Extensions"],
@@ -119,12 +117,12 @@ def compile_engine(name: str, config: EngineConfig) -> CompiledEngine:
     # A program would hold each operation's place in the source, in memory that the tree can use.
     jax.config.update("jax_traceback_in_locations_limit", 0)
     model = load_model(name, trust=True).for_game(config.game)
-    game, slices = model.game, slices_of(model.search(), Spread.usual(config.cores))
+    game, programs = model.game, programs_for(model.search(), Parallelism.usual(config.cores))
     state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(game.init))
     states = stack([state])
     return CompiledEngine(
         jax.device_get(jax.tree.leaves(model.weights)),
-        slices.stored(slices.place(model.weights), states, config.nodes),
+        programs.stored(programs.place(model.weights), states, config.nodes),
         StoredProgram.of(advancing_program(game).lower(states, np.zeros(1, np.int32))),
         StoredProgram.of(jax.jit(game.arrange).lower(state.board, state.player)),
     )
@@ -183,18 +181,20 @@ def _loaded(
         return_free_memory()
         return program.load(jax.local_devices()[:devices])
 
-    spread = Spread.usual(config.cores)
-    steps = {name: loaded(program, spread.devices) for name, program in compiled.search.items()}
+    parallelism = Parallelism.usual(config.cores)
+    steps = {
+        name: loaded(program, parallelism.devices) for name, program in compiled.search.items()
+    }
     game = CompiledGomoku(config.game.size, config.game.rule)
     game.stored_advance, game.stored_arrange = loaded(compiled.advance), loaded(compiled.arrange)
     return_free_memory()
     # The network and the search's settings are in the compiled steps.
-    placeholder = Puct(game, NoOpinion(game), spec.search.simulations)
+    placeholder = Puct(game, UniformEvaluator(game), spec.search.simulations)
     engine = PuctEngine(
         placeholder,
         compiled.weights,
         nodes=config.nodes,
-        spread=spread,
-        slices=StoredSlices(steps, spread),
+        parallelism=parallelism,
+        programs=StoredPrograms(steps, parallelism),
     )
     return game, WithProver(game, engine) if spec.search.solver else engine

@@ -14,7 +14,7 @@ from azjax.games.points import format_move
 from azjax.interfaces.web import schema
 from azjax.interfaces.web.schema import as_sentence
 from azjax.interfaces.web.shared_model import SharedModel
-from azjax.records.judging import judge
+from azjax.records.adjudication import adjudicate
 from azjax.records.reading import one_record, records_in
 from azjax.records.record import OFF_BOARD, Choices, Grid, Problem, Record
 from azjax.records.sgf import facts_of, format_sgf
@@ -44,7 +44,7 @@ def chosen_game(source: schema.Source, shared: SharedModel) -> tuple[Record, str
     """
     games = games_in(source, shared)
     record = one_record(source.name or UNNAMED, games, source.number, Choices())
-    ((record, _, remark),) = judge([dataclasses.replace(record, game=shared.rules_of(record))])
+    ((record, _, remark),) = adjudicate([dataclasses.replace(record, game=shared.rules_of(record))])
     return record, remark and as_sentence(remark)
 
 

@@ -14,20 +14,20 @@ from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.solving import Solution
 from azjax.analysis.study import Seat
 from azjax.config.files import override
-from azjax.config.model_kinds import MAIN
 from azjax.config.settings import GameConfig, Rule
 from azjax.engines.at_level import AtLevel
 from azjax.engines.engine import Budget, Engine, Task, Thought
 from azjax.engines.levels import LEVELS, LevelName, choose_level
 from azjax.engines.players import Turn
 from azjax.engines.pool import Overloaded, Pool, Stop
-from azjax.engines.spread import Spread
+from azjax.engines.puct_step import Parallelism
 from azjax.engines.swap2 import answer_swap2
 from azjax.errors import UserError
 from azjax.interfaces.web import schema
 from azjax.models.fitting import caution_for
 from azjax.models.model import Model
 from azjax.records.record import Record
+from azjax.storage.catalogue import MAIN
 
 SIZES = 13, 15, 20
 # A tree keeps up to half of its nodes from the move before.
@@ -63,7 +63,7 @@ class SharedModel:
     def __init__(self, model: Model, by_rule: Mapping[str, Model] | None = None) -> None:
         self.model, self.options = model, _options_of(model)
         self._by_rule = by_rule or {}
-        self.pool = Pool(MAX_SEARCHES, cores_a_task=Spread.usual().devices)
+        self.pool = Pool(MAX_SEARCHES, cores_a_task=Parallelism.usual().devices)
         self.is_closing = False  # Once it is set, searches end as if the server were busy.
         self._compiled: dict[Hashable, asyncio.Task[Any]] = {}
         self._compiling = asyncio.Lock()

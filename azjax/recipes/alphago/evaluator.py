@@ -2,11 +2,11 @@
 
 import dataclasses
 
-from azjax.config.model_kinds import MAIN, ROLLOUT, VALUE
 from azjax.config.settings import PlayConfig
 from azjax.core.types import Params, PRNGKey, State
 from azjax.models.model import Model
 from azjax.search.evaluators import Evaluation, Evaluator, NetworkEvaluator, RolloutEvaluator
+from azjax.storage.catalogue import MAIN, ROLLOUT, VALUE
 
 
 @dataclasses.dataclass(frozen=True)

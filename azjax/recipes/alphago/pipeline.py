@@ -11,7 +11,6 @@ import jax
 import numpy as np
 
 from azjax.config.files import override
-from azjax.config.model_kinds import MAIN, ROLLOUT, VALUE
 from azjax.config.plugins import Plugins
 from azjax.core.batching import stack
 from azjax.core.compiling import compiled
@@ -38,7 +37,7 @@ from azjax.runs.request import Request, make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.runs.trainer import Trainer
 from azjax.storage import folders
-from azjax.storage.catalogue import ModelSpec
+from azjax.storage.catalogue import MAIN, ROLLOUT, VALUE, ModelSpec
 from azjax.storage.model import load_weights
 from azjax.storage.run import RunFolder
 from azjax.version import WRITTEN_BY
@@ -94,7 +93,7 @@ class Pipeline:
             def draw_snapshot(rng: np.random.Generator) -> Weights:
                 snapshots = run.snapshots()
                 _, folder = snapshots[rng.integers(len(snapshots))]
-                return load_weights(folder, setup.network)
+                return load_weights(folder, setup.network.shapes)
 
             return Reinforce(setup, draw_snapshot)
 

@@ -23,8 +23,7 @@ from azjax.learn.setup import Setup
 from azjax.learn.state import Metrics, TrainState
 from azjax.learn.steps import LongStep, Progress, Steps
 from azjax.learn.supervised import FromBatches
-from azjax.nets.heads import Prediction
-from azjax.nets.network import Network, Weights
+from azjax.nets.network import Network, Prediction, Weights
 from azjax.runs.datasets.played import played_positions
 from azjax.search.building import build_search
 from azjax.search.tree import SearchResult

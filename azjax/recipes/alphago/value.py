@@ -23,7 +23,7 @@ from azjax.core.types import State
 from azjax.engines.players import Forfeit, Player, RandomPlayer, Turn
 from azjax.learn.losses import Terms
 from azjax.learn.samples import Batch
-from azjax.nets.heads import Prediction
+from azjax.nets.network import Prediction
 from azjax.recipes.alphago.request import FIRST_RANDOM_MOVE
 from azjax.runs.datasets.chunks import Chunk, Examples, hash_of
 from azjax.runs.datasets.played import Played, played_positions

@@ -9,7 +9,6 @@ from typing import Any
 from azjax.arena.matches import play_match
 from azjax.arena.openings import varied_openings
 from azjax.arena.tournament import Match
-from azjax.config.model_kinds import MAIN
 from azjax.config.settings import GameConfig
 from azjax.engines.players import Player, RandomPlayer
 from azjax.games.amazons import Amazons
@@ -18,7 +17,7 @@ from azjax.recipes.amazons.players import student_player
 from azjax.recipes.amazons.settings import MARKER, AmazonsSettings, StudentOptions
 from azjax.recipes.amazons.teachers import Teacher
 from azjax.storage import folders
-from azjax.storage.catalogue import ModelSpec, read_spec
+from azjax.storage.catalogue import MAIN, ModelSpec, read_spec
 from azjax.storage.model import save_model
 from azjax.version import WRITTEN_BY
 from azjax.wording import counted

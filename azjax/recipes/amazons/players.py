@@ -10,7 +10,6 @@ import numpy as np
 import platformdirs
 
 from azjax.config.files import validate
-from azjax.config.model_kinds import MAIN
 from azjax.core.compiling import compiled
 from azjax.engines.players import Player, Turn
 from azjax.recipes.amazons.boards import Options, WholeTurn, all_turns, boards_after, movers_board
@@ -29,8 +28,8 @@ from azjax.recipes.amazons.tree import (
     run_together,
     turn_values,
 )
-from azjax.storage.arrays import load_arrays
 from azjax.storage.catalogue import read_spec
+from azjax.storage.model import load_weights
 
 MATCH_REQUESTS = 10_000
 
@@ -128,7 +127,7 @@ def student_player(folder: Path, options: StudentOptions, teacher: Teacher | Non
     if options.variant == "teacher":
         return TeacherPlayer(teacher or _stored_teacher(folder), options.nodes)
     like = jax.eval_shape(Student.random, jax.random.key(0))
-    return Hybrid(load_arrays(folder / MAIN, like), options)
+    return Hybrid(load_weights(folder, like), options)
 
 
 def _stored_teacher(folder: Path) -> Teacher:

@@ -12,8 +12,7 @@ from azjax.recipes.amazons.boards import NO_ARROW, Options, WholeTurn, boards_af
 from azjax.recipes.amazons.endpoint import Endpoint
 from azjax.recipes.amazons.measures import heuristic, measure
 from azjax.recipes.amazons.settings import HEURISTIC, TeacherSettings
-from azjax.storage.folders import write_text
-from azjax.storage.journal import format_journal, read_journal
+from azjax.storage.folders import format_journal, read_journal, write_text
 
 PARALLEL_REQUESTS = 8
 Question = tuple[np.ndarray, WholeTurn]

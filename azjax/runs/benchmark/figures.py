@@ -8,7 +8,6 @@ import jax
 import numpy as np
 
 from azjax.config.files import override
-from azjax.config.model_kinds import MAIN
 from azjax.config.settings import Config
 from azjax.core import hosts
 from azjax.core.batching import take
@@ -34,7 +33,7 @@ from azjax.runs.benchmark.jobs import (
 )
 from azjax.search.building import build_search
 from azjax.search.tree import TreeSearch
-from azjax.storage.catalogue import ModelSpec
+from azjax.storage.catalogue import MAIN, ModelSpec
 
 RATIOS = (
     "loop_gflops / matmul_gflops",

@@ -12,7 +12,7 @@ import numpy as np
 
 from azjax.config.settings import Config, DataConfig
 from azjax.core.batching import take
-from azjax.core.symmetries import square_symmetries
+from azjax.core.game import square_symmetries
 from azjax.errors import UserError
 from azjax.learn.samples import Batch
 from azjax.learn.target_set import TargetSet

@@ -18,11 +18,11 @@ from azjax.core.types import PRNGKey
 from azjax.learn.selfplay import Games, SelfPlay
 from azjax.models.model import Model
 from azjax.nets.network import Weights
-from azjax.runs import memory
+from azjax.runs import resources
 from azjax.runs.datasets.request import DataRequest
 from azjax.search.building import build_search
-from azjax.storage.arrays import named_leaves
 from azjax.storage.dataset import encode_policy
+from azjax.storage.model import named_leaves
 
 ANY_SEED = np.zeros(2, np.uint32)
 
@@ -63,9 +63,11 @@ class Generator:
         arguments = self.weights, ANY_SEED, np.uint32(0), self._game_shapes
         return {"search": Call(self._move, arguments)}
 
-    def memory(self) -> memory.Plan:
-        games = memory.size_of(self._game_shapes) // self.devices.count
-        return memory.Plan(self.devices, {"weights": memory.size_of(self.weights), "games": games})
+    def memory(self) -> resources.Plan:
+        games = resources.size_of(self._game_shapes) // self.devices.count
+        return resources.Plan(
+            self.devices, {"weights": resources.size_of(self.weights), "games": games}
+        )
 
     def start(self, seed: np.ndarray) -> Games:
         program = compiled(self._start, out_shardings=self.devices.shardings(SHARDED))
@@ -105,9 +107,9 @@ def fit_to_devices(request: DataRequest, model: Model, positions: int) -> tuple[
         return config, choose_devices(config, request.cores, learns=False)
     devices = choose_devices(config, request.cores, learns=False, has_slots=False)
     game, search = model.game, build_search(model.network, config.search)
-    position_bytes = memory.size_of(jax.eval_shape(game.init)) + game.num_actions
+    position_bytes = resources.size_of(jax.eval_shape(game.init)) + game.num_actions
     fitting = min(
-        MEMORY_FOR_TREES * memory.capacity(devices) / search.tree_bytes(),
+        MEMORY_FOR_TREES * resources.capacity(devices) / search.tree_bytes(),
         HOST_BYTES / (game.max_steps * position_bytes),
     )
     share = slot_share(

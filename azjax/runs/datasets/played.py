@@ -13,8 +13,7 @@ from azjax.core.types import State
 from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.learn.samples import Batch
-from azjax.learn.target_set import TargetSet
-from azjax.learn.whole_games import targets_of_games
+from azjax.learn.target_set import TargetSet, targets_of_games
 from azjax.records.adjudication import start_states
 from azjax.records.record import Record
 

@@ -16,11 +16,10 @@ from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.learn.samples import Batch, batch_of
 from azjax.learn.setup import build_targets
-from azjax.learn.target_set import TargetSet
-from azjax.learn.whole_games import targets_of_games
-from azjax.storage.arrays import named_leaves
+from azjax.learn.target_set import TargetSet, targets_of_games
 from azjax.storage.dataset import MARKER, Arrays, DataFolder, decode_policy
 from azjax.storage.folders import local_path
+from azjax.storage.model import named_leaves
 
 
 def read_data(

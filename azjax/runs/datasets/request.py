@@ -5,20 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from azjax.config.files import override, validate
-from azjax.config.model_kinds import MAIN
 from azjax.config.plugins import NO_PLUGINS, require_trust
 from azjax.config.settings import UNIMPORTABLE, Config
 from azjax.errors import UserError
 from azjax.storage import folders
-from azjax.storage.catalogue import SHIPPED, find_model, trusted_spec
+from azjax.storage.catalogue import MAIN, SHIPPED, find_model, model_digest, trusted_spec
 from azjax.storage.dataset import MARKER, DataFolder
-
-# The digest of renju15 before its card was corrected, and after.
-SAME_WEIGHTS = {
-    "e96128ab965941e582b0a666e128464eb198837ca9c9d15db2533aa9fbfc6b85": (
-        "dc98af0abcde902a01d0cd346b24401a7c433a19f1116396453c2a5d471c61b4"
-    )
-}
 
 
 class DataRequest(NamedTuple):
@@ -35,15 +27,12 @@ class DataRequest(NamedTuple):
             game = self.config.game.model_dump(mode="json")
             return {"game": game, "made_by": self.made_by, "starts": 0, "next": 0, "shards": []}
         manifest = self.folder.manifest()
-        # A setting that is newer than the set had its default there.
-        stored, defaults = manifest["made_by"], _settings_that_count(Config())
-        stored = stored | {name: table | stored.get(name, {}) for name, table in defaults.items()}
-        stored["model"] = SAME_WEIGHTS.get(stored.get("model"), stored.get("model"))
+        stored = manifest["made_by"]
         if self.model.parent == SHIPPED and stored.get("model") != self.made_by["model"]:
             raise UserError(
-                f"{self.folder.path} was begun with another model than this release's "
-                f"{self.model.name}, such as an earlier release's. It can be read, but not "
-                "extended with other weights; choose a new folder.",
+                f"{self.folder.path} was begun with another model than the shipped "
+                f"{self.model.name}. It can be read, but not extended with other weights; "
+                "choose a new folder.",
                 argument="out",
             )
         folders.require_unchanged(self.folder.path, stored, self.made_by, "out")
@@ -76,7 +65,7 @@ def make_data_request(
         require_trust(model, {"search": config.search.algorithm}, NO_PLUGINS, trust)
     made_by = {
         "iteration": spec.card.get("iterations"),
-        "model": folders.digest(source / folders.MANIFEST),
+        "model": model_digest(source),
         "seed": config.seed,
         **_settings_that_count(config),
     }

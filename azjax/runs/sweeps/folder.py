@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from azjax.storage import folders
-from azjax.storage.journal import format_journal, read_journal
+from azjax.storage.folders import format_journal, read_journal
 
 MARKER, RESULTS = "sweep.json", "results.json"
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from azjax.config.files import parse_assignments
-from azjax.config.model_kinds import MAIN
 from azjax.config.sweep import SweepConfig
 from azjax.errors import UserError
 from azjax.models.fitting import fitted_to
@@ -13,7 +12,7 @@ from azjax.models.names import model_options
 from azjax.runs.request import Request, make_request
 from azjax.runs.sweeps.clock import read_clock
 from azjax.runs.sweeps.folder import SweepFolder
-from azjax.storage.catalogue import ModelSpec
+from azjax.storage.catalogue import MAIN, ModelSpec
 
 ENDLESS = 10**9
 

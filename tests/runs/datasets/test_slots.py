@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from azjax.runs import memory
+from azjax.runs import resources
 from azjax.runs.datasets import generator
 from azjax.runs.datasets.request import make_data_request
 
@@ -22,7 +22,7 @@ def test_a_data_sets_slots_fill_the_device(
     on_cpu, gigabytes, positions, settings, expected, model, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(generator, "on_cpu", lambda: on_cpu)
-    monkeypatch.setattr(memory, "capacity", lambda devices: gigabytes * 1e9)
+    monkeypatch.setattr(resources, "capacity", lambda devices: gigabytes * 1e9)
     request = make_data_request("gomoku15", tmp_path, settings, trust=False)
     config, devices = generator.fit_to_devices(request, model, positions)
     if expected == "as trained":
