@@ -20,6 +20,7 @@ from azjax.records.record import (
     Record,
     Result,
     game_config,
+    named_rule,
     rule_for,
     stated_size,
 )
@@ -84,6 +85,8 @@ def parse_typed_game(game: Passage, choices: Choices) -> Record:
         size = stated_size(game.header("size")) if game.header("size") else choices.size
     with _naming(game.headers.get("rule")):
         rule = rule_for(game.header("rule"), choices)
+    if not choices.rule and not game.header("rule"):
+        _require_no_other_rule(game, rule)
     config = game_config(**usual | {"size": size or usual["size"], "rule": rule})
     _require_no_opening_name(game.lines)
     try:
@@ -204,6 +207,18 @@ def _is_listed(line: list[Token], number: int) -> bool:
     """Whether its number counts games, a line each, and not moves."""
     numbers = [int(token.text) for token in line if token.kind == "number"]
     return line[0].kind == "number" and numbers == [number] and len(points_in(line)) > 2
+
+
+def _require_no_other_rule(game: Passage, rule: str) -> None:
+    """A title such as `Renju cup`, or a misspelt header, may or may not state the rule."""
+    headers = (f"{name}: {game.header(name)}" for name in game.headers if name not in _FIELDS)
+    for words in [*game.titles, *headers]:
+        if named_rule(words) not in (None, rule):
+            raise UserError(
+                f"{words[:40]!r} may mean that the rule is {named_rule(words)}; add a line such "
+                f"as `Rule: {named_rule(words)}`, or choose the rule.",
+                argument="rule",
+            )
 
 
 def _require_no_opening_name(lines: Lines) -> None:

@@ -201,3 +201,11 @@ def test_an_argument_is_one_game():
 def test_a_missing_file_is_not_taken_for_moves(name):
     with pytest.raises(UserError, match="there is no file or folder"):
         list(find_records(name, Choices()))
+
+
+@pytest.mark.parametrize("line", ["Ruleset: renju", "Rlue: renju", "Renju", '[Rules2 "renju"]'])
+def test_a_rule_that_is_named_but_not_stated_is_not_read_as_freestyle(line):
+    with pytest.raises(UserError, match="may mean that the rule is renju"):
+        records_in(f"{line}\nh8 i9", Choices())
+    assert records_in(f"{line}\nRule: renju\nh8 i9", Choices())[0].game.rule == "renju"
+    assert records_in(f"{line}\nh8 i9", Choices(rule="freestyle"))[0].game.rule == "freestyle"
