@@ -22,6 +22,7 @@ import numpy as np
 
 import azjax
 from azjax.config.files import override
+from azjax.core import loops
 from azjax.core.compiling import use_compilation_cache
 from azjax.core.devices import Devices
 from azjax.core.random_openings import random_opening
@@ -239,9 +240,19 @@ def slots(sizes, folder, seconds):
 
 
 def slots_in_graphs(sizes, folder, seconds):
-    """The preset's own size again. on_device.py has XLA put the loops into CUDA graphs."""
+    """on_device.py has XLA put the loops into CUDA graphs."""
+    return at_the_presets_size(sizes, folder, seconds)
+
+
+def at_the_presets_size(sizes, folder, seconds):
     own_size = min(azjax.load_config(sizes.preset).selfplay.slots, max(sizes.slots))
     return slots(sizes._replace(slots=[own_size]), folder, seconds)
+
+
+def slots_ending_early(sizes, folder, seconds):
+    """With loops that end as soon as they can, and so wait for the host at each turn."""
+    loops.LONGEST_FIXED_LOOP = 0
+    return at_the_presets_size(sizes, folder, seconds)
 
 
 def bench(sizes, folder, seconds):
@@ -255,7 +266,8 @@ def train_command(preset, run, settings):
 
 
 def main():
-    every = tests, agreement, kill_and_resume, training, slots, slots_in_graphs, bench
+    every = tests, agreement, kill_and_resume, training, slots, bench
+    every += slots_in_graphs, slots_ending_early
     checks = {check.__name__: check for check in every}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("check", choices=checks)

@@ -23,9 +23,10 @@ HERE = Path(__file__).parent
 STAGES = [
     (0.35, ["tests", "agreement", "kill_and_resume", "bench"]),
     (0.15, ["slots"]),
-    (0.10, ["slots_in_graphs"]),
-    (0.25, ["training"]),  # whose self-play `slots` has compiled
-    (0.15, ["bench"]),
+    (0.08, ["slots_in_graphs"]),
+    (0.08, ["slots_ending_early"]),
+    (0.21, ["training"]),  # whose self-play `slots` has compiled
+    (0.13, ["bench"]),
 ]
 # For a device that serves one process at a time.
 STAGES_ALONE = [
@@ -34,8 +35,9 @@ STAGES_ALONE = [
     (0.15, ["kill_and_resume"]),
     (0.10, ["slots"]),
     (0.05, ["slots_in_graphs"]),
+    (0.05, ["slots_ending_early"]),
     (0.15, ["training"]),
-    (0.20, ["bench"]),
+    (0.15, ["bench"]),
 ]
 SPARE_SECONDS = 5
 XLA_FLAGS = {"slots_in_graphs": "--xla_gpu_enable_command_buffer=+WHILE"}
