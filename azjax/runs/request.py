@@ -77,6 +77,10 @@ def make_request(
             "a run starts from a model or from a checkpoint, not both; leave out the model.",
             argument="init",
         )
+    if fork and out and local_path(fork) == local_path(out):
+        raise UserError(
+            f"the run goes on from {fork}; give the next piece a new name.", argument="out"
+        )
     if run is None and fork and out:
         run = Path("runs", Path(out).stem)
     if run is None and (fork or isinstance(config, Config)):
@@ -111,6 +115,12 @@ def make_request(
                 argument="fork",
             )
         piece = Piece.open(source)
+    elif fork and source.is_file() and not Piece.open(source).is_part_of(folder):
+        raise UserError(
+            f"{folder.path} is a run that did not come through what {fork} holds now; name a new "
+            "folder.",
+            argument="run",
+        )
     out_path = piece_path(out, folder) if out else None
     chosen = dict(overrides or {})
     overrides = plugins.settings() | chosen
@@ -146,8 +156,8 @@ def make_request(
         if folder.has_started:
             _require_same_settings(folder.config(), settings, folder.path)
         elif piece:
-            _require_same_source(piece, settings, source)
-            return dataclasses.replace(request, init=_weights_for(settings, source), piece=piece)
+            _require_same_run(piece, settings, source, is_preset=config is not piece.config)
+            return dataclasses.replace(request, init=piece.model, piece=piece)
         elif init:
             return dataclasses.replace(request, init=_weights_for(settings, init))
         elif fork:
@@ -212,8 +222,18 @@ def require_unedited(trained: Config, written: Config, run: Path) -> None:
         )
 
 
-def _require_same_source(piece: Piece, settings: Config, path: Path) -> None:
-    """A model does not keep the path of its data, so the run would turn into self-play."""
+def _require_same_run(piece: Piece, settings: Config, path: Path, is_preset: bool) -> None:
+    changed = _fixed_changes(piece.config, settings)
+    fixed = {key: pair for key, pair in changed.items() if key.startswith(("game.", "network."))}
+    fixed.pop("network.precision", None)
+    if fixed:
+        raise UserError(
+            f"the run of {path} cannot change {_describe(fixed)}; start from its weights alone.",
+            argument="init",
+        )
+    if changed and is_preset:
+        warnings.warn(f"these settings replace {path}'s ({_describe(changed)}).", stacklevel=5)
+    # A model does not keep the path of its data, so the run would turn into self-play.
     if "stored games" in piece.card["trained_by"] and not settings.data.path:
         raise UserError(f"{path} learnt from stored games; name them again.", argument="data")
 

@@ -22,6 +22,7 @@ from azjax.runs.recording import Recorder
 from azjax.runs.request import Request, require_same_shapes, require_unedited
 from azjax.runs.runner import Start
 from azjax.storage.catalogue import read_spec
+from azjax.storage.exporting import copy_model
 from azjax.storage.folders import DamagedError, remove
 from azjax.storage.model import load_weights
 from azjax.storage.piece import Piece
@@ -47,22 +48,17 @@ def begin(request: Request, algorithm: Algorithm, recorder: Recorder) -> Start:
         start = Start(algorithm.init(weights), 0, 0.0)
     if piece:
         start = _after(piece, start.state, algorithm)
-
-    def take_snapshot() -> None:
-        recorder.model(start.state, start.seconds).save(run.snapshot_path(start.iterations))
-
     if leads:
         remove(run.snapshot_path(0))
-        if not source and not start.iterations:
-            take_snapshot()
-    # Anything from a later iteration marks the run as started, so the checkpoint comes first.
+        if not source and not piece:
+            recorder.model(start.state, 0.0).save(run.snapshot_path(0))
     recorder.save(start.state, start.seconds)
     if leads:
         run.write_metrics(piece.metrics if piece else [])
         if source:
             run.inherit(source, start.iterations)
-        elif start.iterations:
-            take_snapshot()
+        if piece and (rated := piece.last_rated()):
+            copy_model(rated, run.snapshot_path(read_spec(rated).card["iterations"]))
     return start
 
 

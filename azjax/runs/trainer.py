@@ -30,8 +30,6 @@ from azjax.runs.recording import Recorder
 from azjax.runs.request import Request
 from azjax.runs.runner import Start, Stop, Watcher, drive
 from azjax.runs.starting import begin, resume
-from azjax.storage.exporting import copy_model
-from azjax.storage.model import load_weights
 from azjax.storage.piece import write_piece
 from azjax.storage.run import RESERVED_METRICS, Metrics, RunFolder
 
@@ -79,6 +77,7 @@ class Trainer:
             start = self._start(plan)
             if self.data_fingerprint and hosts.is_leader():
                 store_fingerprint(self.run, self.data_fingerprint)
+            self._leave_piece()
             stack.enter_context(self.recorder.logging_from(start.iterations))
             drive(
                 start,
@@ -91,24 +90,12 @@ class Trainer:
                 agree=hosts.largest if jax.process_count() > 1 else None,
                 wait=jax.block_until_ready,
             )
-            if self.request.out:
-                hosts.on_leader(self._leave_piece, lambda share: None)
+            self._leave_piece()
 
-    def _leave_piece(self, progress: Progress) -> None:
-        """The next piece has no other model to play, so its Elo hangs on a rating of this one."""
-        run, out, lines = self.run, self.request.out, self.run.metrics()
-        assert out
-        write_piece(run, out)  # first, in case the machine's time runs out
-        is_cut_short = self.stop.signal_number or self.stop.abandoned
-        if not self.config.rating.every or not lines or "elo" in lines[-1] or is_cut_short:
-            return
-        iteration, checkpoint = run.checkpoints()[-1]
-        weights = load_weights(checkpoint / "model", self.setup.network)
-        lines[-1] |= rate(self.setup, run, iteration, weights, progress, self.watcher.note)
-        if not run.snapshot_path(iteration).exists():
-            copy_model(checkpoint / "model", run.snapshot_path(iteration))
-        run.write_metrics(lines)
-        write_piece(run, out)
+    def _leave_piece(self) -> None:
+        """Also at the start, which tries the path, and with each snapshot, in case of a kill."""
+        if self.request.out and hosts.is_leader():
+            write_piece(self.run, self.request.out)
 
     def _usual_algorithm(self, setup: Setup) -> Algorithm:
         config = setup.config
@@ -155,6 +142,8 @@ class Trainer:
 
     def _record(self, state: TrainState, metrics: Metrics) -> None:
         self.recorder.record(state, metrics)
+        if self.run.snapshot_path(state.counters.iteration).exists():
+            self._leave_piece()
         if self.callback and hosts.is_leader():
             model = self.recorder.model(state, metrics["seconds"])
             if self.callback(metrics, model):

@@ -2,6 +2,9 @@
 on any machine. No JAX is needed to read one.
 """
 
+import contextlib
+import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,10 +13,13 @@ from azjax.config.settings import Config
 from azjax.errors import UserError
 from azjax.storage import folders
 from azjax.storage.catalogue import find_model, read_spec
-from azjax.storage.exporting import ZIP, format_of, new_file
+from azjax.storage.exporting import ZIP, format_of
 from azjax.storage.journal import format_journal, read_journal
 from azjax.storage.model_zip import write_zip
 from azjax.storage.run import Metrics, RunFolder
+
+# Beside the model in the zip. The next piece's Elo is tied to the run's by playing this one.
+LAST_RATED = "last-rated.zip"
 
 
 def metrics_path(model: Path) -> Path:
@@ -40,17 +46,26 @@ class Piece(NamedTuple):
                 "there, or start a new run from the model's weights.",
                 argument="init",
             )
-        metrics = read_journal(beside).entries
-        last = metrics[-1] if metrics else {"iteration": 0, "positions": 0}
-        if (last.get("iteration"), last.get("positions")) != (
-            card["iterations"],
-            card["positions"],
-        ):
+        # The metrics are written first, so after a kill they may run on past the model.
+        lines = read_journal(beside).entries
+        metrics = [line for line in lines if line.get("iteration", 0) <= card["iterations"]]
+        counts = card["iterations"], card["positions"], card["games"]
+        if [(0, 0, 0), *_course(metrics)][-1] != counts:
             raise UserError(
-                f"{path} is from iteration {card['iterations']} of its run, and {beside} does not "
-                "end there; give the two files that were written together."
+                f"{beside} does not lead to {path}, which is from iteration {card['iterations']} "
+                "of its run; give the two files that were written together."
             )
         return cls(model, card, validate(Config, card["config"], f"{path}: "), metrics)
+
+    def last_rated(self) -> Path | None:
+        """The folder of the run's last rated model."""
+        path = self.model.with_name(LAST_RATED)
+        return find_model(path) if path.is_file() else None
+
+    def is_part_of(self, run: RunFolder) -> bool:
+        """Whether the run came through it. Before any training, only the seed can tell."""
+        ours, runs = _course(self.metrics), _course(run.metrics())
+        return ours == runs[: len(ours)] and (bool(ours) or self.config.seed == run.config().seed)
 
 
 def piece_path(name: str | Path, run: RunFolder) -> Path:
@@ -58,23 +73,38 @@ def piece_path(name: str | Path, run: RunFolder) -> Path:
     path = folders.local_path(name)
     if format_of(path) != ZIP:
         raise UserError(f"a piece is a zip, and {path} is not; end its name in .zip.")
-    if run.has_started and metrics_path(path).is_file():
-        earlier = _course(read_journal(metrics_path(path)).entries)
-        if earlier == _course(run.metrics())[: len(earlier)]:
+    if not path.exists() and not metrics_path(path).exists():
+        return path
+    with contextlib.suppress(UserError):
+        if run.has_started and Piece.open(path).is_part_of(run):
             return path
-    new_file(metrics_path(path))
-    return new_file(path)
+    taken = path if path.exists() else metrics_path(path)
+    raise UserError(
+        f"{taken} exists, and is no piece that {run.path} has left; choose another name.",
+        argument="out",
+    )
 
 
 def write_piece(run: RunFolder, path: Path) -> None:
-    """From the run's latest checkpoint."""
-    iteration, checkpoint = run.checkpoints()[-1]
+    """Of the run's latest model."""
+    models, snapshots = run.models(), dict(run.snapshots())
+    latest = max(models)
+    lines = [line for line in run.metrics() if line["iteration"] <= latest]
+    rated = snapshots.keys() & {0, *(line["iteration"] for line in lines if "elo" in line)}
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_zip(checkpoint / "model", path)
-    lines = [line for line in run.metrics() if line["iteration"] <= iteration]
     folders.write_text(metrics_path(path), format_journal(lines))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        folders.replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        for part in sorted(models[latest].rglob("*")):
+            archive.write(part, "model" / part.relative_to(models[latest]))
+        if rated and run.config().rating.every:
+            write_zip(snapshots[max(rated)], Path(scratch, LAST_RATED))
+            archive.write(Path(scratch, LAST_RATED), LAST_RATED)
 
 
 def _course(metrics: list[Metrics]) -> list[tuple[Any, ...]]:
-    """What tells one run's lines from another's. A line may have gained a rating since."""
-    return [(line.get("iteration"), line.get("seconds"), line.get("games")) for line in metrics]
+    """What tells one run's lines from another's."""
+    return [(line.get("iteration"), line.get("positions"), line.get("games")) for line in metrics]

@@ -8,6 +8,7 @@ import pytest
 import azjax
 from azjax import UserError
 from azjax.learn import algorithm
+from azjax.storage.piece import Piece
 from azjax.storage.run import RunFolder
 from tests.helpers import QUICK_RUN, as_options, azjax_command, metrics_of
 
@@ -52,8 +53,8 @@ def test_the_next_piece_goes_on_as_one_run(first, new_machine, trained_run, monk
     assert factors and min(factors) >= 4, "the schedule goes on"
     assert lines[4]["seconds"] > lines[3]["seconds"] and lines[4]["games"] >= lines[3]["games"]
     assert lines[5]["steps"] > lines[3]["steps"] > 0
-    assert [m["iteration"] for m in lines if "elo" in m] == [3, 4, 6]
-    assert [match["opponent"] for match in lines[5]["matches"]] == [4]
+    assert [m["iteration"] for m in lines if "elo" in m] == [3, 6]
+    assert [match["opponent"] for match in lines[5]["matches"]] == [3]
     assert azjax.load("two.zip").card["iterations"] == 6
 
     # An unbroken run takes 6 steps of 32 for these 48 positions. This one has less to draw from.
@@ -67,8 +68,11 @@ def test_a_run_replaces_its_own_piece_and_no_other_file(first, new_machine):
     azjax.train(fork="one.zip", out="two.zip", iterations=4)
     azjax.train(fork="one.zip", out="two.zip", iterations=5)
     assert azjax.load("two.zip").card["iterations"] == 5
-    with pytest.raises(UserError, match=r"two\.metrics\.jsonl already exists"):
+    with pytest.raises(UserError, match=r"two\.zip exists, and is no piece that other has left"):
         azjax.train("tiny", "other", overrides=QUICK_RUN, out="two.zip")
+    (new_machine / "two.zip").write_text("precious")
+    with pytest.raises(UserError, match=r"two\.zip exists, and is no piece"):
+        azjax.train(fork="one.zip", out="two.zip")
     with pytest.raises(UserError, match=r"end its name in \.zip"):
         azjax.train("tiny", "other", out="two")
     assert not (new_machine / "other").exists()
@@ -76,9 +80,37 @@ def test_a_run_replaces_its_own_piece_and_no_other_file(first, new_machine):
 
 def test_a_piece_needs_the_metrics_that_were_written_with_it(new_machine):
     metrics = new_machine / "one.metrics.jsonl"
-    metrics.write_text("".join(metrics.read_text().splitlines(keepends=True)[:-1]))
-    with pytest.raises(UserError, match=r"from iteration 4 of its run, and .* does not end there"):
-        azjax.train(fork="one.zip", out="two.zip")
+    *earlier, last = lines_of(metrics)
+    for lines in earlier, [*earlier, last | {"games": last["games"] + 1}]:
+        metrics.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        with pytest.raises(
+            UserError, match=r"does not lead to one\.zip, which is from iteration 4"
+        ):
+            azjax.train(fork="one.zip", out="two.zip")
     metrics.unlink()
     with pytest.raises(UserError, match=r"only with its metrics in one\.metrics\.jsonl"):
         azjax.train(fork="one.zip", out="two.zip")
+
+
+def test_a_run_that_is_killed_has_left_the_piece_of_its_last_snapshot(new_machine):
+    def kill(metrics, model):
+        if metrics["iteration"] == 7:
+            raise RuntimeError("killed")
+
+    with pytest.raises(RuntimeError, match="killed"):
+        azjax.train(fork="one.zip", out="two.zip", iterations=9, callback=kill)
+    assert Piece.open(new_machine / "two.zip").card["iterations"] == 6
+
+
+def test_a_piece_that_has_been_replaced_does_not_resume_the_old_ones_run(new_machine):
+    azjax.train(fork="one.zip", out="two.zip", iterations=4)
+    azjax.train(fork="one.zip", out="later.zip", iterations=5)
+    for ending in (".zip", ".metrics.jsonl"):
+        shutil.copy(f"later{ending}", f"one{ending}")
+    with pytest.raises(UserError, match=r"did not come through what one\.zip holds now"):
+        azjax.train(fork="one.zip", out="two.zip")
+
+
+def test_a_piece_keeps_its_game(new_machine):
+    with pytest.raises(UserError, match=r"cannot change game\.size: 4 there, 5 here"):
+        azjax.train(fork="one.zip", out="two.zip", overrides={"game.size": 5})
