@@ -1,8 +1,7 @@
 import json
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
+from importlib import metadata
 
 import pytest
 
@@ -56,9 +55,8 @@ def test_help_and_mistakes_need_no_jax_and_write_nothing(arguments, message, tmp
 
 
 def test_the_version_is_the_projects():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
     result = azjax_command("--version")
-    assert (result.returncode, result.stdout) == (0, f"azjax {project['project']['version']}\n")
+    assert (result.returncode, result.stdout) == (0, f"azjax {metadata.version('azjax')}\n")
 
 
 @pytest.mark.slow

@@ -6,15 +6,14 @@ import pytest
 import azjax
 from azjax.core.batching import concatenate, take
 from azjax.learn.target_set import TargetSet
-from azjax.runs.datasets.chunks import find_chunks
-from azjax.runs.datasets.holding_out import split_by_opening
+from azjax.runs.datasets.chunks import find_chunks, split_by_opening
 
 # No two can be turned into each other, nor become the same position: each has its own first stone.
 OPENINGS = [(first, 100, 101, 130) for first in range(8)]
 
 
 def record(moves):
-    return azjax.Record(azjax.GameConfig(), tuple(moves))
+    return azjax.Record(azjax.GameConfig(), tuple(moves), "black")
 
 
 def tournament(openings, games_each=6):
@@ -56,6 +55,6 @@ def test_an_opening_of_most_of_the_games_is_learnt_from():
 
 def test_games_that_all_begin_alike_are_split_where_they_part():
     games = [record([0, 100, 101, 130, 131, last, 50]) for last in (60, 60, 61, 61)]
-    places, first_judged = split_by_opening(games, 0.05)
-    assert sorted([places[:2], places[2:]]) == [[0, 0], [1, 1]] and first_judged == 6
+    places, first_held_out = split_by_opening(games, 0.05)
+    assert sorted([places[:2], places[2:]]) == [[0, 0], [1, 1]] and first_held_out == 6
     assert split_by_opening(games[:2], 0.05).places == [1, 1]
