@@ -93,6 +93,12 @@ def make_request(
     origin = _origin(folder, init, fork)
     forked, iteration = split_iteration(fork or "")
     piece = _piece_named(fork) if fork and not folder.has_started else None
+    if folder.has_started and forked.is_file() and not Piece.open(forked).is_part_of(folder):
+        raise UserError(
+            f"{folder.path} is a run that did not come through what {fork} holds now; name a new "
+            "folder.",
+            argument="run",
+        )
     out_path = piece_path(out, folder) if out else None
 
     if config is None and (is_restart or folder.has_started):
@@ -114,8 +120,8 @@ def make_request(
     if folder.has_started:
         _require_same_settings(folder.config(), settings, folder.path)
     elif piece:
-        _require_same_source(piece, settings, forked)
-        model = _weights_for(settings, forked)
+        _require_same_run(piece, settings, forked, is_preset=config is not None)
+        model = piece.model
     elif init:
         model = _weights_for(settings, init)
     elif fork:
@@ -155,6 +161,10 @@ def _run_folder(
     fork: str | Path | None,
     out: str | Path | None,
 ) -> RunFolder:
+    if fork and out and local_path(fork) == local_path(out):
+        raise UserError(
+            f"the run goes on from {fork}; give the next piece a new name.", argument="out"
+        )
     if run is None and fork and out:
         run = Path("runs", Path(out).stem)
     if run is None and (fork or isinstance(config, Config)):
@@ -262,8 +272,18 @@ def require_unedited(trained: Config, written: Config, run: Path) -> None:
         )
 
 
-def _require_same_source(piece: Piece, settings: Config, path: Path) -> None:
-    """A model does not keep the path of its data, so the run would turn into self-play."""
+def _require_same_run(piece: Piece, settings: Config, path: Path, is_preset: bool) -> None:
+    changed = _fixed_changes(piece.config, settings)
+    fixed = {key: pair for key, pair in changed.items() if key.startswith(("game.", "network."))}
+    fixed.pop("network.precision", None)
+    if fixed:
+        raise UserError(
+            f"the run of {path} cannot change {_describe(fixed)}; start from its weights alone.",
+            argument="init",
+        )
+    if changed and is_preset:
+        warnings.warn(f"these settings replace {path}'s ({_describe(changed)}).", stacklevel=4)
+    # A model does not keep the path of its data, so the run would turn into self-play.
     if "stored games" in piece.card["trained_by"] and not settings.data.path:
         raise UserError(f"{path} learnt from stored games; name them again.", argument="data")
 
