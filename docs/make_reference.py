@@ -95,7 +95,8 @@ def python_page() -> Iterator[str]:
 
 Every name in `azjax.__all__`. Other import paths are private, so a type that only an example
 names, such as `Turn`, is one that azjax hands to you. [From Python](python.md) shows these names
-in use."""
+in use. [Game records](records.md#the-tree-for-code-that-builds-on-azjax) lists the few functions of
+`azjax.records` that are public too."""
     yield WRITTEN_BY
     yield ", ".join(f"[`{name}`](#azjax{name.lower()})" for name in azjax.__all__)
     for name in azjax.__all__:

@@ -1,3 +1,4 @@
+import math
 import pathlib
 import re
 import runpy
@@ -8,14 +9,13 @@ import nbclient
 import nbformat
 import pytest
 
-from tests.helpers import QUICK_RUN, as_options, azjax_command
+from tests.helpers import azjax_command
 
 ROOT = pathlib.Path(__file__).parents[1]
 STUDY = "experiments/gumbel_puct/result"  # which notebook 3 reads
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FINDINGS = sorted(ROOT.glob("experiments/**/README.md"))
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
-SMALL_RUN = QUICK_RUN | {"rating.every": 0, "checkpoints.minutes": 5.0}
 
 
 def test_the_reference_pages_are_current():
@@ -78,10 +78,48 @@ def test_the_pages_that_the_code_names_exist():
     assert named and not [name for name in named if not (ROOT / name).exists()]
 
 
+NUMBER = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+)?")
+# A line of training has the machine's time and speed, and perhaps an Elo that one game can halve.
+UNSTEADY = re.compile(r"(?<=\d) +\d+:\d\d +[\d.]+|[-+]\d+ (?=\+/-)|(?<=\+/-)\d+")
+
+
+def says_the_same(shown, printed, tolerance):
+    """Words and moves must be the same, and each number within `tolerance` of its own size."""
+    lines = [" ".join(UNSTEADY.sub("", line).split()) for line in (shown, printed)]
+    if NUMBER.sub("#", lines[0]) != NUMBER.sub("#", lines[1]):
+        return False
+    expected, found = (list(map(float, NUMBER.findall(line))) for line in lines)
+    pairs = zip(expected, found, strict=True)
+    return all(math.isclose(a, b, rel_tol=tolerance) for a, b in pairs)
+
+
 def words_of(output):
-    """What stays the same when the numbers, the moves and the winners change."""
+    """What stays the same when the numbers and the winners change."""
     output = output.replace("at least", "").replace("a clean sweep", "")
     return {word.removesuffix("s") for word in re.findall(r"\b[A-Za-z]{3,}\b", output)}
+
+
+def first_line_not_printed(shown, printed, tolerance):
+    """The lines must come in their order. `...` stands for any others."""
+    rest = iter(printed.splitlines())
+    for line in shown.splitlines():
+        if line != "..." and not any(says_the_same(line, other, tolerance) for other in rest):
+            return line
+    return None
+
+
+@pytest.mark.parametrize(
+    ("printed", "wrong"),
+    [
+        ("Try h8: 52%\nand more\n  1  0:07  209  3.35", None),
+        ("Try h9: 50%\n1 0:16 94 3.35", "Try h8: 50%"),
+        ("Try h8: 60%\n1 0:16 94 3.35", "Try h8: 50%"),
+        ("Try h8: 50%\n1 0:16 94 2.35", "1 0:16 94 3.35"),
+        ("1 0:16 94 3.35\nTry h8: 50%", "1 0:16 94 3.35"),
+    ],
+)
+def test_a_wrong_move_number_or_order_in_a_walk_through_is_found(printed, wrong):
+    assert first_line_not_printed("Try h8: 50%\n...\n1 0:16 94 3.35", printed, 0.1) == wrong
 
 
 @pytest.mark.slow
@@ -94,12 +132,20 @@ def test_a_walk_throughs_commands_say_what_it_shows(page, tmp_path):
     assert steps
     for command, shown in steps:
         words = shlex.split(command)
-        if words[0] == "train":  # The command's own settings come later, and so override these.
-            words[2:2] = as_options(SMALL_RUN)
         typed = "\n".join(re.findall(r"^Your move: (.*)", shown, re.MULTILINE))
         result = azjax_command(*words, stdin=typed, cwd=tmp_path)
         assert result.returncode == 0, result.stderr
-        assert not words_of(shown) - words_of(result.stdout + result.stderr + typed), command
+        # A terminal would show what was typed after each prompt.
+        replies = iter(typed.splitlines())
+        printed = re.sub("(?<=Your move: )", lambda _, r=replies: next(r, "") + "\n", result.stdout)
+        # Another processor rounds differently, and so trains as if it had another seed. The
+        # matches of such short runs may then come out either way.
+        if words[0] == "match":
+            assert not words_of(shown) - words_of(printed), command
+            continue
+        tolerance = 0.3 if words[0] == "train" else 0.05
+        wrong = first_line_not_printed(shown, printed + result.stderr, tolerance)
+        assert wrong is None, f"azjax {command} printed:\n{printed}"
 
 
 @pytest.mark.slow

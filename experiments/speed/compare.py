@@ -1,6 +1,6 @@
 """How fast does `azjax train` run, beside another revision's? It needs an idle Linux machine.
 
-    python experiments/speed/compare.py fcc7ef1 [HEAD] [--rounds 2] [--out FILE]
+    python experiments/speed/compare.py REVISION [HEAD] [--rounds 2] [--out FILE]
 
 The two take turns. Each trains its own `laptop` from nothing, with an empty compilation cache.
 """

@@ -1,9 +1,9 @@
 """How fast and how strong is the search of one position, beside another revision's?
 
-    python experiments/speed/one_position.py speed fcc7ef1 [HEAD]
+    python experiments/speed/one_position.py speed REVISION [HEAD]
     python experiments/speed/one_position.py growth HEAD
-    python experiments/speed/one_position.py match fcc7ef1 [HEAD] [--games 200] [--seconds 0.2]
-    python experiments/speed/one_position.py small fcc7ef1 [HEAD] [--games 200] [--simulations 16]
+    python experiments/speed/one_position.py match REVISION [HEAD] [--games 200] [--seconds 0.2]
+    python experiments/speed/one_position.py small REVISION [HEAD] [--games 200] [--simulations 16]
 
 Each needs an idle Linux machine, and adds its figures to results/one_position.json.
 """
@@ -28,7 +28,7 @@ from azjax.engines.gomocup import GomocupPlayer
 
 RESULTS = Path(__file__).parent / "results" / "one_position.json"
 GAME = azjax.Gomoku()
-# It uses only what the first release offered, so that any revision can run it.
+# It uses only public names, so that any revision can run it.
 ANALYSING = """
 import json, resource, sys, time
 import azjax

@@ -1,6 +1,6 @@
 """The brain's engine, from weights and programs that are stored ready to run.
 
-Importing Flax and orbax, and tracing the search, take more memory than a tournament leaves. With an
+Importing Flax and tracing the search take more memory than a tournament leaves. With an
 engine that was compiled ahead of time the brain does neither, whatever its network is.
 """
 
