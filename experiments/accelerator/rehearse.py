@@ -114,7 +114,8 @@ def rehearse(python, work, minutes):
         figures |= {
             "seconds_in_iterations": round(trained),
             "bytes": [file.stat().st_size for file in files],
-            **{key: lines[-1][key] for key in ("iteration", "positions", "steps", "elo")},
+            **{key: lines[-1][key] for key in ("iteration", "positions", "steps")},
+            "rated_iterations": [line["iteration"] for line in lines if "elo" in line],
             "against_its_start": match,
         }
         result["pieces"].append(figures)
