@@ -10,6 +10,7 @@ import os
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from azjax.errors import UserError
@@ -61,17 +62,22 @@ def copy_model(source: Path, path: str | Path) -> None:
         folders.verify(draft, "model")
 
 
-def write_zip(model: Path, path: Path) -> None:
-    """Packs a model folder's sealed files. The same model always gives the same bytes."""
+def write_zip(model: Path, path: Path, beside: Sequence[Path] = ()) -> None:
+    """Packs a model folder's sealed files. The same model always gives the same bytes.
+
+    With other files `beside` it, the model lies in a folder of its own, `model`.
+    """
     names = [folders.MANIFEST, *folders.read_json(model / folders.MANIFEST)["sha256"]]
-    if sum((model / name).stat().st_size for name in names) > MAX_UNPACKED_BYTES:
+    files = {f"model/{name}" if beside else name: model / name for name in names}
+    files |= {other.name: other for other in beside}
+    if sum(source.stat().st_size for source in files.values()) > MAX_UNPACKED_BYTES:
         raise UserError(f"this model is over {LIMIT}; write it as a folder.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with folders.replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name in names:
+        for name, source in files.items():
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o644 << 16
-            archive.writestr(entry, (model / name).read_bytes(), zipfile.ZIP_DEFLATED)
+            archive.writestr(entry, source.read_bytes(), zipfile.ZIP_DEFLATED)
 
 
 def unpacked(path: Path) -> Path:

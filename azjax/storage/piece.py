@@ -4,7 +4,6 @@ on any machine. No JAX is needed to read one.
 
 import contextlib
 import tempfile
-import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -97,16 +96,12 @@ def write_piece(run: RunFolder, path: Path) -> None:
     rated = snapshots.keys() & {0, *(line["iteration"] for line in lines if "elo" in line)}
     path.parent.mkdir(parents=True, exist_ok=True)
     folders.write_text(metrics_path(path), format_journal(lines))
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        folders.replacing(path) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
-    ):
-        for part in sorted(models[latest].rglob("*")):
-            archive.write(part, "model" / part.relative_to(models[latest]))
+    with tempfile.TemporaryDirectory() as scratch:
+        beside = []
         if rated and run.config().rating.every:
-            write_zip(snapshots[max(rated)], Path(scratch, LAST_RATED))
-            archive.write(Path(scratch, LAST_RATED), LAST_RATED)
+            beside = [Path(scratch, LAST_RATED)]
+            write_zip(snapshots[max(rated)], beside[0])
+        write_zip(models[latest], path, beside)
 
 
 def _course(metrics: list[Metrics]) -> list[tuple[Any, ...]]:
