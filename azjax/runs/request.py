@@ -55,6 +55,11 @@ class Request:
     plugins: Plugins
     cores: int | None
 
+    @property
+    def forked_run(self) -> RunFolder | None:
+        """The run that holds the checkpoint `fork`."""
+        return RunFolder(self.fork.parent.parent) if self.fork else None
+
 
 def make_request(
     config: Config | str | Path | None = None,

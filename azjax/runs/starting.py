@@ -31,12 +31,12 @@ from azjax.storage.run import RunFolder
 def begin(request: Request, algorithm: Algorithm, recorder: Recorder) -> Start:
     """Makes the run's folder, and saves its first checkpoint."""
     run, piece, leads = request.run, request.piece, hosts.is_leader()
-    source = RunFolder(request.fork.parent.parent) if request.fork else None
+    source = request.forked_run
     if leads:
-        run.create(request.config, request.provenance._replace(parent=_parent(request, source)))
-    if request.fork:
+        run.create(request.config, request.provenance._replace(parent=_parent(request)))
+    if request.fork and source:
         checkpoint = Checkpoint.open(request.fork)
-        require_same_shapes(checkpoint.config, request.config, request.fork.parent.parent)
+        require_same_shapes(checkpoint.config, request.config, source.path)
         start = _load(checkpoint, algorithm)
         # A fork goes on exactly as its source did, unless it is given another seed.
         run_key, _, _ = np.asarray(algorithm.keys())
@@ -97,12 +97,12 @@ def _without_a_checkpoint(run: RunFolder) -> UserError:
     return UserError(f"{cause}, and it has no trained model; name a new folder.", argument="run")
 
 
-def _parent(request: Request, source: RunFolder | None) -> dict[str, Any] | None:
+def _parent(request: Request) -> dict[str, Any] | None:
     """The card of the model that gave the whole run its first weights."""
     if request.piece:
         return request.piece.card.get("parent")
-    if source:
-        return source.provenance().parent
+    if request.forked_run:
+        return request.forked_run.provenance().parent
     return read_spec(request.init).card if request.init else None
 
 

@@ -29,7 +29,7 @@ from azjax.runs.resources import Plan, cpu_caution
 from azjax.runs.runner import Start, Stop, Watcher, drive
 from azjax.runs.starting import begin, resume
 from azjax.storage.piece import write_piece
-from azjax.storage.run import RESERVED_METRICS, Metrics, RunFolder
+from azjax.storage.run import RESERVED_METRICS, Metrics
 
 Callback = Callable[[Metrics, Model], bool | None]
 
@@ -110,8 +110,7 @@ class Trainer:
         if config.data.path:
             chunks = find_chunks(config, setup.targets, self.watcher.note)
             self.data_fingerprint = fingerprint_of(chunk.fingerprint for chunk in chunks)
-            fork = self.request.fork
-            earlier = RunFolder(fork.parent.parent) if fork else self.run
+            earlier = self.request.forked_run or self.run
             require_same_data(earlier, self.data_fingerprint, config.data.path)
             return Supervised(setup, ChunkStream(config, chunks))
         if config.gating.every:
