@@ -111,13 +111,17 @@ def _after(piece: Piece, state: TrainState, algorithm: Algorithm) -> Start:
 
     The optimiser begins again, with its warm-up. The average of the weights keeps its long memory.
     """
-    card, steps = piece.card, piece.metrics[-1]["steps"] if piece.metrics else 0
+    card = piece.card
+    last = piece.metrics[-1] if piece.metrics else {"steps": 0, "seconds": 0.0}
     counters = state.counters._replace(
         iteration=card["iterations"], positions=card["positions"], games=card["games"]
     )
-    learner = state.learner._replace(steps=algorithm.devices.put(np.int32(steps), REPLICATED))
+    learner = state.learner._replace(
+        steps=algorithm.devices.put(np.int32(last["steps"]), REPLICATED)
+    )
     state = state._replace(counters=counters, learner=learner)
-    return Start(state, counters.iteration, card["seconds"])
+    # The card's seconds count an unfinished iteration too, but are rounded.
+    return Start(state, counters.iteration, max(card["seconds"], last["seconds"]))
 
 
 def _load(checkpoint: Checkpoint, algorithm: Algorithm) -> Start:

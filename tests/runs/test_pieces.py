@@ -115,6 +115,15 @@ def test_a_piece_that_has_been_replaced_does_not_resume_the_old_ones_run(new_mac
         azjax.train(fork="one.zip", out="two.zip")
 
 
+def test_the_clock_never_runs_back_to_the_cards_rounded_seconds(new_machine):
+    metrics = new_machine / "one.metrics.jsonl"
+    *earlier, last = lines_of(metrics)
+    last["seconds"] = azjax.load("one.zip").card["seconds"] + 0.49
+    metrics.write_text("".join(json.dumps(line) + "\n" for line in [*earlier, last]))
+    azjax.train(fork="one.zip", out="two.zip", iterations=5)
+    assert lines_of(new_machine / "two.metrics.jsonl")[4]["seconds"] >= round(last["seconds"], 2)
+
+
 def test_a_piece_keeps_its_game(new_machine):
     with pytest.raises(UserError, match=r"cannot change game\.size: 4 there, 5 here"):
         azjax.train(fork="one.zip", out="two.zip", overrides={"game.size": 5})
