@@ -15,6 +15,7 @@ import signal
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Iterator
 from types import FrameType
 
@@ -141,6 +142,8 @@ def handle_stray_errors() -> None:
     # A save that fails raises its error. orbax and its event loop would log it too, at length.
     for name in ("absl", "asyncio"):
         logging.getLogger(name).addFilter(lambda record: record.levelno < logging.ERROR)
+    # It also abandons the writes that had not yet begun.
+    warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
 
 
 def _handle_unraisable(stray: "sys.UnraisableHookArgs") -> None:
