@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from azjax.core.fusing import unfused
 from azjax.core.game import input_planes
 from azjax.core.types import PyTree, State
 from azjax.errors import UserError
@@ -83,8 +84,9 @@ def _refuse_gradient(primals: PyTree, tangents: PyTree) -> NoReturn:
 def _inputs(network: Network, state: State, planes_of: Callable[[str], Array]) -> SparseInputs:
     """Only the stones, the mover and the fouls are read from `state`."""
     found = _gomoku(network).kept_points(state, network.config.points)
-    counts = [jax.lax.population_count(starts).sum(axis=0) for starts in found.windows]
-    features = [jnp.stack([*counts, found.kept], axis=1) * np.append(COUNT_SCALES, np.float32(1))]
+    counts = [sum(jax.lax.population_count(starts)) for starts in found.windows]
+    scaled = [count * scale for count, scale in zip(counts, COUNT_SCALES, strict=True)]
+    features = [jnp.stack([unfused(jnp.float32(f)) for f in (*scaled, found.kept)], axis=1)]
     for name in network.config.inputs:
         if name == "threats":
             features.append((found.marks[:, None] >> np.arange(MARKS, dtype=np.uint32)) & 1)
@@ -98,13 +100,12 @@ def _inputs(network: Network, state: State, planes_of: Callable[[str], Array]) -
 def _links(found: KeptPoints) -> Array:
     windows = dict(zip(KINDS, found.windows, strict=True))
     by_link = [sum(windows[kind] for kind in kinds) for kinds in LINKS]
-    # Stacked, so that XLA works these out once, and not again for each pair of points.
-    facts = jnp.stack([jnp.uint32(found.lines), sum(found.windows), *by_link])
+    own, every = jnp.stack(by_link, axis=-1), unfused(sum(found.windows))
 
     def shared_along(direction: int) -> Array:
-        lines, all_windows = facts[:2, direction]
-        own_windows = facts[2:, direction].T[..., None]
-        return own_windows & jnp.where(lines[:, None] == lines, all_windows, 0)[:, None]
+        lines = found.lines[direction]
+        in_line = jnp.where(lines[:, None] == lines, every[direction], 0)
+        return own[direction][..., None] & in_line[:, None]
 
     shared = functools.reduce(jnp.bitwise_or, map(shared_along, range(4)))
     is_another = ~jnp.eye(len(found.points), dtype=bool)[:, None]

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from azjax.core.fusing import unfused
 from azjax.games.gomoku.batched.bitboards import Lines, layout
 from azjax.games.gomoku.batched.threats import Side, find_threats, threat_masks
 
@@ -23,6 +24,8 @@ WORTH = 1, 24, 40, 160, 16, 40, 160
 # More than all the windows through a point can add up to.
 WORTH_OF_A_FIVE = 20_000
 THREAT_MARKS, MARKS = 20, 24
+# A CPU's loop over a multiple of this many integers has no slow remainder.
+LANES = 64
 
 
 class KeptPoints(NamedTuple):
@@ -48,22 +51,22 @@ def keep_points(
     points, kept = _best_points(ours, theirs, empty, count)
 
     # From here on, only the four lines through each of those points are looked at.
-    lines, places = (jnp.asarray(table).reshape(4, -1)[:, points] for table in layout(ours.size))
+    lines, places = (unfused(jnp.asarray(t).reshape(4, -1)[:, points]) for t in layout(ours.size))
     ours, theirs = ours.on(lines), theirs.on(lines)
     up_to_the_point = jnp.where(kept, (2 << places) - 1, 0)
     holding_the_point = up_to_the_point & ~(up_to_the_point >> ours.in_a_row)
-    windows = [starts & holding_the_point for starts in live_windows(ours, theirs)]
+    windows = [unfused(starts & holding_the_point) for starts in live_windows(ours, theirs)]
 
     def count_at_the_point(patterns: Sequence[Lines], _: int) -> list[Array]:
         marks = [((pattern >> places) & 1) << 4 * index for index, pattern in enumerate(patterns)]
-        packed = functools.reduce(jnp.add, marks).sum(axis=0)
+        packed = sum(unfused(functools.reduce(jnp.add, marks)))
         return [(packed >> 4 * index) & 15 for index in range(len(patterns))]
 
     masks = threat_masks(find_threats(ours, count_at_the_point))
     masks += threat_masks(find_threats(theirs, count_at_the_point))
     masks += [mask.reshape(-1)[points] for mask in rule_marks]
     marks = functools.reduce(jnp.add, [jnp.uint32(mask) << i for i, mask in enumerate(masks)])
-    return KeptPoints(points, kept, lines, windows, marks)
+    return KeptPoints(points, kept, lines, windows, unfused(marks))
 
 
 def live_windows(ours: Side, theirs: Side) -> list[Lines]:
@@ -82,26 +85,39 @@ def live_windows(ours: Side, theirs: Side) -> list[Lines]:
 def _best_points(ours: Side, theirs: Side, empty: Array, count: int) -> tuple[Array, Array]:
     """`[M]` twice: the points of the highest worth, and which of them are kept."""
     size = ours.size
-    from_centre = ((np.indices((size, size)) - (size - 1) / 2) ** 2).sum(axis=0).reshape(-1)
-    # With the likely points first, `top_k` takes half as long on a CPU.
-    order = np.argsort(from_centre)
-    lines, places = (table.reshape(4, -1)[:, order] for table in layout(size))
-    tie_break = np.float32(1 / (2 + from_centre[order]))
-    worth = _worth_by_place(ours, theirs)[lines, places].sum(axis=0) + tie_break
-    worth = jnp.where(empty.reshape(-1)[order], worth, -1)
-    best, ranked = jax.lax.top_k(worth, min(count, size * size))
-    last = best.min()
-    ties_fit = (worth >= last).sum() <= count
-    return jnp.asarray(order)[ranked], (best >= 0) & ((best > last) | ties_fit)
+    lines, places = (table.reshape(4, -1) for table in layout(size))
+    worth = sum(_worth_by_place(ours, theirs)[places, lines])
+    worth = jnp.where(empty.reshape(-1), worth, -1)
+    from_centre = ((2 * np.indices((size, size)) - (size - 1)) ** 2).sum(axis=0).reshape(-1)
+    # Ranks must all differ, so the order of the points breaks the ties that nearness leaves.
+    place_in_line = np.argsort(from_centre, kind="stable").argsort().astype(np.int32)
+    best = _highest(worth * size**2 - place_in_line, min(count + 1, size**2))
+    points, first_left_out = best[:count], best[-1]
+    worth, distance = unfused(worth), jnp.asarray(from_centre)
+    ties = (worth[points] == worth[first_left_out]) & (distance[points] == distance[first_left_out])
+    return points, (worth[points] >= 0) & ~(ties & (count < size**2))
+
+
+def _highest(keys: Array, count: int) -> Array:
+    """`[count]`: where the highest of `[A]` different integers are, in order.
+
+    It compares every pair, which a CPU does in half the time of `top_k`.
+    """
+    keys = unfused(jnp.pad(keys, (0, -len(keys) % LANES), constant_values=np.iinfo(np.int32).min))
+    ranks = (keys[:, None] < keys).sum(axis=1, dtype=jnp.int32)
+    has_rank = ranks == np.arange(count)[:, None]
+    return (has_rank * np.arange(len(keys), dtype=np.int32)).sum(axis=1)
 
 
 def _worth_by_place(ours: Side, theirs: Side) -> Array:
-    """`[L, N]`: the worth of the windows along each line that hold each of its places."""
+    """`[N, L]`: the worth of the windows along each line that hold each of its places."""
     size, length = ours.size, ours.in_a_row
-    starts, places = np.arange(size - length + 1, dtype=np.uint32), np.arange(size)
-    # Stacked, so that XLA finds each pattern once, and not again for each of its bits.
-    patterns = jnp.stack([*live_windows(ours, theirs), ours.fives(gaps=1) | theirs.fives(gaps=1)])
-    worths = zip([*WORTH, WORTH_OF_A_FIVE], patterns, strict=True)
-    by_window = sum(worth * ((pattern[:, None] >> starts) & 1) for worth, pattern in worths)
-    holds = (starts[:, None] <= places) & (places < starts[:, None] + length)
-    return jnp.float32(by_window) @ holds.astype(np.float32)
+    patterns = [*live_windows(ours, theirs), ours.fives(gaps=1) | theirs.fives(gaps=1)]
+    # The first rows stand for windows that would start before the line does.
+    starts = np.arange(size + length - 1, dtype=np.uint32)[:, None]
+    by_window = sum(
+        worth * ((unfused(pattern << length - 1) >> starts) & 1)
+        for worth, pattern in zip([*WORTH, WORTH_OF_A_FIVE], patterns, strict=True)
+    )
+    by_window = unfused(jnp.int32(by_window))
+    return unfused(sum(by_window[offset : offset + size] for offset in range(length)))

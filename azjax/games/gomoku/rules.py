@@ -11,6 +11,7 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig, Rule
 from azjax.core.batching import select
 from azjax.errors import UserError
+from azjax.games.gomoku.batched.bitboards import to_lines
 from azjax.games.gomoku.batched.fouls import find_fouls
 from azjax.games.gomoku.batched.threats import Side, winning_stones
 
@@ -119,7 +120,10 @@ class Rules:
     def side(self, state: GomokuState, player: Array) -> Side:
         """One player's stones and the empty points, as bitboards."""
         exact = player == 0 if self.rule == "renju" else self.rule == "standard"
-        return Side.of(state.board == 1 - 2 * player, state.board == 0, self.in_a_row, exact)
+        black, white = to_lines(state.board == 1), to_lines(state.board == -1)
+        own = jnp.where(player == 0, black, white)
+        empty = to_lines(np.ones(state.board.shape, bool)) & ~black & ~white
+        return Side(own, empty, own * exact, self.size, self.in_a_row)
 
     def sides(self, state: GomokuState) -> tuple[Side, Side]:
         """The mover's view of the lines, and the opponent's.

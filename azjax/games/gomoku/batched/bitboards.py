@@ -2,14 +2,20 @@
 
 A board of side N has L = 6N - 2 rows, columns and diagonals. The functions here take NumPy or JAX
 arrays alike, and the module does not import JAX.
+
+Between lines and points they go by slices and shifts, which a CPU does for 16 lanes at once. A
+gather, or a sum over a short axis, takes ten times as long.
 """
 
 import functools
 import itertools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from azjax.core.fusing import unfused
 
 Mask = Any  # [N, N] bool
 Ints = Any  # integers, in the shape that each function gives
@@ -33,16 +39,40 @@ def _members(size: int) -> tuple[np.ndarray, np.ndarray]:
     return points.astype(np.int32), bits
 
 
+@functools.cache
+def _crossings(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """`[N, L]`: the rows at which each column meets each line, as bits. `[L]`: 1 for the rows."""
+    line, _ = layout(size)
+    row, column = np.indices((size, size), np.uint32)
+    rows = np.zeros((size, 6 * size - 2), np.uint32)
+    np.bitwise_or.at(rows, (column, line), 1 << row)
+    return rows, (np.arange(6 * size - 2) < size).astype(np.uint32)
+
+
 def to_lines(mask: Mask) -> Lines:
     """`[L]` bitboards from an `[N, N]` mask."""
-    points, bits = _members(len(mask))
-    return (mask.reshape(-1)[points] * bits).sum(axis=1, dtype=np.uint32)
+    size = len(mask)
+    crossings, is_row = _crossings(size)
+    places = np.arange(size, dtype=np.uint32)
+    columns = (mask.astype(np.uint32) << places[:, None]).sum(axis=0, dtype=np.uint32)
+    # A point's bit is its row, except in a row, where it is its column.
+    own_row = is_row * np.arange(len(is_row), dtype=np.uint32)
+    parts = [(columns[c] & crossings[c]) >> own_row << is_row * places[c] for c in range(size)]
+    return unfused(functools.reduce(operator.or_, parts))
 
 
-def to_points(lines: Lines, size: int) -> Ints:
-    """`[4, N, N]` of 0 and 1: whether each point is marked, by direction."""
-    line, bit = layout(size)
-    return (lines[line] >> bit) & 1
+def to_points(lines: Lines, size: int) -> list[Ints]:
+    """`[N, N]` of 0 and 1 for each direction: whether each point is marked."""
+    places, lines = np.arange(size, dtype=np.uint32), unfused(lines)
+
+    def as_columns(first: int) -> Ints:
+        """The diagonals from line `first` on. Their bits are rows already, as a column's are."""
+        parts = [lines[first + r : first + r + size] & 1 << places[r] for r in range(size)]
+        return unfused(functools.reduce(operator.or_, parts))
+
+    rows = (lines[:size, None] >> places) & 1
+    others = lines[size : 2 * size], as_columns(2 * size)[::-1], as_columns(4 * size - 1)
+    return [rows] + [(columns >> places[:, None]) & 1 for columns in others]
 
 
 def first_point(lines: Lines, size: int) -> Ints:
@@ -63,11 +93,9 @@ def point_lines(point: Ints, size: int) -> Lines:
 
 def count_directions(patterns: Sequence[Lines], size: int) -> list[Ints]:
     """`[N, N]` for each of up to eight patterns: the directions in which it marks each point."""
-    line, bit = layout(size)
-    stacked = patterns[0].__array_namespace__().stack(patterns)
-    # All counts share one word a point: a reduction for each pattern takes ten times as long.
-    marks: Ints = sum(((lines[line] >> bit) & 1) << 4 * i for i, lines in enumerate(stacked))
-    packed = marks.sum(axis=0, dtype=np.uint32)
+    counts = [sum(to_points(lines, size)) for lines in patterns]
+    # All counts share one word a point, so that one kernel finds them.
+    packed = unfused(sum(count << 4 * index for index, count in enumerate(counts)))
     return [(packed >> 4 * index) & 15 for index in range(len(patterns))]
 
 

@@ -124,4 +124,4 @@ def _extensions(black: Side, stone: Array) -> Array:
     through = lines | lines >> 1 | lines >> 2 | lines >> 3
     has_four = (black.fives(1) & (through | lines >> 4)) != 0
     starts = jnp.where(has_four, 0, black.straight_fours(1) & through)
-    return to_points(cover(starts, 4) & black.empty, black.size) == 1
+    return jnp.stack(to_points(cover(starts, 4) & black.empty, black.size)) == 1

@@ -31,7 +31,11 @@ class VcfProblem(NamedTuple):
 class _Node(NamedTuple):
     """A position with the attacker to move."""
 
-    lines: Array  # [3, L] the attacker's stones, the defender's, and the fours yet to try
+    own: Array  # [L]
+    opposing: Array  # [L]
+    fours: Array  # [L] those yet to try
+    has_fours: Array
+    is_threatened: Array  # the defender has a four
     first: Array  # the move that the attack began with, or -1
     plies: Array
 
@@ -63,7 +67,7 @@ class VcfSolver(NamedTuple):
 
         def unfinished(carry: tuple) -> Array:
             node, _, _, found = carry
-            return (jax.vmap(_has_fours)(node) & (found.action < 0)).any()
+            return (node.has_fours & (found.action < 0)).any()
 
         def try_one(step: Array, carry: tuple) -> tuple:
             node, queue, waiting, found = carry
@@ -72,9 +76,9 @@ class VcfSolver(NamedTuple):
                 four = _allowing_for_fouls(problems, node, four, self.size)
             node, child, win = jax.vmap(self._try_four)(problems, node, four)
             queue = jax.tree.map(lambda all_, new: all_.at[step].set(new), queue, child)
-            waiting = waiting.at[step].set(jax.vmap(_has_fours)(child))
+            waiting = waiting.at[step].set(child.has_fours)
             oldest = waiting.argmax(axis=0)
-            moves_on = ~jax.vmap(_has_fours)(node) & waiting.any(axis=0)
+            moves_on = ~node.has_fours & waiting.any(axis=0)
             node = select(moves_on, jax.tree.map(lambda all_: all_[oldest, games], queue), node)
             waiting &= ~(moves_on & (jnp.arange(budget)[:, None] == oldest))
             return node, queue, waiting, select(found.action < 0, win, found)
@@ -83,17 +87,17 @@ class VcfSolver(NamedTuple):
 
     def _root(self, problem: VcfProblem) -> _Node:
         ours, theirs = self._sides(problem, problem.own, problem.opposing)
-        fours = _unless_threatened(ours.toward_five(2), theirs)
+        fours, is_threatened = _unless_threatened(ours.toward_five(2), theirs)
         # With a five on offer there is nothing to solve, and new completions could not be counted.
         fours = jnp.where(ours.fives(1).any(), 0, fours)
-        return _Node(jnp.stack([problem.own, problem.opposing, fours]), jnp.int32(-1), jnp.int32(0))
+        start = jnp.int32(-1), jnp.int32(0)
+        return _Node(problem.own, problem.opposing, fours, fours.any(), is_threatened, *start)
 
     def _first_four(self, problem: VcfProblem, node: _Node) -> _Four:
-        own, opposing, fours = node.lines
-        point = first_point(fours, self.size)
+        point = first_point(node.fours, self.size)
         stone = point_lines(point, self.size)
-        allowed = fours.any() & (node.plies + 3 <= problem.moves_left)
-        completions = self._sides(problem, own | stone, opposing)[0].toward_five(1)
+        allowed = node.has_fours & (node.plies + 3 <= problem.moves_left)
+        completions = self._sides(problem, node.own | stone, node.opposing)[0].toward_five(1)
         block = point_lines(first_point(completions, self.size), self.size)
         return _Four(point, stone, block, _count(completions) * allowed)
 
@@ -101,26 +105,28 @@ class VcfSolver(NamedTuple):
         self, problem: VcfProblem, node: _Node, four: _Four
     ) -> tuple[_Node, _Node, ForcedWin]:
         """The node less this four, the position after its block, and any win."""
-        own, opposing, fours = node.lines
         point, stone, block, count = four
         has_fouls = problem.black & (self.rule == "renju")
-        ours, theirs = self._sides(problem, own | stone, opposing | block)
+        ours, theirs = self._sides(problem, node.own | stone, node.opposing | block)
         # Fours that came before this one have had their turn, unless this one was forced.
-        was_forced = self._sides(problem, own, opposing)[1].fives(1).any()
-        untried = ours.toward_five(2) & jnp.where(was_forced, ours.empty, fours)
-        old = windows(own, ours.empty, self.in_a_row, gaps=2)
+        untried = ours.toward_five(2) & jnp.where(node.is_threatened, ours.empty, node.fours)
+        old = windows(node.own, ours.empty, self.in_a_row, gaps=2)
         new = cover(ours.fives(2) & ~old, self.in_a_row) & ours.empty
-        next_fours = jnp.where(count == 1, _unless_threatened(new | untried, theirs), 0)
+        fours, is_threatened = _unless_threatened(new | untried, theirs)
+        fours = jnp.where(count == 1, fours, 0)
 
         # An open four next is seen at once, rather than after its turn in the queue.
-        finishes = (count == 1) & ours.straight_fours(1).any() & ~theirs.fives(1).any()
+        finishes = (count == 1) & ours.straight_fours(1).any() & ~is_threatened
         finishes &= ~has_fouls & (node.plies + 5 <= problem.moves_left)
         first = jnp.where(node.first < 0, point, node.first)
         win = ForcedWin(
             jnp.where((count >= 2) | finishes, first, -1), node.plies + 3 + 2 * finishes
         )
-        child = _Node(jnp.stack([ours.own, theirs.own, next_fours]), first, node.plies + 2)
-        return node._replace(lines=jnp.stack([own, opposing, fours & ~stone])), child, win
+        child = _Node(
+            ours.own, theirs.own, fours, fours.any(), is_threatened, first, node.plies + 2
+        )
+        left = node.fours & ~stone
+        return node._replace(fours=left, has_fours=left.any()), child, win
 
     def _sides(self, problem: VcfProblem, own: Array, opposing: Array) -> tuple[Side, Side]:
         def side(stones: Array, black: Array) -> Side:
@@ -131,24 +137,21 @@ class VcfSolver(NamedTuple):
         return side(own, problem.black), side(opposing, ~problem.black)
 
 
-def _has_fours(node: _Node) -> Array:
-    return node.lines[2].any()
-
-
 def _count(lines: Array) -> Array:
     return jax.lax.population_count(lines).sum(dtype=jnp.int32)
 
 
-def _unless_threatened(fours: Array, defender: Side) -> Array:
-    """A defender's four leaves only its block to try, and two leave nothing."""
+def _unless_threatened(fours: Array, defender: Side) -> tuple[Array, Array]:
+    """The fours to try, and whether the defender has one. That leaves only its block to try, and
+    two leave nothing."""
     threats = defender.toward_five(1)
     count = _count(threats)
-    return jnp.where(count == 0, fours, jnp.where(count == 1, threats, 0))
+    return jnp.where(count == 0, fours, jnp.where(count == 1, threats, 0)), count > 0
 
 
 def _allowing_for_fouls(problems: VcfProblem, node: _Node, four: _Four, size: int) -> _Four:
     """Black may not make a four that is a foul, and cannot block one with a foul. All are `[B]`."""
-    own, opposing = node.lines[:, 0], node.lines[:, 1]
+    own, opposing = node.own, node.opposing
     empty = problems.empty & ~own & ~opposing
     black, empty, move = select(
         problems.black, (own, empty, four.stone), (opposing, empty & ~four.stone, four.block)
