@@ -28,11 +28,12 @@ def on_cpu() -> bool:
     return default_device().platform == "cpu"
 
 
-Tuning = Literal["usual", "one thread", "one position", "run once"]
+Tuning = Literal["usual", "one thread", "run once"]
 USUAL_OPTIONS = {
     # These kernels pool fastest, but run small convolutions at half Eigen's speed.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
     "xla_cpu_prefer_vector_width": 512,  # or half of each AVX-512 register lies idle
+    "xla_llvm_disable_expensive_passes": True,  # they slow compiling, and gain nothing here
 }
 # Where every core has a device of its own, splitting a kernel among threads only costs time.
 ONE_THREAD_OPTIONS = {
@@ -49,8 +50,6 @@ CPU_OPTIONS: dict[Tuning, dict[str, Any]] = {
             "LIBRARY_FUSION_TYPE_REDUCE,LIBRARY_FUSION_TYPE_DOT"
         ),
     },
-    # On a single position's products, those dot kernels are the slower ones.
-    "one position": {**USUAL_OPTIONS, **ONE_THREAD_OPTIONS},
     # These compile in a third of the time.
     "run once": {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False},
 }
@@ -80,8 +79,8 @@ def compiled(
 
     Args:
         function: as `jax.jit` takes it.
-        tuning: picks a CPU's options. `one thread` suits a device for each core, `one position` is
-            that for a batch of one, and `run once` compiles fastest.
+        tuning: picks a CPU's options. `one thread` suits a device for each core, and `run once`
+            compiles fastest.
         jit_arguments: those of `jax.jit`, such as `static_argnums`.
     """
     options = _cpu_options(tuning) if on_cpu() else {}

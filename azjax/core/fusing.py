@@ -6,7 +6,7 @@ AnyArray = Any  # NumPy's or JAX's
 
 
 def unfused(array: AnyArray) -> AnyArray:
-    """The same array, written to memory once.
+    """The same integers, written to memory once. Floats would go to a slow library kernel.
 
     On a CPU, XLA copies elementwise work into each of its readers, and repeats it for every slice
     or broadcast that they take. It does not do so with a reduction. `optimization_barrier` would

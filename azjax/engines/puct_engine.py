@@ -7,12 +7,14 @@ import functools
 import math
 import threading
 import time
+from typing import NamedTuple
 
 import jax
 import mctx
 import numpy as np
 
 from azjax.core.batching import take
+from azjax.core.compiling import on_cpu
 from azjax.core.game import Game
 from azjax.core.stepping import PASS_OVER, advance, replay_moves
 from azjax.core.types import Params, State
@@ -31,11 +33,19 @@ SHORTEST_SECONDS, LONGEST_SECONDS, SHARE_OF_TIME_SPENT = 0.05, 0.25, 0.02
 FIRST_SLICE = 32
 
 
+class _Shape(NamedTuple):
+    """What a search is compiled for."""
+
+    games: int
+    nodes: int
+    parallelism: Parallelism | None  # of a single game
+
+
 class PuctEngine(Engine):
     """PUCT in slices, to any budget. Several threads may use it at once.
 
-    Between two slices it reports, and asks whether to stop. A task's turns are searched in batches
-    where only their moves or an analysis are wanted, and one at a time on a clock or in a game.
+    Between two slices it reports, and asks whether to stop. On a clock or in a game, all the cores
+    search one position. The turns of a match or a review are shared out among the cores instead.
 
     Args:
         search: its `simulations` are the budget of a task that sets none.
@@ -60,40 +70,45 @@ class PuctEngine(Engine):
         self.parallelism = parallelism or Parallelism.usual()
         self._trees: collections.OrderedDict[int, mctx.Tree] = collections.OrderedDict()
         self._trees_lock = threading.Lock()
-        self._ready: dict[tuple[int, int], tuple[PuctPrograms, Params]] = {}
+        self._ready: dict[_Shape, tuple[PuctPrograms, Params]] = {}
+        self._ready_lock = threading.Lock()
         if programs and nodes:
-            self._ready[1, nodes] = programs, programs.place(weights)
+            self._ready[_Shape(1, nodes, self.parallelism)] = programs, programs.place(weights)
 
     def think(self, task: Task) -> list[Thought]:
         task = dataclasses.replace(
             task, budget=task.budget.or_else(Budget(self.search.simulations))
         )
-        alone = task.budget.seconds is not None or _keeps_trees(task)
+        alone = task.budget.seconds is not None or _keeps_trees(task) or task.seats == 1
         size = 1 if alone else batch_size(task.seats, task.budget.simulations or 0)
-        with self.parallelism.in_force() if size == 1 else contextlib.nullcontext():
-            return self._in_batches(task, size, alone)
+        parallelism = self.parallelism if alone else self.parallelism.of_one_device()
+        shape = _Shape(size, self._nodes_for(task, alone), parallelism if size == 1 else None)
+        search = functools.partial(self._search, shape)
+        threads = 1 if alone or not on_cpu() else self.parallelism.devices
+        if size == 1 or task.wanted != "move" or not task.budget.simulations:
+            return in_batches(task, size, search, threads)
+        # A first look, with no simulations, finds the forced moves, which need no place in a batch.
+        looks = in_batches(dataclasses.replace(task, budget=Budget(0)), size, search, threads)
+        open_turns = [turn for turn, look in zip(task.turns, looks, strict=True) if not look.forced]
+        unforced = dataclasses.replace(task, turns=open_turns)
+        searched = iter(in_batches(unforced, size, search, threads))
+        return [look if look.forced else next(searched) for look in looks]
 
     def close(self) -> None:
         self._trees.clear()
 
-    def _in_batches(self, task: Task, size: int, alone: bool) -> list[Thought]:
-        search = functools.partial(self._search, size, self._nodes_for(task, size))
-        if task.wanted != "move" or alone or not task.budget.simulations:
-            return in_batches(task, size, search)
-        # A first look, with no simulations, finds the forced moves, which need none.
-        looks = in_batches(dataclasses.replace(task, budget=Budget(0)), size, search)
-        open_turns = [turn for turn, look in zip(task.turns, looks, strict=True) if not look.forced]
-        searched = iter(in_batches(dataclasses.replace(task, turns=open_turns), size, search))
-        return [look if look.forced else next(searched) for look in looks]
+    def _search(self, shape: _Shape, task: Task, states: State, seed: np.uint32) -> list[Thought]:
+        with shape.parallelism.in_force() if shape.parallelism else contextlib.nullcontext():
+            return self._search_here(shape, task, states, seed)
 
-    def _search(
-        self, size: int, nodes: int, task: Task, states: State, seed: np.uint32
+    def _search_here(
+        self, shape: _Shape, task: Task, states: State, seed: np.uint32
     ) -> list[Thought]:
-        programs, weights = self._programs(task, states, size, nodes)
+        programs, weights = self._programs(shape, task, states)
         with self._trees_lock:
             earlier = self._trees.pop(task.turns[0].seat, None) if _keeps_trees(task) else None
         if earlier is None:
-            trees = programs.init(weights, states, nodes)
+            trees = programs.init(weights, states, shape.nodes)
         else:
             trees = programs.reroot(states, earlier)
         running = _Search(self.search.game, programs, weights, seed, trees)
@@ -105,21 +120,20 @@ class PuctEngine(Engine):
             self._keep(task.turns[0].seat, earlier or running.trees)
         return running.conclusions(task, states)
 
-    def _programs(
-        self, task: Task, states: State, size: int, nodes: int
-    ) -> tuple[PuctPrograms, Params]:
+    def _programs(self, shape: _Shape, task: Task, states: State) -> tuple[PuctPrograms, Params]:
         """The programs for this shape of search, and the weights as they want them."""
-        if (size, nodes) not in self._ready:
-            in_rounds = size == 1 and self.search.batches_leaves
-            programs = programs_for(self.search, self.parallelism if in_rounds else None)
-            weights = programs.place(self.weights)
-            if task.wanted != "move":  # All of it now, so that no later move has to wait.
-                programs.compile_all(weights, states, nodes)
-                advance(self.search.game, states, [PASS_OVER] * size)
-            self._ready[size, nodes] = programs, weights
-        return self._ready[size, nodes]
+        with self._ready_lock:
+            if shape not in self._ready:
+                in_rounds = shape.parallelism if self.search.batches_leaves else None
+                programs = programs_for(self.search, in_rounds)
+                weights = programs.place(self.weights)
+                if task.wanted != "move":  # All of it now, so that no later move has to wait.
+                    programs.compile_all(weights, states, shape.nodes)
+                    advance(self.search.game, states, [PASS_OVER] * shape.games)
+                self._ready[shape] = programs, weights
+            return self._ready[shape]
 
-    def _nodes_for(self, task: Task, batch: int) -> int:
+    def _nodes_for(self, task: Task, alone: bool) -> int:
         """Few sizes, so that few programs are compiled. A full tree still searches, less deeply."""
         simulations = task.budget.simulations
         if _keeps_trees(task):
@@ -127,7 +141,7 @@ class PuctEngine(Engine):
         needed = MOST_NODES // 4 if simulations is None else max(simulations, 1)
         fitting = 2 ** math.ceil(math.log2(needed))
         # A narrow tree is cheap enough to have the size that games and analyses have compiled.
-        least = USUAL_NODES if batch == 1 and self.search.width else FEWEST_NODES
+        least = USUAL_NODES if alone and self.search.width else FEWEST_NODES
         return self.nodes or min(max(fitting, least), MOST_NODES)
 
     def _keep(self, seat: int, trees: mctx.Tree) -> None:
@@ -181,7 +195,7 @@ class _Search:
                 self._weights, self._seed, self.trees, size, int(min(left, NO_LIMIT))
             )
             spent += time.monotonic() - began
-            if self._is_decided(task):
+            if self._is_decided(task) or (budget.saves_time and self._cannot_change(spent)):
                 return
             if task.report and time.monotonic() > reported + REPORT_SECONDS:
                 for turn, thought in zip(task.turns, self._so_far(self._report()), strict=False):
@@ -214,6 +228,11 @@ class _Search:
         has_no_choice = self._summary.forced & (task.wanted != "analysis")
         is_proven_on_a_clock = self._summary.proven & (task.budget.simulations is None)
         return bool((has_no_choice | is_proven_on_a_clock).all())
+
+    def _cannot_change(self, seconds_spent: float) -> bool:
+        """Whether no other move could catch up in visits, even with all the time that is left."""
+        simulations_left = (self._deadline - time.monotonic()) * self._done / seconds_spent
+        return bool((self._summary.lead > simulations_left).all())
 
     def _report(self) -> RootReport:
         return jax.device_get(self._programs.report(self.trees))

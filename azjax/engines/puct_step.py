@@ -30,8 +30,8 @@ from azjax.search.tree import ROOT
 
 # Every core walks a copy of the tree, so past this many the walking is most of the time.
 MOST_CORES = 8
-# A CPU core gains little from a batch, so it takes one leaf.
-LEAVES_ON_AN_ACCELERATOR = 64
+# A CPU core is nearly twice as fast a leaf on four as on one, and no faster on more.
+LEAVES_ON_A_CORE, LEAVES_ON_AN_ACCELERATOR = 4, 64
 # An accelerator launches over 100 small kernels for each simulation of a single position, in an
 # estimated 0.4 ms. In that time a CPU core does about this much of a network's arithmetic.
 CORE_FLOPS_A_SIMULATION = 20e6
@@ -60,11 +60,15 @@ class Parallelism(NamedTuple):
         ):
             return cls(1, LEAVES_ON_AN_ACCELERATOR, platform=platform)
         devices = min(cores, jax.local_device_count("cpu"))
-        return cls(devices, devices, one_thread=devices > 1 or cores == 1, platform="cpu")
+        return cls(devices, devices * LEAVES_ON_A_CORE, devices > 1 or cores == 1, "cpu")
+
+    def of_one_device(self) -> "Parallelism":
+        """For positions that are searched side by side, each by a device's share of the leaves."""
+        return self._replace(devices=1, leaves=self.leaves // self.devices)
 
     def mesh(self) -> Devices:
         """The devices, each of which holds a copy of the tree."""
-        tuning: Tuning = "one position" if self.one_thread else "usual"
+        tuning: Tuning = "one thread" if self.one_thread else "usual"
         return Devices(jax.local_devices(backend=self.platform)[: self.devices], tuning)
 
     def in_force(self) -> contextlib.AbstractContextManager[Any]:

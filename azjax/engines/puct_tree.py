@@ -54,8 +54,11 @@ def summarise_roots(search: Puct, tree: mctx.Tree) -> RootSummary:
     """The little that the loop reads after every slice."""
     edge, value, proven = search.best_edge(tree)
     forced = (~tree.root_invalid_actions).sum(axis=1) == 1
-    action, visits = move_on(root_moves(tree), edge), tree.children_visits[:, ROOT].sum(axis=1)
-    return RootSummary(action, value, proven, forced, visits)
+    visits = tree.children_visits[:, ROOT]
+    is_chosen = jnp.arange(visits.shape[1]) == edge[:, None]
+    lead = (visits * is_chosen).max(axis=1) - (visits * ~is_chosen).max(axis=1)
+    action = move_on(root_moves(tree), edge)
+    return RootSummary(action, value, proven, forced, visits.sum(axis=1), lead)
 
 
 class RootReport(NamedTuple):

@@ -84,9 +84,8 @@ def _refuse_gradient(primals: PyTree, tangents: PyTree) -> NoReturn:
 def _inputs(network: Network, state: State, planes_of: Callable[[str], Array]) -> SparseInputs:
     """Only the stones, the mover and the fouls are read from `state`."""
     found = _gomoku(network).kept_points(state, network.config.points)
-    counts = [sum(jax.lax.population_count(starts)) for starts in found.windows]
-    scaled = [count * scale for count, scale in zip(counts, COUNT_SCALES, strict=True)]
-    features = [jnp.stack([unfused(jnp.float32(f)) for f in (*scaled, found.kept)], axis=1)]
+    counts = [unfused(sum(jax.lax.population_count(starts))) for starts in found.windows]
+    features = [jnp.stack([*counts, found.kept], axis=1) * np.append(COUNT_SCALES, np.float32(1))]
     for name in network.config.inputs:
         if name == "threats":
             features.append((found.marks[:, None] >> np.arange(MARKS, dtype=np.uint32)) & 1)

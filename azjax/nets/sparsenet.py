@@ -15,7 +15,6 @@ import numpy as np
 from flax import nnx
 from jax import Array
 
-from azjax.core.fusing import unfused
 from azjax.core.types import PyTree
 from azjax.games.gomoku.kept_points import THREAT_MARKS
 from azjax.nets.layers import VALUE_UNITS, DenseHeads, Layers, pool, predict
@@ -34,27 +33,6 @@ LINK_SCALES = np.array([0.06, 0.12, 0.3, 0.12, 0.3], np.float32)
 LEFT_OUT_HANDICAP = 3.0
 
 
-@jax.custom_vjp
-def along_links(links: Array, messages: Array) -> Array:
-    """`[B, 5M, S]`: the sums of `[B, M, S]` messages along each kind of `[B, 5M, M]` links."""
-    return links @ messages
-
-
-def _along_links_forward(links: Array, messages: Array) -> tuple[Array, Array]:
-    links = unfused(links)  # or the way back would find them all again
-    return links @ messages, links
-
-
-def _along_links_backward(links: Array, gradient: Array) -> tuple[None, Array]:
-    """Links run both ways, so they need no transposing, which would take four times as long."""
-    batch, _, points = links.shape
-    by_kind = gradient.reshape(batch, points, len(LINKS), -1).swapaxes(1, 2)
-    return None, links.reshape(batch, points, -1) @ by_kind.reshape(gradient.shape)
-
-
-along_links.defvjp(_along_links_forward, _along_links_backward)
-
-
 class Block(nnx.Module):
     """One round of messages along the links, added to the features of the kept points."""
 
@@ -69,7 +47,7 @@ class Block(nnx.Module):
         """`[B, M, C]` features, `[B, 5M, M]` links and `[B, M, 1]` kept, to new features."""
         (batch, points, channels), kept = x.shape, kept.reshape(-1, 1)
         rows = x.reshape(-1, channels)  # as one matrix, its gradients need no transposing
-        heard = along_links(links, self.say(rows).reshape(batch, points, -1))
+        heard = links @ self.say(rows).reshape(batch, points, -1)
         y = rows + self.hear(heard.reshape(len(rows), -1))
         if self.overview is not None:
             y += jnp.repeat(self.overview(pool(x[:, None])), points, axis=0)

@@ -59,8 +59,8 @@ def quick_move(board: np.ndarray, player: int, rule: Rule) -> int:
     ours, theirs = find_threats(mover), find_threats(opponent)
     safe = empty
     if (rule, player) == ("renju", 0):
-        five, *fouls = foul_shapes(mover)
-        safe = empty & (five | ~np.any(fouls, axis=0))
+        shapes = foul_shapes(mover)
+        safe = empty & (shapes.five | ~(shapes.overline | shapes.double_four | shapes.double_three))
     promise = sum(
         (3 * attack + 2 * defence) * 2.0**-rank
         for rank, (attack, defence) in enumerate(

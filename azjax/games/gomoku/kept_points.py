@@ -9,13 +9,12 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from azjax.core.fusing import unfused
-from azjax.games.gomoku.batched.bitboards import Lines, layout
+from azjax.games.gomoku.batched.bitboards import Lines, counting_at, layout
 from azjax.games.gomoku.batched.threats import Side, find_threats, threat_masks
 
 KINDS = 0, 1, 2, 3, -1, -2, -3
@@ -57,13 +56,8 @@ def keep_points(
     holding_the_point = up_to_the_point & ~(up_to_the_point >> ours.in_a_row)
     windows = [unfused(starts & holding_the_point) for starts in live_windows(ours, theirs)]
 
-    def count_at_the_point(patterns: Sequence[Lines], _: int) -> list[Array]:
-        marks = [((pattern >> places) & 1) << 4 * index for index, pattern in enumerate(patterns)]
-        packed = sum(unfused(functools.reduce(jnp.add, marks)))
-        return [(packed >> 4 * index) & 15 for index in range(len(patterns))]
-
-    masks = threat_masks(find_threats(ours, count_at_the_point))
-    masks += threat_masks(find_threats(theirs, count_at_the_point))
+    masks = threat_masks(find_threats(ours, counting_at(places)))
+    masks += threat_masks(find_threats(theirs, counting_at(places)))
     masks += [mask.reshape(-1)[points] for mask in rule_marks]
     marks = functools.reduce(jnp.add, [jnp.uint32(mask) << i for i, mask in enumerate(masks)])
     return KeptPoints(points, kept, lines, windows, unfused(marks))

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -16,6 +17,8 @@ from azjax.games.gomoku.batched.fouls import find_fouls
 from azjax.games.gomoku.batched.threats import Side, winning_stones
 
 AGES = 8
+# Jitted so that it is traced once: tracing is most of a warm start.
+_to_lines = jax.jit(to_lines)
 
 
 class GomokuState(NamedTuple):
@@ -120,7 +123,7 @@ class Rules:
     def side(self, state: GomokuState, player: Array) -> Side:
         """One player's stones and the empty points, as bitboards."""
         exact = player == 0 if self.rule == "renju" else self.rule == "standard"
-        black, white = to_lines(state.board == 1), to_lines(state.board == -1)
+        black, white = _to_lines(state.board == 1), _to_lines(state.board == -1)
         own = jnp.where(player == 0, black, white)
         empty = to_lines(np.ones(state.board.shape, bool)) & ~black & ~white
         return Side(own, empty, own * exact, self.size, self.in_a_row)

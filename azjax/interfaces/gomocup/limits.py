@@ -13,7 +13,8 @@ from azjax.games.gomoku.gomocup import NO_LIMIT
 from azjax.storage.catalogue import ModelSpec
 
 DEFAULT_TURN_SECONDS = 5.0
-MOVES_TO_GO = 15
+# A move may take this share of the game's clock. Most stop well short of it.
+MOVES_TO_GO = 11
 # Yixin-Board's way to set no limit on the nodes is to send a very large one.
 ENDLESS_NODES = 10**8
 
@@ -69,19 +70,30 @@ class Limits:
         return (self.timeout_match or NO_LIMIT) if self.time_left is None else self.time_left
 
     def seconds(self) -> float:
-        """The time to think about a move.
+        """The most time to think about a move.
 
-        >>> Limits(timeout_turn=1000).seconds()
-        0.87
+        >>> round(Limits(timeout_turn=1000).seconds(), 3)
+        0.935
         """
-        turn = math.inf if self.max_node > 0 else DEFAULT_TURN_SECONDS
+        # The margin is for a busy machine, and for the reply to reach the manager.
+        return max(0.0, 0.95 * min(self._turn, self._share_of_the_game) - 0.015)
+
+    @property
+    def saves_time(self) -> bool:
+        """Whether the game's clock sets the limit, so that later moves get what this one leaves."""
+        return not self.nodes and self._share_of_the_game < self._turn
+
+    @property
+    def _turn(self) -> float:
         if self.timeout_turn is not None:
-            turn = self.timeout_turn / 1000
+            return self.timeout_turn / 1000
+        return math.inf if self.max_node > 0 else DEFAULT_TURN_SECONDS
+
+    @property
+    def _share_of_the_game(self) -> float:
         left = self._left / 1000 if self._left < NO_LIMIT else math.inf
         # A node limit is cut short only when the game's clock is really running out.
-        share = left / (3 if self.nodes else MOVES_TO_GO)
-        # The margin is for a busy machine, and for the reply to reach the manager.
-        return max(0.0, 0.9 * min(turn, share) - 0.03)
+        return left / (3 if self.nodes else MOVES_TO_GO)
 
 
 class EngineConfig(NamedTuple):

@@ -187,7 +187,8 @@ class Brain:
         if caution := self.model.caution_for(self._prepare()):
             self._send_once(f"MESSAGE this model {caution}")
         searcher = self.model.searcher(deadline - time.monotonic(), self._reader.asks_to_stop)
-        yield searcher, Budget(nodes, deadline - time.monotonic(), is_exact=bool(nodes))
+        left = deadline - time.monotonic()
+        yield searcher, Budget(nodes, left, bool(nodes), saves_time=self.limits.saves_time)
         self.limits.spend(time.monotonic() - began)
         self.clock_is_ours = True
 

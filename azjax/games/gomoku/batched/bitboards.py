@@ -10,7 +10,7 @@ gather, or a sum over a short axis, takes ten times as long.
 import functools
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -94,9 +94,29 @@ def point_lines(point: Ints, size: int) -> Lines:
 def count_directions(patterns: Sequence[Lines], size: int) -> list[Ints]:
     """`[N, N]` for each of up to eight patterns: the directions in which it marks each point."""
     counts = [sum(to_points(lines, size)) for lines in patterns]
-    # All counts share one word a point, so that one kernel finds them.
-    packed = unfused(sum(count << 4 * index for index, count in enumerate(counts)))
-    return [(packed >> 4 * index) & 15 for index in range(len(patterns))]
+    return _unpacked(unfused(_packed(counts)), len(patterns))
+
+
+def counting_at(places: Ints) -> Callable[[Sequence[Lines], int], list[Ints]]:
+    """`count_directions` for only some points, whose bits are the `[4, ...]` places.
+
+    Its patterns are `[4, ...]` too: the line through each of those points in each direction.
+    """
+
+    def count(patterns: Sequence[Lines], size: int) -> list[Ints]:
+        by_direction = unfused(_packed([(pattern >> places) & 1 for pattern in patterns]))
+        return _unpacked(sum(by_direction), len(patterns))
+
+    return count
+
+
+def _packed(counts: Sequence[Ints]) -> Ints:
+    """Four bits for each, so that one kernel finds them all."""
+    return sum(count << 4 * index for index, count in enumerate(counts))
+
+
+def _unpacked(packed: Ints, how_many: int) -> list[Ints]:
+    return [(packed >> 4 * index) & 15 for index in range(how_many)]
 
 
 def windows(own: Lines, empty: Lines, length: int, gaps: int) -> Lines:

@@ -11,7 +11,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from azjax.core.batching import select
-from azjax.games.gomoku.batched.bitboards import cover, to_lines, to_points
+from azjax.games.gomoku.batched.bitboards import (
+    count_directions,
+    counting_at,
+    cover,
+    layout,
+    to_lines,
+    to_points,
+)
 from azjax.games.gomoku.batched.threats import FoulShapes, Side, foul_shapes
 
 # The most stones that the search adds. Past them, every three counts as real.
@@ -29,13 +36,16 @@ class _Frame(NamedTuple):
     suspects: Array  # [N, N] apparent double threes that are yet to be settled
 
 
+@jax.jit  # so that it is traced once: tracing is most of a warm start
 def find_fouls(black: Array, empty: Array, among: Array | bool = True) -> Array:
     """`[N, N]` bool: overlines, double fours and double threes that do not also make a five.
 
     Only the points `among` are looked at.
     """
-    fives, barred, suspects = _by_shape(Side.of(black, empty, 5, exact=True))
-    barred, suspects = barred & among, suspects & among
+    side = Side.of(black, empty, 5, exact=True)
+    fives, barred, suspects = _by_shape(side)
+    barred |= _plain_double_threes(side)
+    barred, suspects = barred & among, suspects & ~barred & among
     root = _Frame(jnp.zeros_like(empty), jnp.zeros((4, *empty.shape), bool), barred, suspects)
     stack = jax.tree.map(lambda mask: jnp.stack([mask] * (FALSE_THREE_DEPTH + 1)), root)
 
@@ -77,18 +87,20 @@ def find_fouls(black: Array, empty: Array, among: Array | bool = True) -> Array:
 def are_fouls(black: Array, empty: Array, moves: Array, asked: Array, size: int) -> Array:
     """`[B]` bool: whether each move that is `asked` about is a foul.
 
-    `black`, `empty` and `moves` are `[B, L]` lines.
+    `black` and `empty` are `[B, L]` lines, and `moves` are `[B]` points.
     Shape alone settles most moves. The rest are searched a few at a time: under `vmap`, one
     apparent double three would make the whole batch search.
     """
 
     def shapes_of(black: Array, empty: Array, move: Array) -> FoulShapes:
-        side = Side(black, empty, black, size, 5)
-        return foul_shapes(side, lambda patterns, _: [((p & move) != 0).sum() for p in patterns])
+        lines, places = (jnp.asarray(table.reshape(4, -1).T)[move] for table in layout(size))
+        side = Side(black, empty, black, size, 5).on(lines)
+        return foul_shapes(side, counting_at(places))
 
     def searched(game: Array) -> Array:
-        masks = [to_points(lines[game], size)[0] == 1 for lines in (black, empty, moves)]
-        return find_fouls(*masks).any()
+        masks = [to_points(lines[game], size)[0] == 1 for lines in (black, empty)]
+        is_move = jnp.arange(size * size).reshape(size, size) == moves[game]
+        return find_fouls(*masks, among=is_move).any()
 
     def settle_some(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         suspects, fouls = carry
@@ -116,6 +128,32 @@ def _by_shape(black: Side) -> tuple[Array, Array, Array]:
     shapes = foul_shapes(black)
     barred = shapes.five | shapes.overline | shapes.double_four
     return shapes.five, barred, shapes.double_three & ~barred
+
+
+def _plain_double_threes(black: Side) -> Array:
+    """`[N, N]` bool: the double threes that need no search, which are nearly all.
+
+    A stone shares only one line with the point that extends its three. So that point stays legal if
+    it makes no four or more, and not two threes, even without the stone.
+    """
+    shapes = foul_shapes(black)
+    legal = ~to_lines(shapes.five | shapes.overline | shapes.four | shapes.double_three)
+    starts = black.straight_fours(2)
+    lower, upper = black.gap_from(starts, upward=True), black.gap_from(starts << 3, upward=False)
+    # Back from each legal gap to the start of its stretch, and on to the stretch's other gap.
+    first_legal = starts & _reaching(lower & legal, black.own, upward=False)
+    last_legal = (starts << 3) & _reaching(upper & legal, black.own, upward=True)
+    real = black.gap_from(first_legal << 3, upward=False)
+    real |= black.gap_from(last_legal >> 3, upward=True)
+    above, below = black.four_points()
+    return count_directions([real & ~above & ~below], black.size)[0] >= 2
+
+
+def _reaching(points: Array, own: Array, *, upward: bool) -> Array:
+    """The points, and up to two own stones that follow on from each."""
+    for _ in range(2):
+        points |= own & (points << 1 if upward else points >> 1)
+    return points
 
 
 def _extensions(black: Side, stone: Array) -> Array:

@@ -45,7 +45,8 @@ class _Four(NamedTuple):
 
     point: Array
     stone: Array  # [L] that point, as lines
-    block: Array  # [L] the defender's answer
+    answer: Array  # the defender's point
+    block: Array  # [L] that one, as lines
     completions: Array  # 0 if it cannot be played, 1 if it can be blocked, and more if it wins
 
 
@@ -98,14 +99,16 @@ class VcfSolver(NamedTuple):
         stone = point_lines(point, self.size)
         allowed = node.has_fours & (node.plies + 3 <= problem.moves_left)
         completions = self._sides(problem, node.own | stone, node.opposing)[0].toward_five(1)
-        block = point_lines(first_point(completions, self.size), self.size)
-        return _Four(point, stone, block, _count(completions) * allowed)
+        answer = first_point(completions, self.size)
+        return _Four(
+            point, stone, answer, point_lines(answer, self.size), _count(completions) * allowed
+        )
 
     def _try_four(
         self, problem: VcfProblem, node: _Node, four: _Four
     ) -> tuple[_Node, _Node, ForcedWin]:
         """The node less this four, the position after its block, and any win."""
-        point, stone, block, count = four
+        point, stone, _, block, count = four
         has_fouls = problem.black & (self.rule == "renju")
         ours, theirs = self._sides(problem, node.own | stone, node.opposing | block)
         # Fours that came before this one have had their turn, unless this one was forced.
@@ -154,7 +157,7 @@ def _allowing_for_fouls(problems: VcfProblem, node: _Node, four: _Four, size: in
     own, opposing = node.own, node.opposing
     empty = problems.empty & ~own & ~opposing
     black, empty, move = select(
-        problems.black, (own, empty, four.stone), (opposing, empty & ~four.stone, four.block)
+        problems.black, (own, empty, four.point), (opposing, empty & ~four.stone, four.answer)
     )
     foul = are_fouls(black, empty, move, four.completions > 0, size)
     if_foul = jnp.where(problems.black, 0, 2)

@@ -153,6 +153,7 @@ class FoulShapes(NamedTuple):
 
     five: Mask
     overline: Mask
+    four: Mask
     double_four: Mask
     double_three: Mask  # including false threes, which `find_fouls` weeds out
 
@@ -168,4 +169,6 @@ def foul_shapes(black: Side, count: Callable[..., list[Ints]] = count_directions
         black.toward_straight_four(2) & ~above & ~below,
     ]
     fives, overlines, fours, second_fours, threes = count(patterns, black.size)
-    return FoulShapes(fives >= 1, overlines >= 1, fours + second_fours >= 2, threes >= 2)
+    return FoulShapes(
+        fives >= 1, overlines >= 1, fours >= 1, fours + second_fours >= 2, threes >= 2
+    )

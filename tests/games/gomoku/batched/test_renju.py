@@ -71,7 +71,7 @@ def test_the_solvers_moves_are_judged_as_the_renju_package_judges_them():
     boards, expected = np.tile(boards, (4, 1, 1)), np.tile(expected, 4)
     asked = np.arange(len(boards)) % 3 > 0
     black, empty = (np.stack([to_lines(board == stone) for board in boards]) for stone in (1, 0))
-    moves = np.tile(to_lines(RENJU.points == H8), (len(boards), 1))
+    moves = np.full(len(boards), H8)
     fouls = jax.jit(are_fouls, static_argnums=4)(black, empty, moves, asked, 15)
     assert fouls.tolist() == (expected & asked).tolist()
 
