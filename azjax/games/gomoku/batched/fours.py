@@ -1,7 +1,9 @@
 """Victory by continuous fours (VCF): a breadth-first search in which every reply is forced.
 
-Fours that do not depend on one another are tried in one order only, which spares the search all
-the others. It misses a win only for want of budget, or where a block makes that order matter.
+Fours that do not depend on one another are tried in one order only, and after two of them the next
+must build on the second. That spares the search most of their combinations, which seldom win, so
+the same budget finds more wins. It misses a win for want of budget, where a block makes that order
+matter, or where it takes three unrelated fours in a row.
 """
 
 from typing import NamedTuple
@@ -34,6 +36,7 @@ class _Node(NamedTuple):
     own: Array  # [L]
     opposing: Array  # [L]
     fours: Array  # [L] those yet to try
+    follow_ups: Array  # [L] those that the last four has made possible; at the root, all
     has_fours: Array
     is_threatened: Array  # the defender has a four
     first: Array  # the move that the attack began with, or -1
@@ -68,7 +71,7 @@ class VcfSolver(NamedTuple):
 
         def unfinished(carry: tuple) -> Array:
             node, _, _, found = carry
-            return (node.has_fours & (found.action < 0)).any()
+            return (node.has_fours & _beats(node.plies + 3, found)).any()
 
         def try_one(step: Array, carry: tuple) -> tuple:
             node, queue, waiting, found = carry
@@ -82,7 +85,8 @@ class VcfSolver(NamedTuple):
             moves_on = ~node.has_fours & waiting.any(axis=0)
             node = select(moves_on, jax.tree.map(lambda all_: all_[oldest, games], queue), node)
             waiting &= ~(moves_on & (jnp.arange(budget)[:, None] == oldest))
-            return node, queue, waiting, select(found.action < 0, win, found)
+            is_best = (win.action >= 0) & _beats(win.plies, found)
+            return node, queue, waiting, select(is_best, win, found)
 
         return bounded_loop(unfinished, try_one, (node, queue, waiting, found), budget)[-1]
 
@@ -92,7 +96,9 @@ class VcfSolver(NamedTuple):
         # With a five on offer there is nothing to solve, and new completions could not be counted.
         fours = jnp.where(ours.fives(1).any(), 0, fours)
         start = jnp.int32(-1), jnp.int32(0)
-        return _Node(problem.own, problem.opposing, fours, fours.any(), is_threatened, *start)
+        return _Node(
+            problem.own, problem.opposing, fours, fours, fours.any(), is_threatened, *start
+        )
 
     def _first_four(self, problem: VcfProblem, node: _Node) -> _Four:
         point = first_point(node.fours, self.size)
@@ -100,9 +106,8 @@ class VcfSolver(NamedTuple):
         allowed = node.has_fours & (node.plies + 3 <= problem.moves_left)
         completions = self._sides(problem, node.own | stone, node.opposing)[0].toward_five(1)
         answer = first_point(completions, self.size)
-        return _Four(
-            point, stone, answer, point_lines(answer, self.size), _count(completions) * allowed
-        )
+        block = point_lines(answer, self.size)
+        return _Four(point, stone, answer, block, _count(completions) * allowed)
 
     def _try_four(
         self, problem: VcfProblem, node: _Node, four: _Four
@@ -113,6 +118,8 @@ class VcfSolver(NamedTuple):
         ours, theirs = self._sides(problem, node.own | stone, node.opposing | block)
         # Fours that came before this one have had their turn, unless this one was forced.
         untried = ours.toward_five(2) & jnp.where(node.is_threatened, ours.empty, node.fours)
+        is_follow_up = (node.follow_ups & stone).any() | node.is_threatened
+        untried = jnp.where(is_follow_up, untried, 0)
         old = windows(node.own, ours.empty, self.in_a_row, gaps=2)
         new = cover(ours.fives(2) & ~old, self.in_a_row) & ours.empty
         fours, is_threatened = _unless_threatened(new | untried, theirs)
@@ -126,7 +133,7 @@ class VcfSolver(NamedTuple):
             jnp.where((count >= 2) | finishes, first, -1), node.plies + 3 + 2 * finishes
         )
         child = _Node(
-            ours.own, theirs.own, fours, fours.any(), is_threatened, first, node.plies + 2
+            ours.own, theirs.own, fours, new, fours.any(), is_threatened, first, node.plies + 2
         )
         left = node.fours & ~stone
         return node._replace(fours=left, has_fours=left.any()), child, win
@@ -138,6 +145,11 @@ class VcfSolver(NamedTuple):
 
         empty = problem.empty & ~own & ~opposing
         return side(own, problem.black), side(opposing, ~problem.black)
+
+
+def _beats(plies: Array, found: ForcedWin) -> Array:
+    """Whether a win of this length would be the first, or shorter than the one found."""
+    return (found.action < 0) | (plies < found.plies)
 
 
 def _count(lines: Array) -> Array:
