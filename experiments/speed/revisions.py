@@ -1,10 +1,13 @@
-"""Running `azjax train` as any git revision had it, with the libraries installed now."""
+"""Running azjax as any git revision had it, with the libraries installed now."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tarfile
+import time
+import tomllib
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[2]
@@ -14,31 +17,61 @@ def git(*arguments):
     return subprocess.check_output(["git", "-C", REPOSITORY, *arguments], text=True).strip()
 
 
-def unpack(revision, folder):
-    """The folder that holds that revision's package."""
-    source = folder / f"source-{git('rev-parse', '--short', revision)}"
-    source.mkdir(parents=True, exist_ok=True)
-    git("archive", "--output", source / "azjax.tar", revision, "azjax")
-    with tarfile.open(source / "azjax.tar") as archive:
-        archive.extractall(source, filter="data")
-    subprocess.run([sys.executable, "-m", "compileall", "-q", source], check=True)
-    return source
+class Revision:
+    """One revision's package, unpacked into a new folder, with a compilation cache of its own."""
 
+    def __init__(self, name, folder):
+        self.name, self.folder = name, folder
+        folder.mkdir(parents=True)
+        git("archive", "--output", folder / "azjax.tar", name, "azjax")
+        with tarfile.open(folder / "azjax.tar") as archive:
+            archive.extractall(folder, filter="data")
+        subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
 
-def start_training(source, run, settings, *options, cache=None):
-    """The process of `azjax train laptop`. Its output is a pipe."""
-    changes = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-    command = [sys.executable, "-u", "-m", "azjax", "train", "laptop", "--run", run]
-    environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {})
-    # Python looks for the package in the current folder first.
-    return subprocess.Popen(
-        [*command, *changes, *options],
-        cwd=source,
-        env=environment,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
+    @property
+    def brain(self):
+        """The command that starts its Gomocup brain."""
+        project = tomllib.loads(git("show", f"{self.name}:pyproject.toml"))
+        main = project["project"]["scripts"]["pbrain-azjax"]
+        start = f"import pkgutil, sys; sys.path.insert(0, {str(self.folder)!r}); "
+        return [sys.executable, "-c", f"{start}pkgutil.resolve_name({main!r})()"]
 
+    def python(self, *arguments, **options):
+        """What Python prints with these arguments."""
+        process = self._start(arguments, **options)
+        output, _ = process.communicate()
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        return output
 
-def metrics_of(run):
-    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    def timed(self, *arguments, cache=None):
+        """The seconds that the `azjax` command takes."""
+        began = time.monotonic()
+        self.python("-m", "azjax", *arguments, cache=cache)
+        return time.monotonic() - began
+
+    def train(self, run, positions, *options, cache=None):
+        """The metrics of `laptop` up to so many positions. Each line's `wall` counts starting."""
+        command = "-u", "-m", "azjax", "train", "laptop", "--run", run, *options
+        began, ends, metrics = time.monotonic(), [], run / "metrics.jsonl"
+        with self._start(command, cache=cache) as process:
+            for printed in process.stdout:
+                if re.match(r"\s*\d+\s+\d+:\d\d", printed):
+                    ends.append(time.monotonic() - began)
+                    lines = [json.loads(line) for line in metrics.read_text().splitlines()]
+                    if lines[-1]["positions"] >= positions:
+                        process.terminate()
+                        process.communicate()
+                        return [a | {"wall": end} for a, end in zip(lines, ends, strict=False)]
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+
+    def _start(self, arguments, cache=None, cores=None):
+        allowed = sorted(os.sched_getaffinity(0))[:cores]
+        return subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            cwd=self.folder,  # where Python looks for the package first
+            env=os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache or self.folder / "cache")},
+            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+            stdout=subprocess.PIPE,
+            text=True,
+        )
