@@ -1,7 +1,8 @@
 """A game on a board: its whole tree, the place on show, and who is playing.
 
 Looking, trying and playing on never change the game itself: their moves become variations. Only a
-game that was begun here grows, at its end, until it has a result.
+game that was begun here grows, at its end, until it has a result. Until then a played game is the
+line that its players are on.
 
 >>> from azjax import GameConfig
 >>> study = Study.of(Record(GameConfig(), (112, 98), "black")).trying([97])
@@ -10,6 +11,7 @@ game that was begun here grows, at its end, until it has a result.
 """
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -21,18 +23,21 @@ from azjax.errors import UserError
 from azjax.records.record import COLOURS, Record
 from azjax.records.sgf_stones import move_played
 from azjax.records.swap2 import ANSWERS, Choice, choice_of, require_swap2, with_choice
+from azjax.records.tree import ROOT
 from azjax.records.variations import (
     add_variation,
     delete_variation,
     main_line,
     promote_variation,
     whole_tree,
+    with_property,
 )
 
 # `opened` never grows. `played` grows by its players' moves, and `entered` by any move.
 Origin = Literal["opened", "played", "entered"]
 Swap2Choice = Literal["black", "white", "add"]
-_PLAYED_ON = "Played on from here by"
+_CREDIT = "Played on from here by {} (Black) and {} (White)."
+_CREDITED = re.compile(re.escape(_CREDIT).replace(r"\{\}", "(.{0,100}?)"))
 
 
 class Seat(NamedTuple):
@@ -109,11 +114,15 @@ class Study:
 
     # Studying.
 
-    def trying(self, moves: Sequence[int]) -> "Study":
-        """Showing the position after these moves, which are added to the tree if they are new."""
+    def trying(self, moves: Sequence[int], *, is_aside: bool = False) -> "Study":
+        """Showing the position after these moves, which are added to the tree if they are new.
+
+        A single move extends an entered game, unless it is an aside.
+        """
         position = lines.played(self.position, moves)
         record, node = add_variation(self.record, self.node, moves)
-        if self.origin == "entered" and len(moves) == 1 and self._can_grow_at(self.node):
+        is_entry = self.origin == "entered" and len(moves) == 1 and not is_aside
+        if is_entry and self._can_grow_at(self.node):
             record = lines.with_game(record, position.record.moves)
         return dataclasses.replace(self, record=record, node=node)
 
@@ -121,9 +130,13 @@ class Study:
         """The line on show goes first at its nearest fork, and so may become the game itself."""
         self._require_colours()
         promoted = promote_variation(self.record, self.node)
-        if promoted.moves != self.record.moves:
-            promoted = lines.with_game(self.record, promoted.moves, promoted.tree)
-        return dataclasses.replace(self, record=promoted)
+        if promoted.moves == self.record.moves:
+            return dataclasses.replace(self, record=promoted)
+        record, head = lines.with_game(self.record, promoted.moves, promoted.tree), self.head
+        if self.origin == "played":
+            is_declared = record.result and record.reason == "resignation"
+            head = None if is_declared else main_line(record)[-1]
+        return dataclasses.replace(self, record=record, head=head)
 
     def deleted(self) -> "Study":
         """Without the move on show and all that follows it. Only an entered game can lose moves."""
@@ -145,10 +158,11 @@ class Study:
             self, record=lines.with_paragraphs(self.record, self.node, parts)
         )
 
-    def annotated(self, review: Review) -> Record:
+    def annotated(self, review: Review, is_partial: bool = False) -> Record:
         """The record with a review in it, of any line from the start. Lines keep their order."""
         moves, before = review.game.record.moves, whole_tree(self.record)
-        tree = whole_tree(annotated(dataclasses.replace(self.record, moves=moves), review))
+        line = dataclasses.replace(self.record, moves=moves)
+        tree = whole_tree(annotated(line, review, is_partial))
         ordered = {}
         for node in before.walk():
             added = (child for child in tree[node].children if child not in before[node].children)
@@ -170,6 +184,12 @@ class Study:
         if self.origin == "entered" and self.node == main_line(self.record)[-1]:
             record = dataclasses.replace(self.record, players=(seats[0].name, seats[1].name))
             return dataclasses.replace(study, record=record, origin="played")
+        if self.origin == "played" and not self.record.result:
+            record, moves = self.record, self.position.record.moves
+            choice = choice_of(record)
+            if choice and moves[: choice.stones] != record.moves[: choice.stones]:
+                record = with_property(record, ROOT, "ON")  # Swap2 made other stones.
+            return dataclasses.replace(study, record=lines.with_game(record, moves))
         return study
 
     def opening_with_swap2(self, seats: Seats) -> "Study":
@@ -198,10 +218,14 @@ class Study:
             raise UserError("swap2 wants a choice before the next stone.")
         position = lines.played(lines.position_at(self.record, before), [action])
         record, head = add_variation(self.record, before, [action])
+        is_new = head >= len(whole_tree(self.record).nodes)
+        is_replay = self.origin == "played" and head not in main_line(record)
         if self._plays_the_game_itself:
             record = lines.with_game(record, position.record.moves)
-        elif head >= len(whole_tree(self.record).nodes):  # a move that the tree did not have
-            record = _credited(record, head, seats)
+        elif (is_new or is_replay) and not _is_credited(record, head, seats):
+            # A variation says who played it, since the record's names are of the game itself.
+            parts = [_credit(seats), *lines.paragraphs(record, head)]
+            record = lines.with_paragraphs(record, head, parts)
         node = head if self.node == before else self.node
         return dataclasses.replace(self, record=record, node=node, head=head)
 
@@ -233,7 +257,10 @@ class Study:
         return dataclasses.replace(self, record=record, node=node, head=node)
 
     def resigned(self) -> "Study":
-        """The person gives up; of two people, the one who is to move."""
+        """The person gives up; of two people, the one who is to move.
+
+        The result goes only on a line that these players have made.
+        """
         seats, head = self._under_way()
         self._require_colours()
         if (due := self.due) is None:
@@ -242,9 +269,12 @@ class Study:
         if loser is None:
             raise UserError("two engines are playing, so nobody can resign.")
         ending = dataclasses.replace(self.record, result=COLOURS[1 - loser], reason="resignation")
-        if not self._plays_the_game_itself:
-            ending = lines.with_result_noted(self.record, head, ending)
-        return dataclasses.replace(self, record=ending, node=head, head=None)
+        record = self.record
+        if self._plays_the_game_itself:
+            record = ending
+        elif head not in main_line(record) and _is_credited(record, head, seats):
+            record = lines.with_result_noted(record, head, ending)
+        return dataclasses.replace(self, record=record, node=head, head=None)
 
     @property
     def _plays_the_game_itself(self) -> bool:
@@ -263,16 +293,24 @@ class Study:
         return self.seats, self.head
 
     def _back(self, node: int, moves: int) -> int:
-        """The node of the position so many moves before a node's."""
+        """The node of the position so many moves before a node's, or of the start."""
         tree, grid = whole_tree(self.record), self.record.grid
         stones = [step for step in tree.path_to(node) if move_played(tree[step], grid)]
-        return [main_line(self.record)[0], *stones][-1 - moves]
+        return [main_line(self.record)[0], *stones][max(len(stones) - moves, 0)]
 
 
-def _credited(record: Record, node: int, seats: Seats) -> Record:
-    """A variation says who played it, since the record's names are of the game itself."""
-    credit = f"{_PLAYED_ON} {seats[0].name} (Black) and {seats[1].name} (White)."
+def credited_players(comment: str) -> tuple[str, str] | None:
+    """Black's name and White's, if a comment says who played on from its move."""
+    found = _CREDITED.search(comment)
+    return (found[1], found[2]) if found else None
+
+
+def _credit(seats: Seats) -> str:
+    return _CREDIT.format(seats[0].name, seats[1].name)
+
+
+def _is_credited(record: Record, node: int, seats: Seats) -> bool:
+    """Whether the latest credit on the way to a node is these players'."""
     tree = whole_tree(record)
-    credits = [text for n in tree.path_to(node) if _PLAYED_ON in (text := tree[n].text("C"))]
-    is_said = credits and credit in credits[-1]
-    return record if is_said else lines.with_paragraphs(record, node, [credit])
+    credits = [text for n in tree.path_to(node) if credited_players(text := tree[n].text("C"))]
+    return bool(credits) and _credit(seats) in credits[-1]

@@ -30,7 +30,7 @@ Line = tuple[int, ...]
 def study_at(record: Record, moves: Line, seats: Seats) -> Study:
     """The record without its variations and comments, with the players after these moves."""
     study = Study.of(dataclasses.replace(record, tree=None), "played").at(ROOT).trying(moves)
-    return dataclasses.replace(study, seats=seats).playing_on()
+    return dataclasses.replace(study, seats=seats, head=study.node)
 
 
 @dataclasses.dataclass(frozen=True)
