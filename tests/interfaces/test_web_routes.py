@@ -2,6 +2,7 @@
 
 import base64
 import json
+import threading
 
 import httpx
 import pytest
@@ -14,7 +15,7 @@ from azjax.interfaces.web.hosts import HostCheck
 from azjax.interfaces.web.schema import MAX_STUDY_BODY_BYTES
 from azjax.interfaces.web.shared_model import MAX_DEEP_SEARCHES
 from tests.helpers import wait_until
-from tests.interfaces.web_server import Server
+from tests.interfaces.web_server import Server, TopLeftEngine
 
 pytestmark = pytest.mark.xdist_group("web routes")
 GAME = {"sgf": "(;GM[4]RE[W+T];B[hh];W[ig](;B[gg])(;B[hh]))"}
@@ -121,6 +122,23 @@ def test_hanging_up_stops_a_search_and_few_deep_ones_run_at_once(client, server)
     wait_until(lambda: not server.engine.searches)
     server.engine.holds_from = None
     assert client.send(request).json()["done"]
+
+
+def test_the_server_answers_while_it_compiles(monkeypatch):
+    compiled, think = threading.Event(), TopLeftEngine.think
+    monkeypatch.setattr(TopLeftEngine, "think", lambda *args: compiled.wait(120) and think(*args))
+    running = Server()
+    try:
+        with httpx.Client(base_url=running.address, timeout=120, trust_env=False) as client:
+            game = client.post("/study/new", json={}).json()["game"]
+            with client.stream("POST", "/study/analyse", json={"game": game}) as answer:
+                updates = map(json.loads, answer.iter_lines())
+                assert next(updates) == {"compiling": True}
+                compiled.set()
+                assert list(updates)[-1]["done"]
+    finally:
+        compiled.set()
+        running.stop()
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def serve(
     require_gomoku(trusted_spec(usual, trust), "the web board")
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
-        # Bound now, so that a port in use is reported before the wait for compilation.
+        # Bound now, so that a port in use is reported before the wait for JAX.
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise UserError(
@@ -39,7 +39,7 @@ def serve(
         ) from None
     # asyncio does this only for the sockets that it makes; without it each answer waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    print("Loading the model and compiling...", flush=True)
+    print("Loading the model...", flush=True)
     start_jax(cores)
     from azjax.interfaces.web.app import Server, create_app
     from azjax.interfaces.web.hosts import ANY, is_loopback

@@ -40,7 +40,7 @@ def create_app(
     """The page and the routes, around one model.
 
     Args:
-        ready: is called once the model's own game has compiled.
+        ready: is called once it answers. The model's own game is then still compiling.
         hosts: the names to answer to, beside those of loopback. See `HostCheck`.
         by_rule: the models that play in place of `model` under some rules.
     """
@@ -49,9 +49,11 @@ def create_app(
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _limit_threads()
-        await shared.engine_for(shared.rules())
+        # The page can be opened, and a first move thought about, while this compiles.
+        compiling = asyncio.create_task(shared.engine_for(shared.rules()))
         ready()
         yield
+        compiling.cancel()
         shared.pool.close()
 
     # FastAPI's own pages for the API would load scripts from another site.
