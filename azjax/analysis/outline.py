@@ -5,6 +5,7 @@ import re
 
 from azjax.analysis.lines import judged, noted_result, played, position_at
 from azjax.analysis.position import Position
+from azjax.analysis.review import CHANCE, CHOICE
 from azjax.errors import UserError
 from azjax.records.record import OFF_BOARD, Record
 from azjax.records.results import result_in_words
@@ -14,6 +15,7 @@ from azjax.records.variations import main_line, whole_tree
 
 _SHAPES = {"TR": "△", "SQ": "□", "CR": "○", "MA": "✕"}
 _MOVE_MARKS = {"BM": ("?", "??"), "TE": ("!", "!!"), "DO": ("?!", "?!"), "IT": ("!?", "!?")}
+_MISTAKE = re.compile(r"This loses (\d{1,3})%; ([a-z ]+: ([a-z]\d+)[^.]*)\.")
 
 
 @dataclasses.dataclass
@@ -30,7 +32,19 @@ class Entry:
 
     @property
     def comment(self) -> str:
-        return self.nodes[0].text("C")
+        return self.nodes[0].text("C").replace("\r\n", "\n")
+
+    @property
+    def review(self) -> str:
+        """The paragraph of the comment that a review wrote."""
+        parts = self.comment.split("\n\n")
+        return next((part for part in parts if part.startswith((CHANCE, CHOICE))), "")
+
+    @property
+    def mistake(self) -> tuple[float, str, str] | None:
+        """The loss, the advice and the better move, if the review found a mistake."""
+        found = _MISTAKE.search(self.review)
+        return (int(found[1]) / 100, found[2], found[3]) if found else None
 
     @property
     def remarks(self) -> list[str]:
@@ -84,7 +98,7 @@ def outline(record: Record) -> list[Entry]:
         elif entry.node == game[-1] and record.result:
             entry.result = result_in_words(record)
         elif not entry.in_game:
-            entry.result = noted_result(entry.comment)
+            entry.result = noted_result(entry.comment.removesuffix(entry.review).rstrip())
     return entries
 
 

@@ -49,8 +49,7 @@ def test_nothing_but_an_edit_changes_an_opened_game(steps):
     assert (saved, saved.reason) == (record, "time")
     before, after = whole_tree(record), whole_tree(study.record)
     for node in before.walk():
-        assert after[node].without(["C"]).properties == before[node].without(["C"]).properties
-        assert after[node].text("C").startswith(before[node].text("C"))
+        assert after[node].properties == before[node].properties
         assert [c for c in after[node].children if c < len(before.nodes)] == [
             *before[node].children
         ]
@@ -66,6 +65,28 @@ def test_a_played_game_grows_and_keeps_what_is_taken_back():
     )
     with pytest.raises(UserError, match="has its players"):
         study.playing_on((ENGINE, ANN))
+
+
+@given(st.lists(st.tuples(st.sampled_from("tppbouPr"), st.integers(0, 5)), max_size=25))
+def test_until_it_has_a_result_a_played_game_is_the_line_that_its_players_are_on(steps):
+    study = Study.of(EMPTY, "entered").playing_on((ANN, ENGINE))
+    for letter, action in steps:
+        with contextlib.suppress(UserError):
+            study = {
+                "t": lambda study, action: study.trying([action]),
+                "p": lambda study, action: study.playing(action),
+                "b": lambda study, _: study.back(),
+                "o": lambda study, _: study.playing_on(),
+                "u": lambda study, _: study.taken_back(),
+                "P": lambda study, _: study.promoted(),
+                "r": lambda study, _: study.resigned(),
+            }[letter](study, action)
+        if not study.record.result:
+            assert study.at(study.head).position.record.moves == study.record.moves
+
+
+def test_an_aside_does_not_extend_an_entered_game():
+    assert Study.of(EMPTY, "entered").trying([0], is_aside=True).record.moves == ()
 
 
 def test_the_view_stays_behind_while_the_players_go_on():
@@ -133,3 +154,9 @@ def test_an_outline_lists_what_play_cannot_reach_and_says_why():
     causes = "already taken", "out of turn", "sets up other stones", "off the board"
     for entry, cause in zip(others, causes, strict=True):
         assert cause in entry.problem and not entry.in_game
+
+
+def test_a_saved_review_is_found_below_a_comment_with_windows_line_ends():
+    review = "Black's chance of winning: 5%. This loses 35%; missed a win: i9 j10."
+    _, move = outline(read(f"(;GM[4];B[hh]C[Mine.\r\n\r\n{review}])"))
+    assert (move.review, move.mistake) == (review, (0.35, "missed a win: i9 j10", "i9"))

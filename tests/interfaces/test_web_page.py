@@ -88,6 +88,7 @@ def test_an_opened_game_is_not_changed_by_trying_or_undoing(user):
     user.sees(status="a variation", move_number="Move 7: k11", mistakes_tab="Mistakes 1")
     user.presses("forward")
     user.sees(move_number="Move 8: k12")
+    user.presses("moves-tab")
     user.touches("#moves > .move:has-text('h8')")
     assert user.points(".mark") == ["i8"]
 
@@ -179,8 +180,9 @@ def test_two_engines_pause_and_step_and_nothing_moves_under_the_pointer(user, se
     user.sees(status="paused", mistakes_tab="Mistakes 0")
     user.waits()
     stones = len(user.points(".stone"))
-    user.presses("step")
+    user.press("#step", "Enter")
     user.sees(move_number=f"Move {stones + 1}:", status="paused")
+    expect(user.locator("#step")).to_be_focused()
     assert parts.evaluate_all(boxes) == before
     server.engine.holds_from = stones + 3  # Or that move would be on show only for a moment.
     user.presses("pause")
@@ -211,7 +213,8 @@ def test_the_game_comes_back_whole_after_a_reload_and_a_restart(user, server):
     user.presses("new-game")
     user.fills_in(size="13")
     user.sees(status="Setting up")
-    user.reload()
+    with user.expect_request("**/study/analyse"):  # A restarted server must compile again.
+        user.reload()
     user.sees(status="Your move", facts="15 . 15", move_number="Move 4", mistakes_tab="Mistakes 1")
 
     server.engine.holds_from = 5
@@ -226,25 +229,29 @@ def test_the_game_comes_back_whole_after_a_reload_and_a_restart(user, server):
     expect(user.locator("#graph .game")).to_have_attribute("data-known", "7")
 
 
-def test_an_unknown_value_looks_unknown_and_a_review_fills_in_until_stopped(user, server):
+def test_an_unknown_value_looks_unknown_and_a_stopped_review_goes_on(user, server):
     user.presses("live")
     user.opens(RESIGNED)
     user.sees(black_rate=r"^\?$")
     expect(user.locator("#bar")).to_have_class("unknown")
     server.engine.holds_from = 4
     user.presses("review")
-    user.sees(activity="Reviewing: 4 of 6", mistakes_tab="Mistakes 1")
+    user.sees(activity="Reviewing: 3 of 5", mistakes_tab=r"Mistakes 1\+")
     expect(user.locator("#graph .game")).to_have_attribute("data-known", "5")
     user.presses("stop")
     wait_until(lambda: not server.engine.searches)
-    user.sees(black_rate=r"^\?$")
+    stopped = "stopped after move 3 of 5"
+    user.sees(black_rate=r"^\?$", message=stopped, mistakes=stopped)
+    server.engine.holds_from = None
+    user.presses("go-on")
+    user.sees(mistakes_tab="Mistakes 1$", mistakes="^Latest first3", black_rate="10%")
 
 
 def test_a_mistakes_advice_agrees_with_the_candidates(user):
     user.opens(RESIGNED)
     user.presses("review", "mistakes-tab")
     user.sees(mistakes="3. Black a1 loses 50%; better: a15")
-    user.touches("#mistakes button")
+    user.touches("#mistakes .mistake")
     user.waits()
     user.sees(move_number="Move 2", candidates="^a1560%")
     user.presses("think")
@@ -280,12 +287,16 @@ def test_thinking_is_live_shows_its_lines_and_stops(user, server):
 
     user.opens("h8 a1 i8 a15 j8 o1")
     user.presses("solve")
-    user.sees(message="Black to move: wins in 3 plies", black_rate="100%", candidates="win")
-    for _ in range(1 + user.has_touch):
-        user.touches("#candidates .line")
-    user.sees(move_number="Move 7")
+    user.sees(activity="Black to move: wins in 3 plies", black_rate="100%", candidates="win")
+    user.waits()
+    user.presses("forward")
+    user.sees(move_number="Move 7", activity="^(?!Black to move)")
     user.presses("last")
     user.sees(status="Black won by a five")
+    user.touches("#moves > .move:has-text('o1')")
+    user.sees(activity="Black to move: wins in 3 plies")
+    user.presses("forward")
+    user.sees(move_number="Move 7")
 
 
 def test_what_cannot_be_opened_gets_its_own_sentence_and_the_game_stays(user):
@@ -324,9 +335,14 @@ def test_a_zip_is_a_list_and_the_choice_does_not_stick(user):
     file = {"name": "league.zip", "mimeType": "application/zip", "buffer": league.getvalue()}
     user.set_input_files("#file", file)
     user.sees(list_title="league.zip: 4 games", games="torn.sgf.*ends before")
+    user.fill("#filter", "white won")
+    user.sees(list_title="3 matching", games="3 moves · white won · ")
     user.fill("#filter", "ed.zip")
     user.touches("#games button")
     user.sees(black_name="Ed.zip", status="White won without a five")
+    user.gives("paste", "h8 zz")
+    user.sees(open_problem="zz")
+    expect(user.locator("#list")).to_be_hidden()
     user.opens(RESIGNED, "one.sgf")
     user.sees(status="Black won by resignation")
 
@@ -339,15 +355,16 @@ def test_swap2_in_either_role(user):
     expect(user.locator("#undo")).to_be_disabled()
 
     user.starts(side="second")
-    user.sees(status="Choose your colour", move_number="Move 3")
+    user.sees(status="Choose your colour", move_number="Move 3", tip="Add two: you place two")
     user.presses("choose-add")
     user.sees(status="Place stone 4 of 5: white")
     user.plays("o1 o15")
     user.sees(message="takes Black", status="Your move")
+    user.sees(moves=r"\(medium\) placed three stones; Cy added two, and azjax .* took Black")
 
     user.starts()
     user.presses("choose-black")
-    user.sees(status="Your move", move_number="Move 4", black_name="Cy")
+    user.sees(status="Your move", move_number="Move 4", black_name="Cy", moves="; Cy took Black")
     assert "Swap2: White opened, and Black chose the colours after 3" in user.saves()[1]
 
 
@@ -356,10 +373,16 @@ def test_hands(user):
         for name in ("h8", "h9"):
             user.tap("#board", position=user.place_of(name))
         assert (user.points(".ghost"), user.points(".stone")) == (["h9"], [])
+        user.sees(tip="Tap h9 again")
         user.tap("#board", position=user.place_of("h9"))
         expect(user.locator("#board")).to_be_in_viewport(ratio=1)
     else:
-        for key in ("Tab", "Enter", "ArrowUp", "Enter", "Escape"):
+        user.keyboard.press("Tab")
+        user.sees(tip="Enter shows a cursor")
+        user.keyboard.press("Enter")
+        user.hover("#board", position=user.place_of("c3"))
+        user.sees(tip="h8: arrows move")
+        for key in ("ArrowUp", "Enter", "Escape"):
             user.keyboard.press(key)
     user.sees(move_number="Move 2", status="Your move")
     assert user.points(".stone.black") == ["h9"]
@@ -421,3 +444,167 @@ def test_a_game_too_large_to_keep_costs_no_recent_game(user):
     user.sees(message="cannot keep the game")
     user.presses("recent")
     user.sees(recent_games="2 moves")
+
+
+def test_the_second_half_of_a_double_click_does_nothing(user):
+    user.plays("h8")
+    user.presses("new-game")
+    user.doubles("#start")
+    user.plays("h8 h9")
+    user.doubles("#resign")
+    user.sees(message="Take it back", move_number="Move 4")
+    user.presses("new-game")
+    user.select_option("[name=opening]", "swap2")
+    user.select_option("[name=side]", "second")
+    user.presses("start")
+    user.doubles("#choose-white")
+    user.sees(status="Your move", move_number="Move 3")
+
+    user.presses("recent")
+    user.doubles("#recent-games .row:has-text('4 moves') .flat")
+    user.sees(recent_games="4 moves.*Restore.*2 moves.*Forget")
+    user.touches("#recent-games .row:has-text('4 moves') .flat")
+    user.touches("#recent-games .row:has-text('2 moves') .flat")
+    user.doubles("#recent-games button:has-text('4 moves')")
+    user.sees(status="White won by resignation", move_number="Move 4")
+    assert user.points(".aim") == []
+    user.doubles("#back")
+    user.sees(move_number="Move 2")
+    user.presses("recent")
+    user.sees(recent_games="^(?!.*2 moves).*4 moves")
+
+
+def test_a_pending_change_is_shown_and_takes_no_other(user):
+    with user.held("play") as requests:
+        user.points_at("h8")
+        user.sees(status="Playing h8…")
+        user.points_at("k10")
+        user.hits(*user.middle_of("#resign"))
+        assert user.points(".placed") == ["h8"] and len(requests) == 1
+    user.sees(status="Your move", moves="^1h82a15$")
+    with user.held("new"):
+        user.presses("new-game")
+        user.fills_in(size="13")
+        user.sees(status="Setting up")
+        user.points_at("k10")
+    user.sees(status="Your move", facts="13 . 13", move_number="Move 0")
+
+
+def test_a_press_is_for_the_position_in_which_it_began(user):
+    with user.held("reply"):
+        user.points_at("h8")
+        user.sees(status="thinking")
+        user.hover("#board", position=user.place_of("k10"))
+        user.mouse.down()
+    user.mouse.up()
+    user.waits()
+    user.sees(status="Your move", move_number="Move 2")
+
+
+def test_a_message_takes_its_own_presses_and_a_comment_is_not_lost(user):
+    user.opens('[Rule "renju"]\nf8 a15 g8 c15 h9 e15 h10 g15')
+    user.points_at("h8")
+    user.sees(message="double three")
+    user.touches("#message-text")
+    expect(user.locator("#message")).to_be_hidden()
+
+    user.presses("comment")
+    user.fill("#comment-text", "long thought")
+    user.gives("drop", RESIGNED.encode(), "other.sgf")
+    user.sees(message="Keep or cancel the comment")
+    user.route("**/study/comment", lambda route: route.abort(), times=1)
+    user.presses("comment-keep")
+    user.sees(message="cannot be reached")
+    user.presses("comment-keep")
+    user.sees(moves="g15long thought")
+
+    user.presses("live")
+    user.gives("paste", "h8", on="#live")
+    user.sees(move_number="Move 1: h8")
+
+
+def test_a_new_tab_offers_the_unfinished_game_and_adds_none(user, server):
+    user.starts(side="second")
+    user.plays("h8")
+    for _ in range(2):
+        user.goto(f"{server.address}/static/icon.svg")
+        user.evaluate("sessionStorage.clear()")
+        user.arrives()
+        user.sees(move_number="Move 1", message="unfinished, at move 3")
+    user.presses("message-offer")
+    user.sees(status="Your move", move_number="Move 3")
+    user.presses("recent")
+    expect(user.locator("#recent-games .row")).to_have_count(1)
+
+
+def test_the_game_follows_its_players_and_the_way_back_is_one_press(user):
+    user.plays("h8 a1")
+    user.presses("think")
+    user.sees(candidates="%")
+    assert user.locator("#board .best").text_content() == "10%"
+    user.waits()
+    for _ in range(1 + user.has_touch):
+        user.touches("#candidates .line")
+    user.sees(status="A variation; the game waits at move 4", message="Back to the game")
+    user.presses("message-offer")
+    user.sees(status="Your move", move_number="Move 4")
+
+    user.presses("back", "back")
+    user.plays("h9")
+    user.sees(message="engine waits at move 4")
+    user.presses("pause")
+    user.plays("h10 h11 h12")
+    user.sees(status="You won by a five")
+    record = saved_record(user)
+    assert (record.result, record.moves[::2]) == ("black", (112, 97, 82, 67, 52))
+    user.presses("recent")
+    user.sees(recent_games="9 moves · black won by a five")
+
+
+def test_a_lost_game_and_its_replay_are_both_in_recent(user):
+    user.plays("h8 h9 h10 h11 o1")
+    user.sees(status="White won by a five")
+    user.presses("undo")
+    user.plays("h12")
+    user.sees(status="You won by a five")
+    user.presses("recent")
+    user.sees(recent_games="white won by a five · replay: black won by a five")
+
+
+def test_a_resignation_belongs_to_those_who_played(user):
+    user.opens(RESIGNED)
+    untouched = user.saves()[1]
+    user.presses("back", "pause")
+    user.fills_in(person="Cy")
+    user.presses("resign")
+    user.sees(message="the record is as it was", black_name="img")
+    assert user.saves()[1] == untouched
+
+    user.presses("pause")
+    user.fills_in(person="Cy")
+    user.plays("k10")
+    user.presses("resign")
+    user.sees(status="White won by resignation", black_name="^Cy$", white_name="azjax")
+    user.presses("home")
+    user.sees(status="Black won by resignation", white_name="Bo")
+
+
+def test_a_review_leads_with_the_losing_move_and_is_the_same_when_reopened(user):
+    user.opens("(;GM[4]RE[W+R];B[hh];W[ig];B[ao]C[hm];W[gi];B[ih])")
+    user.presses("review")
+    user.sees(message="Black lost the game at move 3, a1")
+    for is_reopened in (False, True):
+        if is_reopened:
+            user.opens(user.saves()[1], "again.sgf")
+            user.sees(moves=r"^1h82i93a1\?\?hm3a154g75i8White won", mistakes_tab="Mistakes 1$")
+            user.touches("#moves .folded")
+            user.sees(moves="3a154b155c15")
+            user.presses("mistakes-tab")
+        user.sees(mistakes="^The move that lost the game3. Black a1 loses 50%; better: a15$")
+        user.touches("#mistakes .mistake")
+        assert (user.points(".played"), user.points(".better")) == (["a1"], ["a15"])
+        expect(user.locator("#board")).to_be_in_viewport(ratio=0.99)
+        user.presses("forward")
+        user.sees(move_number="Move 3: a1")
+        assert user.points(".played") == []
+        expect(user.locator("#mistakes .mistake")).to_have_attribute("aria-current", "true")

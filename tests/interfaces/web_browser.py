@@ -1,5 +1,6 @@
 """A person at the web board, with a mouse or with a finger."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ DEVICES = {
     # The driver cannot tap in Firefox, which gets a mouse at this size too.
     "phone": {"viewport": {"width": 375, "height": 667}, "has_touch": not FIREFOX},
 }
+COVERED = "#open", "#recent", "#save", "#new-game"
 expect.set_options(timeout=HUNG_MS)
 
 
@@ -37,6 +39,8 @@ class Visitor:
     def __init__(self, page, address, has_touch, downloads):
         self.page, self.has_touch, self.complaints = page, has_touch, []
         page.set_default_timeout(HUNG_MS)
+        # The page's clock moves only in `touches`, so a double click is one on any machine.
+        page.add_init_script("window.now = 0; performance.now = () => window.now")
         page.on("console", self._hear)
         page.on("pageerror", lambda error: self.complaints.append(error))
         page.on("request", lambda r: address in r.url or self.complaints.append(r.url))
@@ -70,7 +74,38 @@ class Visitor:
         self.wait_for_selector("body:not(.busy)")
 
     def touches(self, selector, **where):
+        """A second after the last press, and after closing a message that is in the way."""
+        if selector in COVERED and self.is_visible("#message"):
+            self.dispatch_event("#message-close", "click")
+        self.evaluate("window.now += 1000")
         (self.tap if self.has_touch else self.click)(selector, **where)
+
+    def middle_of(self, selector):
+        element = self.locator(selector)
+        element.scroll_into_view_if_needed()
+        box = element.bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def hits(self, x, y):
+        """Whatever is there, with no time since the last press."""
+        (self.touchscreen.tap if self.has_touch else self.mouse.click)(x, y)
+
+    def doubles(self, selector):
+        """A double click, whose first half has had its effect before the second."""
+        place = self.middle_of(selector)
+        self.touches(selector)
+        self.waits()
+        self.hits(*place)
+        self.waits()
+
+    @contextlib.contextmanager
+    def held(self, route):
+        """The server does not answer this route until the block ends. Gives its requests."""
+        waiting = []
+        self.route(f"**/study/{route}", lambda request: waiting.append(request))
+        yield waiting
+        self.unroute(f"**/study/{route}")  # They go on to the server.
+        self.waits()
 
     def presses(self, *ids):
         for name in ids:
@@ -83,8 +118,9 @@ class Visitor:
         return {"x": (1.05 + column) * spacing, "y": (1.05 + row) * spacing}
 
     def points_at(self, name):
-        for _ in range(2 if self.has_touch else 1):
-            self.touches("#board", position=self.place_of(name))
+        self.touches("#board", position=self.place_of(name))
+        if self.has_touch:
+            self.tap("#board", position=self.place_of(name))
 
     def plays(self, moves):
         for name in moves.split():
@@ -110,18 +146,18 @@ class Visitor:
             self.fills_in(**choices)
         expect(self.locator("#status")).not_to_have_text("Setting up…")
 
-    def gives(self, event, content, name=None):
+    def gives(self, event, content, name=None, on="body"):
         """Pastes or drops text, or with a name a file: of these bytes, or of so many zeros."""
         self.evaluate(
-            """([type, content, name]) => {
+            """([type, content, name, on]) => {
                 const data = new DataTransfer();
                 if (name) data.items.add(new File([new Uint8Array(content)], name));
                 else data.setData("text/plain", content);
                 const event = new Event(type, { bubbles: true, cancelable: true });
                 Object.assign(event, { dataTransfer: data, clipboardData: data });
-                document.body.dispatchEvent(event);
+                document.querySelector(on).dispatchEvent(event);
             }""",
-            [event, list(content) if isinstance(content, bytes) else content, name],
+            [event, list(content) if isinstance(content, bytes) else content, name, on],
         )
 
     def opens(self, content, name=None):

@@ -8,7 +8,8 @@ import numpy as np
 
 from azjax.analysis.outline import Entry, outline
 from azjax.analysis.position import Position
-from azjax.analysis.study import Seat, Seats, Study
+from azjax.analysis.review import CHOICE, LOSING_MOVE, LOST_AT
+from azjax.analysis.study import Seat, Seats, Study, credited_players
 from azjax.errors import UserError
 from azjax.games.points import format_move
 from azjax.interfaces.web import schema
@@ -19,10 +20,12 @@ from azjax.records.reading import one_record, records_in
 from azjax.records.record import OFF_BOARD, Choices, Grid, Problem, Record
 from azjax.records.sgf import facts_of, format_sgf
 from azjax.records.sgf_stones import move_played
+from azjax.records.swap2 import choice_of
 from azjax.records.variations import whole_tree
 
 UNNAMED = "the record"
 GO_REFUSAL = "it is a game of Go, and this board is for Gomoku; if it is Gomoku, give its rule."
+CHAPTERS: dict[schema.Chapter, str] = {"losing_move": LOSING_MOVE, "lost_at": LOST_AT}
 
 
 def games_in(source: schema.Source, shared: SharedModel) -> list[Record | Problem]:
@@ -106,11 +109,21 @@ def view_of(study: Study, shared: SharedModel) -> schema.View:
         rule=record.game.rule,
         setup=(list(record.setup[0]), list(record.setup[1])),
         players=(record.players[0].strip(), record.players[1].strip()),
-        opening=facts.get("ON", "").strip(),
+        opening=_swap2_in_words(record) or facts.get("ON", "").strip(),
         event=facts.get("EV", "").strip() or facts.get("GN", "").strip(),
         date=facts.get("DT", "").strip(),
         caution=shared.caution(study.record.game),
     )
+
+
+def _swap2_in_words(record: Record) -> str | None:
+    """Who did what. The record says it by the colours that they ended with."""
+    if not (choice := choice_of(record)):
+        return None
+    names = record.players if choice.opener == "black" else record.players[::-1]
+    opener, other = names[0].strip() or "the first player", names[1].strip() or "the second player"
+    chooser = other if choice.stones == 3 else f"{other} added two, and {opener}"
+    return f"Swap2: {opener} placed three stones; {chooser} took {choice.colour.title()}."
 
 
 @functools.lru_cache(maxsize=32)
@@ -144,6 +157,10 @@ def _node(entry: Entry, positions: dict[int, Position], size: int) -> schema.Nod
         labels=entry.labels(size),
         verdict=entry.verdict,
         win_rate=entry.win_rate,
+        players=credited_players(entry.comment),
+        review=entry.review,
+        story=[chapter for chapter, words in CHAPTERS.items() if words in entry.review],
+        suggested=entry.review == CHOICE,
     )
     if not (position := entry.position):
         return node
@@ -157,4 +174,11 @@ def _node(entry: Entry, positions: dict[int, Position], size: int) -> schema.Nod
         node.lifted = np.flatnonzero(
             is_empty & (positions[entry.parent].board.ravel() != 0)
         ).tolist()
+    if entry.mistake and node.move:
+        loss, advice, best = entry.mistake
+        player: schema.Colour = "black" if position.mover else "white"
+        number = len(position.record.moves)
+        node.mistake = schema.Mistake(
+            number=number, player=player, move=node.move, loss=loss, best=best, advice=advice
+        )
     return node

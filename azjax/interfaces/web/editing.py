@@ -10,6 +10,7 @@ from fastapi import APIRouter
 
 from azjax.analysis.analysing import Analysis, Candidate
 from azjax.analysis.lines import played, position_at
+from azjax.analysis.position import Position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.study import Study
 from azjax.errors import UserError
@@ -24,8 +25,8 @@ from azjax.interfaces.web.documents import (
 )
 from azjax.interfaces.web.schema import as_sentence
 from azjax.interfaces.web.shared_model import SharedModel
-from azjax.records.record import Problem, Record
-from azjax.records.results import format_result
+from azjax.records.record import COLOURS, Problem, Record
+from azjax.records.results import format_result, result_in_words
 from azjax.records.sgf import format_sgf
 from azjax.records.tree import ROOT, GameTree
 from azjax.wording import counted
@@ -58,7 +59,7 @@ def editing_routes(shared: SharedModel) -> APIRouter:
     @post("/try")
     def try_moves(request: schema.Try) -> schema.View:
         """Moves after the node, as a variation."""
-        return view(study(request).trying(request.moves))
+        return view(study(request).trying(request.moves, is_aside=request.aside))
 
     @post("/promote")
     def promote(request: schema.At) -> schema.View:
@@ -100,7 +101,10 @@ def editing_routes(shared: SharedModel) -> APIRouter:
     def review(request: schema.Review) -> schema.Reviewed:
         """The mistakes that these evaluations show. It searches nothing."""
         current = study(schema.At(game=request.game))
-        game = played(position_at(current.record, ROOT), request.moves)
+        if tuple(request.moves) == current.record.moves:
+            game = Position(current.record.bare())  # Its result says who lost.
+        else:
+            game = played(position_at(current.record, ROOT), request.moves)
         positions = positions_to_search(game)
         if len(request.evaluations) != len(positions):
             raise UserError(f"this line needs {counted(len(positions), 'evaluation')}.")
@@ -109,8 +113,16 @@ def editing_routes(shared: SharedModel) -> APIRouter:
             for position, seen in zip(positions, request.evaluations, strict=True)
         ]
         found = Review(game, analyses)
-        mistakes = [schema.Mistake.of(move) for move in found.moves if move.is_mistake]
-        return schema.Reviewed(mistakes=mistakes, sgf=format_sgf(current.annotated(found)))
+        losing_move, lost_at = (
+            None if move is None or request.partial else move.number
+            for move in (found.losing_move, found.lost_at)
+        )
+        return schema.Reviewed(
+            mistakes=[schema.Mistake.of(move) for move in found.moves if move.is_mistake],
+            losing_move=losing_move,
+            lost_at=lost_at,
+            sgf=format_sgf(current.annotated(found, request.partial)),
+        )
 
     return router
 
@@ -124,9 +136,12 @@ def _listed(game: Record | Problem, name: str) -> schema.Listed:
     if isinstance(game, Problem):
         source = game.where.removeprefix(name).lstrip("/, ")
         return schema.Listed(source=source, problem=as_sentence(game.reason))
+    # The moves are not replayed yet, so a win with no reason may still be by a five.
+    is_bare = game.result in COLOURS and not game.reason
     return schema.Listed(
         source=game.source.removeprefix(name).lstrip("/"),
         players=game.players,
         moves=len(game.moves),
         result=format_result(game),
+        outcome=f"{game.result} won" if is_bare else result_in_words(game),
     )

@@ -22,6 +22,7 @@ MAX_ANALYSIS_SIMULATIONS, MAX_SOLVING_SECONDS = 50_000, 60
 BUSY = "The server is busy; try again in a moment."
 Simulations = Annotated[int, Field(ge=1, le=MAX_SIMULATIONS)]
 Colour = Literal["black", "white"]
+Chapter = Literal["losing_move", "lost_at"]
 
 
 class Request(BaseModel):
@@ -61,6 +62,7 @@ class Mistake(BaseModel):
     player: Colour
     move: str
     loss: float = Field(description="The chance of winning that it gave away, from 0 to 1.")
+    best: str = Field(description="The move that was better.")
     advice: str = Field(description="What was better, in words.")
 
     @classmethod
@@ -169,6 +171,7 @@ class Try(At):
     moves: list[int] = Field(
         min_length=1, max_length=1000, description="Each is `row * size + column`."
     )
+    aside: bool = Field(default=False, description="Not even a single move extends the game.")
 
 
 class Play(At):
@@ -211,6 +214,7 @@ class Review(Request):
     evaluations: list[Evaluation] = Field(
         description="After each number of those moves from 0, except where the game is over."
     )
+    partial: bool = Field(default=False, description="The line goes on, so it has no story yet.")
 
 
 class Node(BaseModel):
@@ -232,6 +236,11 @@ class Node(BaseModel):
     labels: dict[int, str] = Field(default={}, description="The record's marks, by point.")
     verdict: str = Field(default="", description="The record's, such as `?` or `!`.")
     win_rate: float | None = Field(default=None, description="Black's, if final or recorded.")
+    players: tuple[str, str] | None = Field(default=None, description="Who played on from here.")
+    review: str = Field(default="", description="The part of the comment that a review wrote.")
+    mistake: Mistake | None = Field(default=None, description="What that review found.")
+    story: list[Chapter] = Field(default=[], description="The move's part in that review's story.")
+    suggested: bool = Field(default=False, description="That review's better line starts here.")
 
 
 class View(BaseModel):
@@ -245,7 +254,7 @@ class View(BaseModel):
     rule: Rule
     setup: tuple[list[int], list[int]] = Field(description="Black's stones, and White's.")
     players: tuple[str, str]
-    opening: str = Field(description="The record's words for it.")
+    opening: str = Field(description="The record's words for it; for swap2, who did what.")
     event: str
     date: str
     caution: str | None = Field(description="If the model learnt another rule.")
@@ -256,6 +265,7 @@ class Listed(BaseModel):
     players: tuple[str, str] = ("", "")
     moves: int = 0
     result: str = Field(default="", description="As the file gives it, in SGF's spelling.")
+    outcome: str = Field(default="", description="That in words, such as `white won`.")
     problem: str | None = Field(default=None, description="Why it cannot be opened.")
 
 
@@ -269,6 +279,8 @@ class Opened(BaseModel):
 
 class Reviewed(BaseModel):
     mistakes: list[Mistake]
+    losing_move: int | None = Field(description="The number of the move that lost the game.")
+    lost_at: int | None = Field(description="That of the move after which it is provably lost.")
     sgf: str = Field(description="The game with the review in it.")
 
 

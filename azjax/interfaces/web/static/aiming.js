@@ -10,6 +10,7 @@ const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowR
 
 const board = $("board");
 const spacing = () => board.getBoundingClientRect().width / (page.game.view.size - 1 + 2 * BORDER);
+export const previewsTaps = () => Boolean(page.game) && spacing() < FINGER_PX;
 
 function pointAt({ clientX, clientY }) {
   const { size } = page.game.view;
@@ -26,17 +27,17 @@ function aimAt(point, by) {
 export function listenToBoard(onChoose) {
   let pointer = "mouse"; // Some browsers do not say this in the click itself.
   board.addEventListener("pointerdown", (event) => (pointer = event.pointerType));
-  board.addEventListener(
-    "pointermove",
-    (event) => page.game && event.pointerType === "mouse" && aimAt(pointAt(event), "mouse"),
-  );
+  board.addEventListener("pointermove", (event) => {
+    if (page.game && event.pointerType === "mouse" && page.aim?.by !== "keys") aimAt(pointAt(event), "mouse");
+  });
   board.addEventListener("pointerleave", () => page.aim?.by === "mouse" && aimAt(null));
-  board.addEventListener("blur", () => page.aim?.by === "keys" && aimAt(null));
+  board.addEventListener("focus", () => update());
+  board.addEventListener("blur", () => update({ aim: page.aim?.by === "keys" ? null : page.aim }));
 
   board.addEventListener("click", (event) => {
     if (!page.game) return;
     const point = pointAt(event);
-    const isUnsure = pointer === "touch" && spacing() < FINGER_PX && point !== page.aim?.point;
+    const isUnsure = pointer === "touch" && previewsTaps() && point !== page.aim?.point;
     aimAt(isUnsure ? point : null, "touch");
     if (point !== null && !isUnsure) onChoose(point);
   });
@@ -59,6 +60,6 @@ export function listenToBoard(onChoose) {
       return;
     }
     event.preventDefault();
-    $("aim-name").textContent = page.aim ? pointName(page.aim.point, size) : "";
+    $("spoken").textContent = page.aim ? pointName(page.aim.point, size) : "";
   });
 }

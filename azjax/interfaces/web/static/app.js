@@ -4,43 +4,51 @@ import { listenToBoard } from "./aiming.js";
 import { get } from "./api.js";
 import { drawBoard } from "./board.js";
 import { drawCandidates } from "./candidates.js";
-import { choose, comment, place, playOn, promote, remove, resign, show, undo } from "./changes.js";
-import { $ } from "./dom.js";
+import { choose, comment, isOpen, place, playOn, promote, remove, resign, show, undo } from "./changes.js";
+import { $, enable } from "./dom.js";
 import { drawGraph, nodeInGraph } from "./graph.js";
 import { keepSoon } from "./keeping.js";
 import { explain, hush, say } from "./messages.js";
-import { drawMoves, showTab } from "./moves.js";
+import { drawMistakes } from "./mistakes.js";
+import { drawMoves } from "./moves.js";
 import { askToOpen, setUpOpening } from "./opening.js";
-import { onChange, page, shownEvaluation, update } from "./page.js";
+import { onChange, page, shownEvaluation, shownMistake, update } from "./page.js";
 import { askForPlayers, setUpPlayers, startFromForm } from "./players.js";
 import { pointName } from "./points.js";
-import { save, showRecent } from "./recent.js";
+import "./pressing.js";
+import { offerUnfinished, save, showRecent } from "./recent.js";
 import { startReview } from "./review.js";
 import { canPause, drawStatus } from "./status.js";
 import { gameOfThisTab, prefer, preferences } from "./storage.js";
 import { think } from "./thinking.js";
-import { alternatives, pathTo } from "./tree.js";
+import { alternatives, endOf, pathTo } from "./tree.js";
 
 const RECONNECT_MS = 2000;
-
-const isOpen = (game) =>
-  !game.node.over && !(game.isAtHead && (game.isEnginesTurn || game.view.choices.length));
+const TABS = ["moves", "mistakes"];
 
 function draw() {
   const { game, aim, pending } = page;
   const candidates = shownEvaluation()?.candidates;
   const aimedAt = aim && candidates?.find(({ move }) => move === pointName(aim.point, game.view.size));
   const line = (aimedAt ?? candidates?.[page.pointedAt])?.line;
-  drawBoard({ game, candidates, line, pending, aim, isOpen: isOpen(game) });
+  const placed = pending?.line === game.node.line ? pending.point : null;
+  drawBoard({ game, candidates, line, mistake: shownMistake(), placed, aim, isOpen: isOpen(page) });
   drawStatus();
   drawCandidates();
   drawGraph(game);
+  for (const name of TABS) {
+    $(name).hidden = name !== page.tab;
+    $(`${name}-tab`).ariaPressed = String(name === page.tab);
+  }
   drawMoves(game);
+  drawMistakes(game);
 }
 
 let lineShown = null;
 onChange(() => {
-  const { game } = page;
+  const { game, options, pending } = page;
+  for (const id of ["new-game", "open"]) enable($(id), options && !pending);
+  enable($("recent"), !pending);
   if (!game) return;
   if (game.node.line !== lineShown) {
     // A preview belongs to the position in which it was made.
@@ -50,7 +58,7 @@ onChange(() => {
   keepSoon(game);
   think();
   draw();
-  document.body.classList.toggle("busy", Boolean(page.job || page.activity || page.pending !== null));
+  document.body.classList.toggle("busy", Boolean(page.job || pending));
 });
 
 /** Between the lines that part at the nearest fork. */
@@ -70,16 +78,24 @@ function pauseOrPlayOn(game) {
 function editComment(game) {
   const { line } = game.node;
   $("comment-text").value = game.node.comment ?? "";
-  $("comment-form").onsubmit = () => comment(line, $("comment-text").value);
+  $("comment-form").onsubmit = async (event) => {
+    event.preventDefault(); // The form keeps the words until the server has them.
+    if (await comment(line, $("comment-text").value)) $("comment-dialog").close();
+  };
   $("comment-dialog").showModal();
+}
+
+function goHome(game) {
+  hush();
+  game.show(game.isUnderWay ? game.head : game.tree.end);
 }
 
 const actions = {
   first: (game) => game.step(game.tree.root),
   back: (game) => game.step(game.node.parent),
   forward: (game) => game.step(game.following),
-  last: (game) => game.step(game.trail),
-  home: (game) => game.show(game.isUnderWay ? game.head : game.tree.end),
+  last: (game) => game.step(game.node === game.trail ? endOf(game.following ?? game.node) : game.trail),
+  home: goHome,
   graph: (game, event) => game.show(nodeInGraph(game, event)),
   pause: pauseOrPlayOn,
   step: () => playOn(null, { isOneMove: true }),
@@ -125,15 +141,13 @@ addEventListener("keydown", (event) => {
 listenToBoard((point) => {
   const { game } = page;
   if (game.isAtHead && game.view.choices.length && !game.isEnginesTurn) say("Choose a colour first.");
-  else if (isOpen(game) && !game.tree.stonesAt(game.node).has(point)) place(point);
+  else if (!game.tree.stonesAt(game.node).has(point)) place(point);
 });
 
 $("new-game").onclick = () => askForPlayers();
 $("open").onclick = askToOpen;
 $("recent").onclick = showRecent;
-$("moves-tab").onclick = () => showTab("moves");
-$("mistakes-tab").onclick = () => showTab("mistakes");
-$("message-close").onclick = hush;
+for (const tab of TABS) $(`${tab}-tab`).onclick = () => update({ tab });
 $("live").onchange = () => {
   prefer({ isLive: $("live").checked });
   update({ isLive: $("live").checked, declined: null, revealed: null });
@@ -151,8 +165,8 @@ async function connect() {
   }
   setUpPlayers(page.options);
   setUpOpening(page.options);
-  $("new-game").disabled = $("open").disabled = false;
-  if (!page.game) startFromForm();
+  update();
+  if (!page.game && (await startFromForm({ isAsked: false }))) offerUnfinished();
 }
 
 page.isLive = preferences().isLive ?? true;

@@ -11,8 +11,11 @@ export function chanceOf({ value, proven }) {
   return proven ? ["loss", "draw", "win"][Math.sign(value) + 1] : `${Math.round(50 * (1 + value))}%`;
 }
 
-/** `aim`: the point that a pointer or the keyboard is on. `line`: moves to show as if they were played. */
-export function drawBoard({ game, candidates, line, pending, aim, isOpen }) {
+/**
+ * `line`: moves to show as if they were played. `mistake`: the next move's node, to show beside the better
+ * move. `placed`: a point that the server has yet to confirm. `aim`: where a pointer or the cursor is.
+ */
+export function drawBoard({ game, candidates, line, mistake, placed, aim, isOpen }) {
   const { node, view, tree } = game;
   const { size } = view;
   const stones = tree.stonesAt(node);
@@ -47,22 +50,26 @@ export function drawBoard({ game, candidates, line, pending, aim, isOpen }) {
     return parts;
   });
 
-  redraw($("advice"), [node, candidates, line], () => {
+  const better = mistake && game.mistakeAt(mistake)?.best;
+  redraw($("advice"), [node, candidates, line, mistake, better], () => {
     if (line) {
       const colours = [node.to_play, otherColour(node.to_play)];
       return line.map((name, index) =>
         stone(pointOf(name, size), `expected ${colours[index % 2]}`, index + 1),
       );
     }
+    if (mistake) {
+      const played = stone(pointOf(mistake.move, size), `played ${node.to_play}`, "?");
+      return better ? [played, stone(pointOf(better, size), "better best", "✓")] : [played];
+    }
     return (candidates ?? []).map((candidate, rank) => {
       const point = pointOf(candidate.move, size);
-      const words = node.labels?.[point] ?? chanceOf(candidate).replace("%", "");
-      return at(point, rank ? "candidate" : "candidate best", svg("circle", { r: 0.42 }), label(words));
+      return stone(point, rank ? "candidate" : "candidate best", node.labels?.[point] ?? chanceOf(candidate));
     });
   });
 
-  redraw($("hand"), [node, pending, aim, isOpen], () => {
-    const parts = pending === null || stones.has(pending) ? [] : [stone(pending, `placed ${node.to_play}`)];
+  redraw($("hand"), [node, placed, aim, isOpen], () => {
+    const parts = placed === null || stones.has(placed) ? [] : [stone(placed, `placed ${node.to_play}`)];
     if (!aim) return parts;
     if (aim.by !== "mouse") {
       const [row, column] = rowAndColumn(aim.point, size);
@@ -85,7 +92,7 @@ function text(words, x, y, height) {
 
 function label(words = "") {
   const letters = [...String(words)].slice(0, 4);
-  return text(letters.join(""), 0, 0, letters.length > 2 ? 0.32 : 0.42);
+  return text(letters.join(""), 0, 0, { 3: 0.36, 4: 0.31 }[letters.length] ?? 0.42);
 }
 
 function grid(size) {

@@ -2,34 +2,38 @@
 
 import { chanceOf } from "./board.js";
 import { addLine, place } from "./changes.js";
-import { $, capital, counted, html, write } from "./dom.js";
+import { $, capital, counted, enable, html, write } from "./dom.js";
 import { page, shownEvaluation, update } from "./page.js";
 import { pointOf } from "./points.js";
-import { unreviewed } from "./review.js";
+import { progressOf } from "./review.js";
 import { LIVE_SIMULATIONS, ask, stop } from "./thinking.js";
 
 const ROWS = 5;
 
 const rows = Array.from({ length: ROWS }, (_, rank) => {
-  const candidate = () => shownEvaluation().candidates[rank];
+  let pressed = null; // The search may put another candidate here before the press ends.
+  const current = () => shownEvaluation()?.candidates[rank];
   let wasShown = false; // A finger cannot hover, so its first tap only shows the line.
-  const onTap = (action) => () => {
+  const onTap = (action) => (event) => {
     if (!wasShown) return update({ pointedAt: rank });
     page.pointedAt = null;
-    action();
+    action((event.detail && pressed) || current());
   };
   const move = html("button", {
     title: "Play this move",
-    onclick: onTap(() => place(pointOf(candidate().move, page.game.view.size))),
+    onclick: onTap((candidate) => place(pointOf(candidate.move, page.game.view.size))),
   });
   const chance = html("span", { className: "chance" });
   const line = html("button", {
     className: "line",
     title: "Add this line as a variation",
-    onclick: onTap(() => addLine(candidate().line)),
+    onclick: onTap((candidate) => addLine(candidate.line)),
   });
   const row = html("li", {}, move, chance, line);
-  row.onpointerdown = (event) => (wasShown = event.pointerType === "mouse" || page.pointedAt === rank);
+  row.onpointerdown = (event) => {
+    wasShown = event.pointerType === "mouse" || page.pointedAt === rank;
+    pressed = current();
+  };
   row.onkeydown = () => (wasShown = true);
   row.onpointermove = (event) =>
     event.pointerType === "mouse" && page.pointedAt !== rank && update({ pointedAt: rank });
@@ -45,14 +49,19 @@ const rows = Array.from({ length: ROWS }, (_, rank) => {
   return { row, move, chance, line };
 });
 $("candidates").append(...rows.map(({ row }) => row));
+$("solve").onclick = () => ask("solve");
+$("stop").onclick = stop;
 
-function activity({ game, job, reviewing }, evaluation) {
+function activity({ game, job }, evaluation) {
   if (job?.isCompiling) return "Compiling, just this once…";
   if (job?.kind === "solve") return "Solving…";
   if (job?.kind === "review") {
-    const all = game.tree.nearest(reviewing).number + 1;
-    return `Reviewing: ${all - unreviewed(game, reviewing).length} of ${all}`;
+    const { done, all } = progressOf(game);
+    return `Reviewing: ${done} of ${all}`;
   }
+  const verdict = game.verdicts[game.node.line];
+  const isOutdone = verdict && !verdict.isProof && evaluation?.proven;
+  if (verdict && !isOutdone && (!job || job.kind === "live" || job.kind === "glance")) return verdict.words;
   if (job && job.kind !== "glance")
     return job.simulations ? `Thinking: ${job.simulations.toLocaleString("en")}` : "Thinking…";
   if (!evaluation) return game.isAtHead ? "Hint shows the engine's candidates." : "";
@@ -84,8 +93,9 @@ export function drawCandidates() {
   const think = evaluation && isKnown ? () => ask("deep") : isKnown ? reveal : () => ask("hint");
   const isBarred = game.node.over || (game.isAtHead && game.isEnginesTurn);
   write($("think"), isHint ? "Hint" : evaluation ? "Deeper" : "Think");
-  Object.assign($("think"), { onclick: think, disabled: isBarred });
-  Object.assign($("solve"), { onclick: () => ask("solve"), disabled: isBarred });
-  Object.assign($("stop"), { onclick: stop, disabled: !job || job.kind === "glance" });
+  $("think").onclick = think;
+  enable($("think"), !isBarred);
+  enable($("solve"), !isBarred);
+  enable($("stop"), job && job.kind !== "glance");
   $("live").checked = page.isLive;
 }

@@ -23,6 +23,11 @@ export function write(element, words) {
   if (element.textContent !== words) element.textContent = words;
 }
 
+/** Not `disabled`, which would take the focus away. `pressing.js` drops the presses. */
+export function enable(button, isUsable) {
+  button.ariaDisabled = String(!isUsable);
+}
+
 const drawnFrom = new WeakMap();
 
 /** Rebuilds the children only if an input has changed, so that a click or the focus is not lost. */

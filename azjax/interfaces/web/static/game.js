@@ -1,6 +1,6 @@
 // One game as the browser keeps it: the server's last answer, the place on show, and what the engine found.
 
-import { Tree, endOf, leadsTo, pathTo } from "./tree.js";
+import { Tree, endOf, leadsTo, pathTo, playable } from "./tree.js";
 
 export const newId = () =>
   Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(36)).join("");
@@ -16,11 +16,14 @@ export class Game {
   constructor(view, kept = {}) {
     this.id = newId();
     this.isPaused = false;
+    this.isUntouched = false; // the user has yet to do anything in it
     this.source = ""; // the file that it came from
     this.remark = ""; // what was irregular in it
     this.evaluations = {}; // by line
-    this.mistakes = {}; // by the line that ends with the mistake
-    this.reviewed = []; // lines
+    this.verdicts = {}; // Solve's, by line: { words, isProof }
+    this.mistakes = {}; // by the line that ends with the move; null for one that is judged sound
+    this.reviewed = []; // lines, the latest last
+    this.story = {}; // the latest review's: the lines of `losing_move` and `lost_at`
     Object.assign(this, kept);
     this.adopt(view);
   }
@@ -49,11 +52,19 @@ export class Game {
 
   /** Shows a node of the line that is being followed, so that stepping forward returns along it. */
   step(node) {
-    if (node) this.node = node;
+    if (node?.number > this.trail.number) this.show(node);
+    else if (node) this.node = node;
   }
 
+  /** After the line's last move, it is the first move of a variation there. */
   get following() {
-    return pathTo(this.trail)[this.node.number + 1];
+    return pathTo(this.trail)[this.node.number + 1] ?? playable(this.node)[0];
+  }
+
+  /** Back to where the players are, to go on. */
+  resume() {
+    this.isPaused = false;
+    this.show(this.head);
   }
 
   /** The node that the players have reached. */
@@ -81,10 +92,26 @@ export class Game {
     return this.seats.length > 0 && this.seats.every((seat) => seat.level);
   }
 
+  get hasPerson() {
+    return this.seats.some((seat) => !seat.level);
+  }
+
+  /** A person's game that can go on, whether or not it is paused. */
+  get isUnfinished() {
+    return this.hasPerson && this.view.due !== null;
+  }
+
   /** Whether the position on show belongs to the seated players, and not to the record's. */
   get showsSeats() {
     const { node, head } = this;
     return Boolean(head) && (node === head || (!node.in_game && leadsTo(node, head)));
+  }
+
+  /** Who played the line on show: Black's name and White's. */
+  get players() {
+    const { node, view } = this;
+    if (this.isAtHead || (this.showsSeats && !node.in_game)) return this.seats.map((seat) => seat.name);
+    return node.players ?? view.players;
   }
 
   /** Keeps the better of two evaluations. `depth` is the number of simulations that it stands for. */
@@ -102,6 +129,21 @@ export class Game {
     return this.reviewed.some((line) => line.startsWith(node.line));
   }
 
+  /** What a review here found; or else what one left in the record. */
+  mistakeAt(node) {
+    return node.line in this.mistakes ? !node.problem && this.mistakes[node.line] : node.mistake;
+  }
+
+  /** The nodes of the move that lost the game, and of that after which it was provably lost. */
+  get turningPoints() {
+    const nodes = [...pathTo(this.tree.end), ...this.tree.byId.values()];
+    const find = (part) =>
+      this.reviewed.length
+        ? this.tree.byLine.get(this.story[part])
+        : nodes.find((node) => node.story?.includes(part));
+    return { losingMove: find("losing_move"), lostAt: find("lost_at") };
+  }
+
   /** Black's chance of winning; null where nobody has looked. */
   winRate(node) {
     if (node.over) return node.win_rate;
@@ -114,7 +156,9 @@ export class Game {
     return this.view.event || this.source.replace(/^.*\/|\.\w+$/g, "") || "Analysis";
   }
 
+  /** Not worth a place among the recent games. */
   get isEmpty() {
+    if (this.isUntouched) return true;
     return this.view.nodes.length === 1 && this.view.game.origin !== "opened" && !this.tree.root.comment;
   }
 }

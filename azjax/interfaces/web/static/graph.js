@@ -24,7 +24,7 @@ export function drawGraph(game) {
   const [itself, trail] = [pathTo(game.tree.end), pathTo(game.trail)];
   const variation = trail.slice(trail.findLastIndex((node) => node.in_game));
   const mistakes = [...new Set([...itself, ...variation])].filter(
-    (node) => game.mistakes[node.line] && isKnown(node),
+    (node) => game.mistakeAt(node) && isKnown(node),
   );
   $("graph").replaceChildren(
     svg("path", { class: "axis", d: `M0 ${height / 2}H${width}` }),

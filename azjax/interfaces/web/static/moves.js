@@ -1,14 +1,16 @@
-// The list of moves, with its variations and comments, and the list of mistakes.
+// The list of moves, with its variations and comments.
 
-import { $, capital, html, percent, redraw, write } from "./dom.js";
+import { $, capital, html, redraw } from "./dom.js";
 import { say } from "./messages.js";
 import { page, update } from "./page.js";
+import { pathTo } from "./tree.js";
 
 let current = null; // the button of the move on show
 
 export function drawMoves(game) {
   const { tree, view } = game;
-  redraw($("moves"), [tree, game.mistakes], () => {
+  const unfolded = pathTo(game.node).findLast((node) => node.suggested && !node.in_game);
+  redraw($("moves"), [tree, game.mistakes, unfolded, page.tab], () => {
     const notes = [game.remark, view.caution, view.opening].filter(Boolean);
     const parts = [
       ...notes.map((note) => html("p", { className: "note" }, note)),
@@ -16,7 +18,13 @@ export function drawMoves(game) {
     ];
     return parts.length
       ? parts
-      : [html("p", { className: "note" }, "No moves yet. Click the board, or paste or drop a game.")];
+      : [
+          html(
+            "p",
+            { className: "note" },
+            "No moves yet. Click the board, or Tab to it and press Enter. Or paste or drop a game.",
+          ),
+        ];
   });
   const button = $("moves").querySelector(`[data-node="${game.node.id}"]`);
   if (button !== current) {
@@ -25,19 +33,19 @@ export function drawMoves(game) {
     current = button;
     bringIntoView(button);
   }
-  drawMistakes(game);
 }
 
 /** A line's moves. Each variation follows the move that it replaces. */
 function lineFrom(game, first) {
-  const variations = (parent) =>
-    parent.children
-      .filter((child) => child !== parent.next)
-      .map((child) => html("div", { className: "variation" }, ...lineFrom(game, child)));
+  const variation = (child) =>
+    isFolded(game, child)
+      ? foldedButton(game, child)
+      : html("div", { className: "variation" }, ...lineFrom(game, child));
+  const variations = (parent) => parent.children.filter((child) => child !== parent.next).map(variation);
   const parts = [];
   for (let node = first; node; node = node.next) {
     if (node.parent) parts.push(moveButton(game, node));
-    const comments = [node.comment, ...(node.remarks ?? [])].filter(Boolean);
+    const comments = [ownComment(node), ...(node.remarks ?? [])].filter(Boolean);
     parts.push(...comments.map((comment) => html("p", { className: "comment" }, comment)));
     if (node.result && (node.in_game || node.over))
       parts.push(html("p", { className: "result" }, capital(node.result)));
@@ -47,8 +55,23 @@ function lineFrom(game, first) {
   return parts;
 }
 
+/** A saved review comments on every move. The graph and the list of mistakes show all that. */
+const ownComment = ({ comment = "", review = "" }) => comment.replace(review, "").trim();
+
+const isPlain = (node) => !ownComment(node) && node.children.length < 2 && node.children.every(isPlain);
+
+/** A review's better line takes the room of one move, until it is on show or has been added to. */
+const isFolded = (game, node) => node.suggested && isPlain(node) && !pathTo(game.node).includes(node);
+
+function foldedButton(game, node) {
+  const button = moveButton(game, node);
+  button.classList.add("folded");
+  button.title = "The engine's choice";
+  return button;
+}
+
 function moveButton(game, node) {
-  const verdict = node.verdict ?? (game.mistakes[node.line] ? "?" : "");
+  const verdict = node.verdict ?? (game.mistakeAt(node) ? "?" : "");
   const button = html(
     "button",
     { className: `move ${node.colour}`, tabIndex: -1, onclick: () => go(node) },
@@ -74,42 +97,4 @@ function bringIntoView(button) {
   const [box, frame] = [button.getBoundingClientRect(), list.getBoundingClientRect()];
   if (box.top < frame.top || box.bottom > frame.bottom)
     list.scrollBy(0, box.top - frame.top - frame.height / 3);
-}
-
-function drawMistakes(game) {
-  const nodes = Object.keys(game.mistakes).flatMap((line) => game.tree.byLine.get(line) ?? []);
-  nodes.sort((a, b) => a.number - b.number);
-  write($("mistakes-tab"), game.reviewed.length ? `Mistakes ${nodes.length}` : "Mistakes");
-  redraw($("mistakes"), [game.tree, game.mistakes, game.reviewed], () => {
-    const none = game.reviewed.length
-      ? "No mistakes were found in the moves reviewed."
-      : "Review the game to find its mistakes.";
-    return nodes.length
-      ? nodes.map((node) => mistakeButton(game, node))
-      : [html("p", { className: "note" }, none)];
-  });
-}
-
-/** It leads to the position before the mistake, with the candidates that the verdict rests on. */
-function mistakeButton(game, node) {
-  const { number, player, move, loss, advice } = game.mistakes[node.line];
-  function onclick() {
-    game.show(node);
-    game.step(node.parent);
-    update({ revealed: node.parent.line });
-  }
-  const where = node.in_game ? "" : " in a variation";
-  return html(
-    "button",
-    { onclick },
-    `${number}. ${capital(player)} ${move}${where} loses ${percent(loss)}; ${advice}`,
-  );
-}
-
-export function showTab(shown) {
-  for (const name of ["moves", "mistakes"]) {
-    $(name).hidden = name !== shown;
-    $(`${name}-tab`).setAttribute("aria-pressed", name === shown);
-  }
-  bringIntoView(current);
 }

@@ -8,6 +8,7 @@ import { explain, hush, say } from "./messages.js";
 import { page, update } from "./page.js";
 
 const LISTED = 200;
+const READING = { words: "Reading…" };
 const dialog = $("open-dialog");
 
 let source = null; // the text or the file that was last tried
@@ -28,6 +29,7 @@ function startAfresh() {
 
 export function askToOpen() {
   startAfresh();
+  $("list").hidden = !list;
   dialog.showModal();
 }
 
@@ -49,17 +51,19 @@ async function fieldsOf({ text, file }) {
 function read(from) {
   source = from;
   const choices = { size: Number($("open-size").value) || null, as_rule: $("open-rule").value || null };
+  $("list").hidden = true; // It is another file's.
   send(async () => ({ ...(await fieldsOf(from)), ...choices }));
 }
 
 async function send(makeRequest) {
+  if (page.pending && page.pending !== READING) return say("A change is under way; try again in a moment.");
   reading?.abort();
   reading = new AbortController();
   const { signal } = reading;
   hush();
   $("open-problem").textContent = "";
   dialog.ariaBusy = true;
-  update({ activity: "Reading…" });
+  update({ pending: READING });
   try {
     const request = await makeRequest();
     const { view, remark = "", games } = await post("open", request, signal);
@@ -74,7 +78,7 @@ async function send(makeRequest) {
   } finally {
     if (reading.signal === signal) {
       dialog.ariaBusy = false;
-      update({ activity: null });
+      update({ pending: null });
     }
   }
 }
@@ -100,12 +104,10 @@ function showList(latest) {
 
 function drawList() {
   const wanted = $("filter").value.toLowerCase().split(/\s+/);
-  const rows = list.games.map(({ source, players = [], moves = 0, result, problem }, index) => {
+  const rows = list.games.map(({ source, players = [], moves = 0, outcome, problem }, index) => {
     const names = players.some(Boolean) && players.map((name) => name || "?").join(" vs ");
     const title = `${index + 1}. ${names || source || "Game"}`;
-    const details =
-      problem ??
-      [counted(moves, "move"), result === "0" ? "draw" : result, names && source].filter(Boolean).join(" · ");
+    const details = problem ?? [counted(moves, "move"), outcome, names && source].filter(Boolean).join(" · ");
     return { number: index + 1, title, details, problem };
   });
   const found = rows.filter(({ title, details }) =>
@@ -132,12 +134,14 @@ function drawList() {
 function receive(data) {
   const [[file, ...others], text] = [data.files, data.getData("text/plain")];
   if (!page.options || !(file || text.trim())) return;
+  if ($("comment-dialog").open) return say("Keep or cancel the comment first.", { isProblem: true });
   if (!dialog.open) startAfresh();
+  $("list").hidden = true;
   if (others.length) return refuse(new Refusal("Drop one file at a time, or a zip of them."));
   read(text.trim() && (!file || file.type.startsWith("image/")) ? { text } : { file });
 }
 
-const isTyping = (event) => event.target.closest?.("input, textarea");
+const isTyping = (event) => event.target.closest?.("input:not([type=checkbox], [type=range]), textarea");
 addEventListener("paste", (event) => isTyping(event) || receive(event.clipboardData));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {

@@ -57,14 +57,10 @@ function seats() {
     : [engine(fields.strength), person];
 }
 
-/** The game that the form describes. */
-export function startFromForm() {
-  return startGame({
-    size: Number(fields.size.value),
-    rule: fields.rule.value,
-    seats: seats(),
-    swap2: isSwap2(),
-  });
+/** The game that the form describes. Two engines that were asked for need nothing more from the user. */
+export function startFromForm({ isAsked }) {
+  const game = { size: Number(fields.size.value), rule: fields.rule.value, seats: seats(), swap2: isSwap2() };
+  return startGame(game, !(isAsked && fields.mode.value === "engines"));
 }
 
 /** With a colour, it asks who plays on from the position on show, and offers the user that side. */
@@ -82,5 +78,5 @@ form.oninput = refresh;
 form.onsubmit = () => {
   if (isPlayingOn) return playOn(seats());
   prefer({ form: Object.fromEntries(new FormData(form)) });
-  startFromForm();
+  startFromForm({ isAsked: true });
 };

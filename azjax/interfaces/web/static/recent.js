@@ -1,6 +1,6 @@
 // The list of recent games, and saving a game as a file.
 
-import { inTurn, show } from "./changes.js";
+import { reopen } from "./changes.js";
 import { $, capital, counted, html } from "./dom.js";
 import { say } from "./messages.js";
 import { page } from "./page.js";
@@ -18,35 +18,69 @@ export function showRecent() {
   if (!$("recent-dialog").open) $("recent-dialog").showModal();
 }
 
+/** For a new tab: the user's latest game, if it can go on. */
+export function offerUnfinished() {
+  const latest = recentGames().find((game) => game.hasPerson && !game.isEmpty);
+  if (!latest?.isUnfinished) return;
+  function action() {
+    const game = recentGames().find(({ id }) => id === latest.id) ?? latest; // Its own tab may have gone on.
+    if (game.isUnfinished) game.resume();
+    reopen(game);
+  }
+  say(`Your game is unfinished, at move ${latest.head.number}.`, {
+    offer: { label: "Continue", action },
+    stays: true,
+  });
+}
+
+/** How the game ended, and how the latest line that was played on beside it did. */
+function results(game) {
+  const { tree, head, view } = game;
+  const resigned = [...tree.byId.values()].findLast(
+    (node) => node.players && node.result && !node.over && !node.in_game,
+  );
+  const replay = head && !head.in_game ? head : resigned;
+  const kind = view.game.origin === "played" ? "replay" : "played on";
+  return [
+    tree.end.result ?? (game.isUnfinished && !replay && "unfinished"),
+    replay && `${kind}: ${replay.result ?? "unfinished"}`,
+  ];
+}
+
 function row(game) {
   const { view, tree } = game;
   const isOnShow = game.id === page.game?.id;
   const when = new Date(game.kept).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const details = [
     counted(tree.end.number, "move"),
-    tree.end.result,
+    ...results(game),
     `${view.rule} ${view.size}`,
     isOnShow ? "on show" : when,
   ];
   function open() {
     $("recent-dialog").close();
-    if (!isOnShow) inTurn(() => show(game));
+    if (!isOnShow) reopen(game);
   }
-  function remove() {
-    forget(game);
-    showRecent();
+  let restore = null;
+  /** A forgotten game keeps its row while the list is open, so no other slides under the pointer. */
+  function forgetOrRestore() {
+    restore?.();
+    restore = restore ? null : forget(game);
+    opener.disabled = Boolean(restore);
+    toggle.textContent = restore ? "Restore" : "Forget";
   }
-  return html(
-    "div",
-    { className: "row" },
-    html(
-      "button",
-      { onclick: open },
-      html("b", {}, game.title),
-      html("small", {}, capital(details.filter(Boolean).join(" · "))),
-    ),
-    html("button", { className: "flat", onclick: remove, disabled: isOnShow }, "Forget"),
+  const opener = html(
+    "button",
+    { onclick: open },
+    html("b", {}, game.title),
+    html("small", {}, capital(details.filter(Boolean).join(" · "))),
   );
+  const toggle = html(
+    "button",
+    { className: "flat", onclick: forgetOrRestore, disabled: isOnShow },
+    "Forget",
+  );
+  return html("div", { className: "row" }, opener, toggle);
 }
 
 export async function save() {

@@ -1,21 +1,30 @@
 // The game on show: whose move it is, who plays, under which rules, and what can be done.
 
-import { takesBack } from "./changes.js";
-import { $, capital, percent, write } from "./dom.js";
-import { page } from "./page.js";
-import { otherColour } from "./points.js";
+import { isOpen, takesBack } from "./changes.js";
+import { $, capital, enable, percent, write } from "./dom.js";
+import { describe } from "./mistakes.js";
+import { page, shownMistake } from "./page.js";
+import { pointName } from "./points.js";
 import { isVariation } from "./tree.js";
 
 const COLOURS = ["black", "white"];
+
+/** The user has left the position at which their game goes on. */
+const isAway = (game) => game.isUnderWay && game.hasPerson && !game.isAtHead;
 
 function headline(game) {
   const { node } = game;
   if (game.isAtHead) return game.view.game.swap2_at ? swap2Step(game) : turn(game);
   if (node.result) {
-    const isOwn = game.showsSeats || (game.view.game.origin === "played" && node.in_game);
+    const isSeated = String(node.players) === String(game.seats.map((seat) => seat.name));
+    const isOwn = node.in_game
+      ? game.view.game.origin === "played"
+      : game.showsSeats || (isSeated && !node.over);
     const person = isOwn ? COLOURS[game.seats.findIndex((seat) => !seat.level)] : undefined;
     return capital(node.result.replace(`${person} won`, "you won"));
   }
+  if (isAway(game))
+    return `${node.in_game ? "Looking back" : "A variation"}; the game waits at move ${game.head.number}`;
   const aside = node === game.head ? " (paused)" : node.in_game ? "" : " (a variation)";
   return `${capital(node.to_play)} to move${aside}`;
 }
@@ -33,17 +42,29 @@ function swap2Step({ view, node, isEnginesTurn }) {
 
 function names(game) {
   if (game.view.game.swap2_at) return [`${game.seats[0].name} opens`, `${game.seats[1].name} replies`];
-  const given = game.showsSeats ? game.seats.map((seat) => seat.name) : game.view.players;
-  return given.map((name, player) => name || capital(COLOURS[player]));
+  return game.players.map((name, player) => name || capital(COLOURS[player]));
 }
 
+/** What the board shows, or what the next press there will do. */
+function tip({ game, aim }) {
+  const point = aim && pointName(aim.point, game.view.size);
+  if (aim?.by === "keys") return `${point}: arrows move, Enter plays, Esc hides`;
+  if (aim?.by === "touch" && isOpen(page) && !game.tree.stonesAt(game.node).has(aim.point))
+    return `Tap ${point} again to play it`;
+  if (choicesOf(game).includes("add")) return "Add two: you place two more; the engine chooses";
+  if (shownMistake()) return describe(game, shownMistake());
+  return $("board").matches(":focus-visible") ? "Enter shows a cursor" : "";
+}
+
+const choicesOf = (game) => (game.isAtHead && !game.isEnginesTurn ? game.view.choices : []);
+
 export function drawStatus() {
-  const { game, activity } = page;
+  const { game, pending } = page;
   const { node, view } = game;
-  write($("status"), activity ?? headline(game));
+  write($("status"), pending?.words ?? headline(game));
+  write($("tip"), tip(page));
   const winner = COLOURS.find((colour) => node.result?.startsWith(colour) && !game.isAtHead);
-  $("turn").className =
-    `disc ${winner ?? (page.pending === null ? node.to_play : otherColour(node.to_play))}`;
+  $("turn").className = `disc ${winner ?? node.to_play}${pending ? " pending" : ""}`;
   const facts = [
     `${view.size} × ${view.size}`,
     capital(view.rule),
@@ -77,28 +98,36 @@ export const canPause = (game) => game.isAtHead || (game.isUnderWay && game.isBe
 
 function drawButtons(game) {
   const { node, view, tree } = game;
-  const choices = game.isAtHead && !game.isEnginesTurn ? view.choices : [];
+  const choices = choicesOf(game);
   $("choices").hidden = !choices.length;
   $("actions").hidden = choices.length > 0;
   $("choose-add").hidden = !choices.includes("add");
   $("step").hidden = !game.isBetweenEngines;
   $("resign").hidden = game.isBetweenEngines;
   write($("pause"), canPause(game) ? (game.isBetweenEngines ? "Pause" : "Analyse") : "Play on");
-  const usable = {
+  $("undo").toggleAttribute("data-repeats", !takesBack(game));
+  $("home").classList.toggle("primary", isAway(game));
+  const changes = {
     undo: game.isAtHead ? takesBack(game) : node.parent,
     resign: game.isUnderWay && !view.game.swap2_at,
     step: !game.isUnderWay && !node.over,
     review: (tree.end.number > 0 || game.trail.number > 0) && page.reviewing === null,
     pause: canPause(game) || !node.over,
+    promote: isVariation(node),
+    delete: node.parent && (!node.in_game || view.game.origin === "entered"),
+    comment: true,
+    "choose-black": true,
+    "choose-white": true,
+    "choose-add": true,
+  };
+  const looks = {
     first: node.parent,
     back: node.parent,
     forward: game.following,
     last: game.following,
     home: node !== (game.isUnderWay ? game.head : tree.end),
-    promote: isVariation(node),
-    delete: node.parent && (!node.in_game || view.game.origin === "entered"),
-    comment: true,
     save: true,
   };
-  for (const [id, isUsable] of Object.entries(usable)) $(id).disabled = !isUsable;
+  for (const [id, isUsable] of Object.entries(changes)) enable($(id), isUsable && !page.pending);
+  for (const [id, isUsable] of Object.entries(looks)) enable($(id), isUsable);
 }

@@ -31,7 +31,12 @@ export function recentGames() {
   return games.filter(Boolean).sort((a, b) => b.kept - a.kept);
 }
 
-export const forget = (game) => localStorage.removeItem(GAME + game.id);
+/** Gives a function that brings the game back. */
+export function forget(game) {
+  const [key, text] = [GAME + game.id, localStorage.getItem(GAME + game.id)];
+  localStorage.removeItem(key);
+  return () => text && localStorage.setItem(key, text);
+}
 
 /** Says whether it was kept. Where space is short, the oldest games make room. */
 export function keep(game) {
@@ -52,16 +57,14 @@ export function keep(game) {
   others.filter((other) => other.isEmpty).forEach(forget);
   const played = others.filter((other) => !other.isEmpty);
   played.splice(game.isEmpty ? KEPT_GAMES : KEPT_GAMES - 1).forEach(forget);
-  const removed = new Map();
+  const restores = [];
   while (!store()) {
     if (!played.length) {
       // It does not fit even alone, so the others come back.
-      for (const [key, other] of removed) localStorage.setItem(key, other);
+      for (const restore of restores) restore();
       return false;
     }
-    const oldest = played.pop();
-    removed.set(GAME + oldest.id, localStorage.getItem(GAME + oldest.id));
-    forget(oldest);
+    restores.push(forget(played.pop()));
   }
   return true;
 }

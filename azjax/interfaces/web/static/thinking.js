@@ -1,10 +1,11 @@
 // Which search the page wants now. One runs at a time, and it is stopped once it is no longer wanted.
 
 import { stream } from "./api.js";
-import { inTurn, playForEngine } from "./changes.js";
-import { explain, hush, say } from "./messages.js";
+import { inTurn, playForEngine, tryLine } from "./changes.js";
+import { $ } from "./dom.js";
+import { explain, hush } from "./messages.js";
 import { page, update } from "./page.js";
-import { REVIEW_SIMULATIONS, listMistakes, unreviewed } from "./review.js";
+import { REVIEW_SIMULATIONS, listMistakes, sayHowFar, unreviewed } from "./review.js";
 
 export const LIVE_SIMULATIONS = 3200;
 const DEEP_SIMULATIONS = 50_000;
@@ -13,6 +14,7 @@ const WATCHING_MS = 450; // between the moves of two engines
 const RETRY_MS = 2000;
 
 let failure = null; // the job that last failed: { key, isWaiting }
+const searched = new WeakSet(); // the games for which the server is known to have compiled
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -26,7 +28,9 @@ function wanted({ game, asked, reviewing, isLive, declined }) {
   if (next) return analysis("review", next, REVIEW_SIMULATIONS);
   if (game.isEnginesTurn)
     return { kind: "reply", node: game.head, route: "reply", fields: { table: game.id } };
-  if (game.isUnderWay) return game.depthAt(game.head) < 0 ? analysis("glance", game.head, 0) : null;
+  // A glance also has the server compile while the person thinks, and not after their move.
+  if (game.isUnderWay)
+    return game.depthAt(game.head) < 0 || !searched.has(game) ? analysis("glance", game.head, 0) : null;
   // A reviewed position keeps the candidates that its verdict rests on.
   const enough = game.isReviewed(node) ? REVIEW_SIMULATIONS : LIVE_SIMULATIONS;
   return isLive && declined !== node.line && game.depthAt(node) < enough
@@ -62,14 +66,15 @@ async function run(game, job) {
     const full = job.kind === "solve" ? DEEP_SIMULATIONS : job.fields.simulations;
     if (evaluation) game.learn(line, evaluation, (done && full) || evaluation.simulations);
     if (evaluation && game.isReviewed(job.node) && (done || best !== bestMove())) listMistakes(game, line);
-    if (!done) update();
+    if (done) searched.add(game);
+    else update();
   }
 
   try {
     const watched =
       job.kind === "reply" && game.isBetweenEngines && !page.isOneMove ? sleep(WATCHING_MS) : null;
     const last = await stream(job.route, { game: game.view.game, node: id, ...job.fields }, signal, onUpdate);
-    if (last.verdict) say(last.verdict);
+    if (last.verdict) await inTurn(() => signal.aborted || keepVerdict(game, last));
     if (job.kind === "reply") {
       update();
       await watched;
@@ -80,6 +85,13 @@ async function run(game, job) {
   }
   if (page.job === job) update({ job: null, asked: null });
   else update();
+}
+
+/** Solve's verdict stays with its position, and a proof becomes the line that Forward follows. */
+async function keepVerdict(game, { verdict, evaluation }) {
+  game.verdicts[game.node.line] = { words: verdict, isProof: Boolean(evaluation) };
+  $("spoken").textContent = verdict;
+  if (evaluation) await tryLine(game, game.node, evaluation.candidates[0].line, 0);
 }
 
 /** A search that the server could not take is tried again, so play goes on once it is back. */
@@ -108,5 +120,6 @@ export function ask(kind) {
 
 export function stop() {
   if (page.job?.kind === "reply") page.game.isPaused = true;
+  if (page.reviewing !== null) sayHowFar(page.game);
   update({ asked: null, reviewing: null, declined: page.game.node.line });
 }

@@ -13,6 +13,7 @@ export class Tree {
         node.number = parent.number + 1;
         node.line = `${parent.line}${node.move} `;
         node.colour = parent.to_play;
+        node.players ??= parent.players;
         parent.children.push(node);
         // The game goes on only with its own moves, so a try at its end is a variation.
         if (!parent.next && !node.problem && node.in_game === parent.in_game) parent.next = node;
@@ -64,8 +65,10 @@ export const sizeOf = (node) => node.children.reduce((sum, child) => sum + sizeO
 
 /** The moves that could be played in place of this one, and itself, in the order of the list. */
 export function alternatives(node) {
-  return node.parent?.children.filter((child) => !child.problem) ?? [node];
+  return node.parent ? playable(node.parent) : [node];
 }
+
+export const playable = (node) => node.children.filter((child) => !child.problem);
 
 /** Whether another line comes before this node's, at some fork. */
 export const isVariation = (node) => pathTo(node).some((step) => step.parent && step.parent.next !== step);
