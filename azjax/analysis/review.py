@@ -20,7 +20,9 @@ from azjax.records.writing import check_destination, write_records
 MISTAKE = 0.1
 # A loss from which a move is marked as very bad.
 BLUNDER = 0.3
-_CHANCE, _CHOICE = "Black's chance of winning:", "The engine's choice."
+# A review's words in a record, by which `outline` reads it again.
+CHANCE, CHOICE = "Black's chance of winning:", "The engine's choice."
+LOSING_MOVE, LOST_AT = "It is the move that lost the game.", "The game is provably lost from here."
 _MOVE_MARKS = ("BM", "DO", "IT", "TE")  # SGF allows a move one of these
 
 
@@ -98,6 +100,25 @@ class Review:
         return sorted((move for move in self.moves if move.is_mistake), key=lambda m: -m.loss)
 
     @property
+    def losing_move(self) -> ReviewedMove | None:
+        """The mistake that lost the game: it gave away the most that never came back.
+
+        A chance above a half counts as a half, since missing a win does not lose. It is None
+        unless the game ends with a loser, by its result or by a chance under `MISTAKE`.
+        """
+        rates, result = self.win_rates, self.game.record.result
+        winner = "black" if rates[-1] > 0.5 else "white"
+        chances = [1 - rate if winner == "black" else rate for rate in rates]
+        if result != winner and (result or chances[-1] >= MISTAKE):
+            return None
+        lasting = {
+            min(chances[move.number - 1], 0.5) - max(chances[move.number :]): move
+            for move in self.mistakes
+            if move.player != winner
+        }
+        return lasting[max(lasting)] if lasting and max(lasting) > 0 else None
+
+    @property
     def lost_at(self) -> ReviewedMove | None:
         """The earliest move after which its player is proven lost, and never again ahead."""
         rates, proven = self.win_rates, [*(analysis.proven for analysis in self.analyses), True]
@@ -119,6 +140,7 @@ class Review:
         return {
             "result": self.game.record.result,
             "win_rates": self.win_rates,
+            "losing_move": self.losing_move.number if self.losing_move else None,
             "lost_at": self.lost_at.number if self.lost_at else None,
             "moves": [move._asdict() for move in self.moves],
             "mistakes": [move._asdict() for move in self.mistakes],
@@ -145,6 +167,8 @@ class Review:
         """The graph of Black's chances, and the worst mistakes, as text."""
         listing = text_table(self._rows()) if self.mistakes else "No mistakes were found."
         lines = ["Black's chance of winning, after each move:", text_graph(self.win_rates), listing]
+        if lost := self.losing_move:
+            lines.append(f"{lost.player.title()} lost the game at move {lost.number}, {lost.move}.")
         if lost := self.lost_at:
             lines.append(
                 f"{lost.player.title()} is provably lost after move {lost.number}, {lost.move}."
@@ -171,10 +195,11 @@ def require_sgf_destination(path: Path) -> None:
     check_destination(path)
 
 
-def annotated(record: Record, review: Review) -> Record:
+def annotated(record: Record, review: Review, is_partial: bool = False) -> Record:
     """The record with a comment on each move, and the engine's line beside each mistake.
 
-    All that the record held stays, but for an earlier review's comments and win rates.
+    All that the record held stays, but for an earlier review's comments and win rates. A partial
+    review, of a line's first moves, does not say where the game was lost.
     """
     if review.game.record.moves != record.moves:
         raise UserError("this review is of other moves than the record's; review the record.")
@@ -182,8 +207,9 @@ def annotated(record: Record, review: Review) -> Record:
     for node, rate in zip(nodes, review.win_rates, strict=True):
         # Sabaki draws its graph from this property: Black's chance, in percent.
         record = with_property(record, node, "SBKV", f"{100 * rate:.2f}")
+    story = {} if is_partial else {LOSING_MOVE: review.losing_move, LOST_AT: review.lost_at}
     for move in review.moves:
-        comment = f"{_CHANCE} {move.win_rate:.0%}."
+        comment = f"{CHANCE} {move.win_rate:.0%}."
         if move.is_mistake:
             comment += f" This loses {move.loss:.0%}; {move.advice}."
             line = review.game.notation.parse_moves(" ".join(move.line))
@@ -191,6 +217,7 @@ def annotated(record: Record, review: Review) -> Record:
             if not whole_tree(record)[nodes[move.number]].has(_MOVE_MARKS):
                 emphasis = "2" if move.loss >= BLUNDER else "1"
                 record = with_property(record, nodes[move.number], "BM", emphasis)
+        comment += "".join(f" {words}" for words, at in story.items() if at == move)
         record = _with_comment(record, nodes[move.number], comment)
     return record
 
@@ -199,10 +226,10 @@ def _with_better_line(record: Record, before: int, line: list[int]) -> Record:
     first, *rest = line
     record, node = add_variation(record, before, [first])
     record, _ = add_variation(record, node, rest)
-    return _with_comment(record, node, _CHOICE)
+    return _with_comment(record, node, CHOICE)
 
 
 def _with_comment(record: Record, node: int, comment: str) -> Record:
     """Below the node's own comment, as a paragraph."""
-    kept = [part for part in paragraphs(record, node) if not part.startswith((_CHANCE, _CHOICE))]
+    kept = [part for part in paragraphs(record, node) if not part.startswith((CHANCE, CHOICE))]
     return with_paragraphs(record, node, [*kept, comment])

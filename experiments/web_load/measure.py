@@ -65,6 +65,7 @@ def main():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = next(line for line in server.stdout if "http" in line).split()[1]
+            play(address, 0, time.monotonic() + 1)  # It waits for the server to compile.
             print(f"azjax play: median wait {terminal_wait():.3f} s")
             print("players  moves/s  median wait  95% wait  server MB")
             for players in (1, 32, 32, 32, 1):

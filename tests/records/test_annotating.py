@@ -15,6 +15,8 @@ def test_a_review_joins_what_the_record_already_holds():
     review = SimpleNamespace(
         game=SimpleNamespace(record=record, notation=Gomoku().notation),
         win_rates=[0.5, 0.6, 0.95],
+        losing_move=None,
+        lost_at=None,
         moves=[
             ReviewedMove(1, "black", "h8", 0.6, 0.0, "h8", ["h8"], False),
             ReviewedMove(2, "white", "a15", 0.95, 0.35, "i9", ["i9", "g9"], False),
