@@ -110,14 +110,23 @@ class BradleyTerry:
         self._games, self._points = games + imagined_draws, scores * games + imagined_draws / 2
         # Paired and drawn games vary less than the model assumes, and repeated ones more.
         self._dispersion = games / effective
+        pairing, signs = np.indices(self._sides.shape)[1], np.repeat([1.0, -1.0], len(pairings))
+        self._incidence = scipy.sparse.csr_array((signs, (pairing.ravel(), self._sides.ravel())))
+        # A sweep's players each meet few others. In this order their links lie near the diagonal.
+        links = (self._incidence.T @ self._incidence).tocsr()
+        self._order = scipy.sparse.csgraph.reverse_cuthill_mckee(links, symmetric_mode=True)
+        self._place = np.argsort(self._order)
+        first, second = np.sort(self._place[self._sides], axis=0)
+        self._band_shape = int((second - first).max()) + 1, len(names)
+        self._band_entries = (second - first) * len(names) + first
 
-        self._logits = self._likeliest(np.zeros(len(names)))
+        self._logits, _ = self._likeliest(np.zeros(len(names)))
         _, information = self._surplus_and_information(self._logits)
         inverse = self._solve(information, np.eye(len(names)))
-        effects = self._leads(inverse)
         self.elo = ELO_PER_LOGIT * self._logits
         # The sandwich estimate.
-        self.covariance = ELO_PER_LOGIT**2 * (effects.T * information * self._dispersion) @ effects
+        effects = self._leads(inverse) * (information * self._dispersion)[:, None]
+        self.covariance = ELO_PER_LOGIT**2 * inverse @ (self._incidence.T @ effects)
 
     def average(self, players: Sequence[Hashable]) -> np.ndarray:
         """`[players]`: the weights that average these players' ratings."""
@@ -144,23 +153,29 @@ class BradleyTerry:
         @functools.cache
         def excess(guesses: float) -> float:
             nonlocal logits
-            logits = self._likeliest(logits, weights, estimate + guesses * guess)
+            if not guesses:
+                return -Z95
+            logits, along = self._likeliest(logits, weights, estimate + guesses * guess)
             surplus, information = self._surplus_and_information(logits)
-            effects = self._leads(self._solve(information, weights))
+            effects = self._leads(along)
             error = math.sqrt(effects**2 @ (information * self._dispersion))
             return abs(effects @ surplus) / error - Z95
 
         beyond = 0.5
         while excess(beyond) < 0:
             beyond += 0.25
-        end = scipy.optimize.brentq(excess, beyond - 0.25 if beyond > 0.5 else 0, beyond, xtol=1e-6)
+        end = scipy.optimize.brentq(excess, beyond - 0.25 if beyond > 0.5 else 0, beyond, xtol=1e-5)
         return float(ELO_PER_LOGIT * (estimate + end * guess))
 
     def _likeliest(
         self, logits: np.ndarray, weights: np.ndarray | None = None, total: float = 0.0
-    ) -> np.ndarray:
-        """Newton's method from `logits`. With `weights`, among the ratings of that weighted sum."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Newton's method from `logits`. With `weights`, among the ratings of that weighted sum.
+
+        Returns the logits, and the weights divided by the curvature there.
+        """
         (players, opponents), count = self._sides, len(logits)
+        along = np.zeros(count)
         for _ in range(100):
             surplus, information = self._surplus_and_information(logits)
             slope = np.bincount(players, surplus, count) - np.bincount(opponents, surplus, count)
@@ -171,9 +186,9 @@ class BradleyTerry:
                 step = step + along * (total - weights @ (logits + step)) / (weights @ along)
             size = np.abs(self._leads(step)).max()
             logits = logits + step / max(size, 1.0)
-            if size < 1e-5:  # The error that is left is about its square.
+            if size < 1e-3:  # The error that is left is about its square.
                 break
-        return logits
+        return logits, along
 
     def _surplus_and_information(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`[pairings]` twice: the points above those expected, and the model's variance of them."""
@@ -187,12 +202,17 @@ class BradleyTerry:
 
     def _solve(self, information: np.ndarray, by_player: np.ndarray) -> np.ndarray:
         """Divides `[players, ...]` by the likelihood's curvature. The anchor's row is 0."""
-        links = np.zeros((len(self.index),) * 2)
-        np.add.at(links, tuple(self._sides), information)
-        links = links + links.T
-        curvature, solution = np.diag(links.sum(axis=1)) - links, np.zeros(by_player.shape)
-        solution[1:] = np.linalg.solve(curvature[1:, 1:], by_player[1:])
-        return solution
+        band = -np.bincount(self._band_entries, information, math.prod(self._band_shape))
+        band = band.reshape(self._band_shape)
+        band[0] = np.bincount(self._sides.ravel(), np.tile(information, 2))[self._order]
+        # Only differences are known. Any pull on the anchor holds it at 0, if the others' cancel.
+        band[0, self._place[0]] *= 2
+        balanced = by_player.copy()
+        balanced[0] = -by_player[1:].sum(axis=0)
+        solution = scipy.linalg.solveh_banded(
+            band, balanced[self._order], lower=True, check_finite=False
+        )[self._place]
+        return solution - solution[0]
 
 
 class Estimate(NamedTuple):
