@@ -1,19 +1,28 @@
 """Matches and round robins, summed up as plain data."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from azjax.arena.matches import PlayedGame, Standing, UnfinishedGame, play_match
+from azjax.arena.folder import MatchFolder
+from azjax.arena.matches import Arena, PlayedGame, UnfinishedGame
+from azjax.arena.openings import BATCH
 from azjax.arena.ratings import Pairing, Score, fit_ratings
+from azjax.arena.sprt import Sprt
 from azjax.config.games import colours_of
 from azjax.config.settings import GameConfig
+from azjax.core.compiling import on_cpu
+from azjax.core.cores import allowed_cores
 from azjax.core.game import Game
 from azjax.engines.players import Player
 from azjax.records.record import Record, result_of
 from azjax.records.swap2 import with_choice
+
+SEATS_A_CORE, ACCELERATOR_SEATS = 4, 256
 
 
 class Match(NamedTuple):
@@ -22,6 +31,7 @@ class Match(NamedTuple):
     players: tuple[str, str]
     games: list[PlayedGame]
     swap2: bool = False
+    sprt: Sprt | None = None
 
     def summary(self) -> dict[str, Any]:
         """The result for the first player. `as_black` is for the side that moves first."""
@@ -50,6 +60,7 @@ class Match(NamedTuple):
             ],
             "resignations": [resigners.count(0), resigners.count(1)],
             **({"swap2": _swap2_counts(self.games)} if self.swap2 else {}),
+            **({"sprt": self.sprt.summary()} if self.sprt else {}),
         }
 
 
@@ -91,7 +102,7 @@ class Tournament(NamedTuple):
 class StoppedTournament(NamedTuple):
     """What there is of a tournament that Ctrl-C or an error has ended."""
 
-    matches: list[Match]  # the last may have only some of its pairs of games
+    matches: list[Match]  # the last may have only its first pairs of games
     records: list[Record]  # every game begun; those still under way have no result
 
 
@@ -105,6 +116,8 @@ def round_robin(
     on_stop: Callable[[StoppedTournament], None],
     *,
     swap2: bool = False,
+    sprt: Sprt | None = None,
+    folder: MatchFolder | None = None,
 ) -> Tournament:
     """A match between every two players.
 
@@ -112,34 +125,75 @@ def round_robin(
         config: the settings of `game`, for the records.
         players: each with its name.
         openings: every match plays each of these with both colours.
-        tick: called after each move, with the share of the tournament that is over.
+        tick: called before each turn, with the share of the tournament that is over.
         on_stop: gets the games so far, if Ctrl-C or an error ends the tournament.
-        swap2: as for `play_match`.
+        swap2: as for `Arena`.
+        sprt: ends the match of two players, once it has decided.
+        folder: keeps the games. Those that it holds are not played again.
     """
-    pairs = list(itertools.combinations(players, 2))
+    names, count = [name for name, _ in players], math.comb(len(players), 2)
+    # Few seats, so that the games end roughly in order, and a stop leaves few of them unscored.
+    seats = max(BATCH, SEATS_A_CORE * allowed_cores()) if on_cpu() else ACCELERATOR_SEATS
+    rules = config.model_dump(mode="json", exclude_defaults=True)
+    terms = {"game": rules, "seed": seed, "opening": "swap2" if swap2 else None}
     matches: list[Match] = []
-    names = [name for name, _ in players]
-    standings: list[Standing] = []
-    for (name, player), (other, opponent) in pairs:
-        try:
-            games = play_match(
-                game,
-                (player, opponent),
-                openings,
-                (seed, len(matches)),
-                tick=lambda share: tick((len(matches) + share) / len(pairs)),
-                on_stop=standings.append,
-                swap2=swap2,
-            )
-        except BaseException:
-            scored, others = standings[0] if standings else ([], [])
-            so_far = [*matches, Match((name, other), scored, swap2)] if scored else matches
-            records = Tournament(config, names, so_far).records()
-            records += [_record(config, (name, other), game) for game in others]
-            on_stop(StoppedTournament(so_far, records))
-            raise
-        matches.append(Match((name, other), games, swap2))
+
+    def play(arena: Arena, match: Match, index: int) -> None:
+        while not _score_next_pairs(match, arena):
+            tick(max((index + arena.share) / count, sprt.share if sprt else 0.0))
+            if (ended := arena.play_turn()) and folder:
+                folder.keep(index, ended, arena.standing())
+
+    with folder.opened(names, terms, openings) if folder else contextlib.nullcontext():
+        for index, pair in enumerate(itertools.combinations(players, 2)):
+            (name, player), (other, opponent) = pair
+            match, arena = Match((name, other), [], swap2, sprt), None
+            finished = folder.finished[index] if folder else {}
+            try:
+                arena = Arena(
+                    game,
+                    (player, opponent),
+                    openings,
+                    # Added games must not repeat the random choices of those that are kept.
+                    (seed, index, len(finished)),
+                    min(seats, 2 * len(openings)),
+                    swap2=swap2,
+                    finished=finished,
+                    standing=folder.standings.get(index) if folder else None,
+                )
+                with contextlib.closing(arena):
+                    play(arena, match, index)
+            except BaseException:
+                on_stop(_stopped(Tournament(config, names, matches), match, arena))
+                raise
+            matches.append(match)
     return Tournament(config, names, matches)
+
+
+def _score_next_pairs(match: Match, arena: Arena) -> bool:
+    """Adds to the match's games, up to the first unfinished opening. True if the match is over.
+
+    Short games end first, so to pass over an unfinished one would favour them.
+    """
+    games, sprt = match.games, match.sprt
+    while len(games) < arena.total and not (sprt and sprt.share == 1):
+        first, second = arena.finished.get(len(games)), arena.finished.get(len(games) + 1)
+        if not (first and second):
+            return False
+        games += first, second
+        if sprt:
+            sprt.add(first, second)
+    return True
+
+
+def _stopped(earlier: Tournament, match: Match, arena: Arena | None) -> StoppedTournament:
+    records = earlier.records()
+    if arena:
+        _score_next_pairs(match, arena)
+        begun = {game.number: game for game in arena.underway.values() if game.moves}
+        games = sorted((begun | arena.finished).items())
+        records += [_record(earlier.game, match.players, game) for _, game in games]
+    return StoppedTournament(earlier.matches + [match] * bool(match.games), records)
 
 
 def _record(

@@ -1,8 +1,14 @@
 """The players of a match, built from their names or their models."""
 
 import dataclasses
+import hashlib
 import pkgutil
+import shutil
 import warnings
+from pathlib import Path
+
+import jax
+import numpy as np
 
 from azjax.config.settings import GameConfig
 from azjax.core.game import Game
@@ -16,7 +22,8 @@ from azjax.models.model import Model, load_model
 from azjax.models.names import EngineOptions, GtpOptions, ModelOptions, PlayerName, UctOptions
 from azjax.search.evaluators import RolloutEvaluator
 from azjax.search.uct import Uct
-from azjax.storage.catalogue import MODEL_KINDS
+from azjax.storage.catalogue import MODEL_KINDS, model_digest
+from azjax.storage.folders import digest
 
 
 def entrant(
@@ -34,6 +41,28 @@ def entrant(
         name = f"model {place}"
         return name, adapted(name, player, config).engine()
     return player.text, _named_player(player, config, game)
+
+
+def fingerprint(player: PlayerName | Model | Player) -> str:
+    """Text that changes with a player's weights, program or options, and not with its path.
+
+    An object is known by its class, and any `weights` that it has.
+    """
+    if not isinstance(player, PlayerName):
+        arrays = hashlib.sha256()
+        for array in jax.tree.leaves(getattr(player, "weights", None)):
+            arrays.update(np.asarray(array).tobytes())
+        search = player.spec.search.model_dump_json() if isinstance(player, Model) else ""
+        return f"{type(player).__name__} {arrays.hexdigest()} {search}"
+    source = [player.text.partition(",")[0]]
+    if player.folder:
+        source = [model_digest(player.folder)]
+    elif player.command:
+        program, *arguments = player.command
+        source = [digest(Path(shutil.which(program) or program)), *arguments]
+    if player.options:
+        source.append(player.options.model_dump_json(exclude_unset=True, exclude={"processes"}))
+    return " ".join(source)
 
 
 def adapted(name: str, model: Model, game: GameConfig) -> Model:

@@ -231,6 +231,11 @@ def format_journal(entries: list[dict[str, Any]]) -> str:
     return "".join(json.dumps(entry) + "\n" for entry in entries)
 
 
+def append_journal(path: Path, entries: list[dict[str, Any]]) -> None:
+    with path.open("ab") as file:
+        file.write(format_journal(entries).encode())
+
+
 def format_stamp(kind: str) -> dict[str, Any]:
     """The keys that say what a JSON file describes, such as a `run`, and in which format."""
     return {"format": f"azjax-{kind}", "version": FORMAT_VERSION}

@@ -1,8 +1,8 @@
-"""Writes random openings that Rapfi rates as even under renju.
+"""Writes the shipped book for renju: random openings that Rapfi rates as even under that rule.
 
     python experiments/strength/make_renju_openings.py RAPFI
 
-The shipped book was chosen in the same way under freestyle, where Black has no fouls.
+The other rules' book was chosen in the same way under freestyle, where Black has no fouls.
 """
 
 import itertools
@@ -13,6 +13,7 @@ import jax
 
 import azjax
 from azjax.core.stepping import random_opening
+from azjax.records.openings import BOOKS
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from rapfi import EVEN, evaluation, rating
@@ -31,4 +32,4 @@ def even_openings(rapfi, game):
 
 openings = even_openings(sys.argv[1], azjax.Gomoku(rule="renju"))
 lines = [f"{opening}\n" for opening in itertools.islice(openings, KEPT)]
-Path(__file__).with_name("renju_openings.txt").write_text("".join(lines))
+(BOOKS / "balanced15_renju.txt").write_text("".join(lines))

@@ -11,28 +11,24 @@ import argparse
 import itertools
 import json
 import re
-import tempfile
+import shutil
 from pathlib import Path
 
 import numpy as np
 
 import azjax
-from azjax.arena.matches import PlayedGame
-from azjax.arena.openings import varied_openings
-from azjax.arena.tournament import Match
 from azjax.core.compiling import use_compilation_cache
 from azjax.engines.levels import LEVELS
+from azjax.records.openings import BOOKS
 from azjax.storage.catalogue import DEFAULT_MODEL, MODEL_FOR_RULE, find_model, read_spec
 from azjax.storage.folders import write_json
 
 RESULTS = Path(__file__).with_name("results")
-RENJU_OPENINGS = Path(__file__).with_name("renju_openings.txt")
 GAMES, LEVEL_GAMES = 200, 40
 SIMULATIONS = 0, 3, 12, 50, 200, 800
 OTHER_SIZES = 13, 20
 # Boards and stages are compared at a search that scores near 50%, where each game says most.
 SHORT_SEARCH = 32
-OPENINGS_IN_A_PART = 10
 
 
 def matches(model, rapfi, curve):
@@ -52,11 +48,11 @@ def matches(model, rapfi, curve):
     if model == DEFAULT_MODEL:
         for rule in "standard", "renju":
             own, game = MODEL_FOR_RULE[rule], {"game": azjax.GameConfig(rule=rule)}
+            game["openings"] = BOOKS / "balanced15.txt"  # so that the rules can be compared
             yield f"{own} rapfi 10000 at 200", *against_rapfi("sims=200", 10**4, own), game
             yield f"{own} over {model}", own, [f"{m},sims=200" for m in (own, model)], game
         own = MODEL_FOR_RULE["renju"]
-        even = {"openings": RENJU_OPENINGS}
-        yield f"{own} on even openings", *against_rapfi("sims=200", 10**4, own), even
+        yield f"{own} on even openings", *against_rapfi("sims=200", 10**4, own), {}
 
     for size in OTHER_SIZES:
         game = azjax.GameConfig(size=size)
@@ -92,34 +88,14 @@ def training_of(model):
     return {"positions": positions, "minutes": round(seconds / 60, 1)}
 
 
-def play_in_parts(model, players, progress):
-    """A match on the clock takes hours, so its games are kept in `progress` as it goes."""
-    model = azjax.load(model)
-    openings = varied_openings(model.game, GAMES // 2, seed=0)
-    kept = json.loads(progress.read_text()) if progress.exists() else []
-    games = [PlayedGame(tuple(moves), *outcome) for moves, *outcome in kept]
-    for first in range(len(games) // 2, len(openings), OPENINGS_IN_A_PART):
-        part = openings[first : first + OPENINGS_IN_A_PART]
-        with tempfile.NamedTemporaryFile("w") as file:
-            file.writelines(" ".join(model.position(moves).moves) + "\n" for moves in part)
-            file.flush()
-            games += azjax.match(*players, openings=file.name).matches[0].games
-        write_json(progress, games, indent=None)
-        print(f"{len(games)} of {GAMES} games", flush=True)
-    return Match(players, games)
-
-
 def play(name, model, players, arguments, out):
     path, training = out / f"{name.replace(' ', '-')}.json", training_of(model)
     if not path.exists() or json.loads(path.read_text())["training"] != training:
-        progress = path.with_suffix(f".{training['positions']}.games")
-        if name.startswith("equal time"):
-            summary = play_in_parts(model, players, progress).summary()
-        else:
-            summary = azjax.match(*players, **{"games": GAMES} | arguments).summary()
+        games = path.with_suffix(f".{training['positions']}.games")
+        summary = azjax.match(*players, out=games, **{"games": GAMES} | arguments).summary()
         del summary["players"]  # They hold paths.
         write_json(path, {"name": name, "training": training} | summary)
-        progress.unlink(missing_ok=True)
+        shutil.rmtree(games)
     result = json.loads(path.read_text())
     score = "{:.1%} ({:.1%} to {:.1%})".format(result["score"], *result["score_interval"])
     print(f"{name}: {score}, {result['games']} games, forfeits {result['forfeits']}", flush=True)

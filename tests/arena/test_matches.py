@@ -5,9 +5,10 @@ import pytest
 
 import azjax
 from azjax import GameConfig, Gomoku, Player, UserError
-from azjax.arena.openings import varied_openings
+from azjax.arena.openings import file_openings, varied_openings
 from azjax.models.names import parse_player
-from tests.helpers import azjax_command
+from azjax.records.openings import BOOKS
+from tests.helpers import azjax_command, azjax_process
 
 TIC_TAC_TOE = GameConfig(size=3, in_a_row=3)
 
@@ -72,6 +73,45 @@ def test_default_openings_all_differ(game):
     openings = varied_openings(game, 150, seed=0)
     assert len(set(openings)) == 150
     assert not any(game.position(list(opening)).over for opening in openings)
+    assert varied_openings(game, 3000, seed=0)[:150] == openings
+
+
+def test_renju_has_a_book_of_its_own():
+    lines = (BOOKS / "balanced15_renju.txt").read_text().splitlines()
+    game = Gomoku(rule="renju")
+    found = {" ".join(map(game.format_move, moves)) for moves in varied_openings(game, 100, 0)}
+    assert found == set(lines)
+
+
+def test_a_bad_opening_is_found_on_its_line(tmp_path):
+    (tmp_path / "book.txt").write_text("h8 i9\n" * 40 + "h8 i9 h8\n")
+    with pytest.raises(UserError, match="line 41: h8 is"):
+        file_openings(Gomoku(), tmp_path / "book.txt")
+
+
+def test_a_stopped_match_scores_no_opening_past_an_unfinished_one(tmp_path):
+    class GivesUpEarly(FirstFree):
+        def choose(self, rng, turns, seats):
+            if max(len(turn.moves) for turn in turns) > 8:
+                raise KeyboardInterrupt
+            moves = zip(turns, super().choose(rng, turns, seats), strict=True)
+            return [move if len(turn.moves) > 2 else azjax.Forfeit("") for turn, move in moves]
+
+    short, long, stopped = "h8\n", "h8 i9 j10\n", []
+    (tmp_path / "book.txt").write_text(2 * short + long + 13 * short)
+    with pytest.raises(KeyboardInterrupt):
+        azjax.match(
+            FirstFree(), GivesUpEarly(), openings=tmp_path / "book.txt", on_stop=stopped.append
+        )
+    (((match,), records),) = stopped
+    assert len(match.games) == 4
+    assert [bool(record.result) for record in records] == 4 * [True] + 2 * [False] + 26 * [True]
+
+
+@pytest.mark.slow
+def test_a_note_on_a_players_options_comes_once():
+    result = azjax_process("match", "gomoku15,sims=0,c=2", "random", "--openings", "missing")
+    assert result.stderr.count("c has no effect") == 1 and "no openings file" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A signal ends any command soon, and what was done by then is kept."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -20,7 +21,7 @@ from azjax.storage.run import RunFolder
 from tests.helpers import QUICK_RUN, as_options, azjax_command
 
 ROOT = Path(__file__).parents[2]
-MATCH = "match", "random", "random", "--size", 5, "--games", 40, "--json", "--save", "games.sgf"
+MATCH = "match", "random", "random", "--size", 5, "--games", 32, "--json", "--save", "games.sgf"
 
 
 def during_turn(monkeypatch, number, happen):
@@ -43,13 +44,13 @@ def test_ctrl_c_in_a_match_gives_the_score_and_saves_every_game(tmp_path, monkey
     result = azjax_command(*MATCH, cwd=tmp_path)
     summary, saved = json.loads(result.stdout), azjax.read_records(tmp_path / "games.sgf")
 
-    assert (result.returncode, summary["stopped"], len(saved)) == (130, True, 40)
-    assert "Stopped with 40 games begun" in result.stderr
+    assert (result.returncode, summary["stopped"], len(saved)) == (130, True, 32)
+    assert "Stopped with 32 games begun" in result.stderr
     assert all(any(w.moves[: len(game.moves)] == game.moves for w in whole) for game in saved)
     finished = {game.moves for game in saved if game.result}
     pairs = zip(whole[::2], whole[1::2], strict=True)
-    pairs = [pair for pair in pairs if all(game.moves in finished for game in pair)]
-    assert 0 < summary["games"] == 2 * len(pairs) < 40
+    pairs = list(itertools.takewhile(lambda pair: {g.moves for g in pair} <= finished, pairs))
+    assert 0 < summary["games"] == 2 * len(pairs) < 32
     assert summary["wins"] == sum((a.result == "black") + (b.result == "white") for a, b in pairs)
 
 
@@ -59,7 +60,7 @@ def test_a_match_whose_file_cannot_be_written_keeps_its_score_and_games(tmp_path
     result = azjax_command(*MATCH, cwd=tmp_path)
     (rescued,) = tmp_path.glob("*/games.sgf")
     assert result.returncode == 2 and f"it is in {rescued}" in result.stderr
-    assert json.loads(result.stdout)["games"] == len(azjax.read_records(rescued)) == 40
+    assert json.loads(result.stdout)["games"] == len(azjax.read_records(rescued)) == 32
     assert (tmp_path / "games.sgf").read_text() == "precious"
 
 

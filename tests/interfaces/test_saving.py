@@ -14,7 +14,7 @@ from azjax.interfaces.cli import match
 from tests.helpers import AZJAX, azjax_command
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs signals and terminals")
-MATCH = "match", "random", "random", "--size", "5", "--games", "40", "--save", "games.sgf"
+MATCH = "match", "random", "random", "--size", "5", "--games", "32", "--save", "games.sgf"
 # The match gets Ctrl-C in its fifth turn.
 INTERRUPTED = """if True:
     import itertools, signal
@@ -46,7 +46,7 @@ def into_a_closed_pipe(*command, cwd):
 def test_ctrl_c_that_has_ended_the_reader_too_still_saves_a_match(tmp_path):
     into_a_closed_pipe(sys.executable, "-c", INTERRUPTED, *MATCH, cwd=tmp_path)
     games = azjax.read_records(tmp_path / "games.sgf")
-    assert len(games) == 40 and all(game.moves for game in games)
+    assert len(games) == 32 and all(game.moves for game in games)
 
 
 @posix_only

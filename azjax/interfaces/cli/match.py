@@ -2,10 +2,12 @@
 
 import functools
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from azjax.arena.sprt import USUAL_MOST_GAMES, Sprt
 from azjax.config.games import side_names
 from azjax.config.settings import GameConfig
 from azjax.interfaces.cli import options
@@ -32,12 +34,28 @@ def match(
         ),
     ],
     games: Annotated[
-        int | None, typer.Option(help="For each pair of players: 100, or two an opening of FILE.")
+        int | None,
+        typer.Option(
+            help="For each pair of players: 100, or two an opening of FILE. With --sprt it is the "
+            f"most, and {USUAL_MOST_GAMES:,} in place of 100."
+        ),
     ] = None,
     openings: Annotated[
         str | None, typer.Option(metavar="FILE|none", help="By default, varied ones.")
     ] = None,
     opening: options.Opening = None,
+    sprt: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ELO0,ELO1", help="Play until A's lead is shown to be one or the other."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Keep the games here. The same command resumes, or plays more."
+        ),
+    ] = None,
     seed: options.Seed = 0,
     save: options.Save = None,
     name: options.Game = None,
@@ -49,8 +67,11 @@ def match(
 ) -> None:
     """Play a match of two players, or a round robin of more."""
     check_match(len(players), games)
-    specs = [parse_player(player, trust).spec for player in players]
-    game = choose_game(specs, name=name, size=size, rule=rule)
+    if sprt is not None:
+        Sprt(sprt, len(players))
+    # These are passed on, since parsing a name again would repeat its notes.
+    named: list[Any] = [parse_player(player, trust) for player in players]
+    game = choose_game([player.spec for player in named], name=name, size=size, rule=rule)
     if asks_for_swap2(opening, openings):
         require_swap2(game)
     if save:
@@ -65,20 +86,22 @@ def match(
         with showing_progress("playing") as tick:
             finished.append(
                 api.match(
-                    *players,
+                    *named,
                     games=games,
                     openings=openings,
                     opening=opening,
+                    sprt=sprt,
+                    out=out,
                     seed=seed,
                     game=game,
-                    trust=trust,
                     tick=tick,
                     on_stop=stopped.append,
                 )
             )
 
     def save_games() -> None:
-        if save and (finished or (stopped and stopped[0].records)):
+        # With a folder nothing is lost, and a file would stop the same command from resuming.
+        if save and (finished or (stopped and stopped[0].records and not out)):
             records = finished[0].records() if finished else stopped[0].records
             save_or_rescue(functools.partial(write_records, records), save)
 
@@ -89,6 +112,8 @@ def match(
             _report(finished[0].summary(), game, as_json)
         elif stopped and stopped[0].records:
             _report_stopped(stopped[0], len(players), game, as_json)
+            if out:
+                echo_stderr("The same command resumes.")
 
 
 def _report_stopped(
@@ -98,7 +123,7 @@ def _report_stopped(
     scored = sum(summary["games"] for summary in summaries)
     echo_stderr(
         f"Stopped with {counted(len(stopped.records), 'game')} begun. The score counts {scored:,}: "
-        "the openings finished with both colours, which favours short games."
+        "those before the first opening that is unfinished."
     )
     summary = summaries[0] if summaries and players == 2 else {"matches": summaries}
     _report(summary | {"stopped": True}, game, as_json)
@@ -149,6 +174,7 @@ def _describe_match(summary: dict[str, Any], sides: tuple[str, str]) -> list[str
         f"  as {sides[1]}: {record(summary['as_white'])}",
         *roles,
         f"  score {summary['score']:.1%} ({worst:.1%} to {best:.1%}), Elo {elo}; 95% intervals",
+        *([_describe_test(summary["sprt"])] if "sprt" in summary else []),
         *(f"  {f['player']} forfeited {f['games']}: {f['reason']}" for f in summary["forfeits"]),
         *(
             f"  {player} resigned {count}"
@@ -156,3 +182,14 @@ def _describe_match(summary: dict[str, Any], sides: tuple[str, str]) -> list[str
             if count
         ),
     ]
+
+
+def _describe_test(test: dict[str, Any]) -> str:
+    elo0, elo1 = (f"{test[key]:+g}" for key in ("elo0", "elo1"))
+    verdicts = {
+        "H0": f"H0, the lead is {elo0} Elo rather than {elo1}",
+        "H1": f"H1, the lead is {elo1} Elo rather than {elo0}",
+        None: f"undecided between {elo0} and {elo1} Elo",
+    }
+    low, high = test["bounds"]
+    return f"  SPRT: {verdicts[test['decision']]}; LLR {test['llr']:.2f} ({low:.2f}, {high:.2f})"
