@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from azjax.config.sweep import read_sweep
 from azjax.drawing.text import printable
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.terminal import console, echo, echo_stderr, print_json, progress_bar
@@ -13,7 +12,7 @@ from azjax.paths import expanded
 from azjax.runs.runner import Stop, check_minutes
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.jobs import SweepWatcher
-from azjax.runs.sweeps.plan import plan_trials
+from azjax.runs.sweeps.plan import plan_trials, read_sweep
 from azjax.storage.folders import local_path
 
 # Where no bar can be drawn, a line says how far the work has got, this many times a phase.
@@ -36,7 +35,9 @@ def sweep(
 
     display = _Display()
     with display.bar:
-        found = Sweeper(trials, folder, stop=stop, watcher=display, jobs=jobs, cores=cores).run()
+        found = Sweeper(
+            trials, folder, stop=stop, watcher=display, data=data, jobs=jobs, cores=cores
+        ).run()
     if found is None:
         echo_stderr("Stopped. The same command resumes.")
         if as_json:

@@ -37,16 +37,16 @@ class TrainingClock:
     def begin_step(self, phase: str) -> None:
         self.end_step()
         if phase != "rating":
-            self._step_began = _now()
+            self._step_began = now()
 
     def discount_step(self) -> None:
         """The step under way has compiled something."""
         self._step_began = None
 
     def end_step(self) -> None:
-        began, now = self._step_began, _now()
+        began, ended = self._step_began, now()
         if began:
-            self.total = {name: self.total[name] + now[name] - began[name] for name in now}
+            self.total = {name: self.total[name] + ended[name] - began[name] for name in ended}
         self._step_began = None
 
     def end_iteration(self) -> None:
@@ -58,5 +58,5 @@ class TrainingClock:
         folders.write_json(self.path, folders.format_stamp("clock") | reading, indent=None)
 
 
-def _now() -> Times:
+def now() -> Times:
     return {"cpu": time.process_time(), "wall": time.monotonic()}

@@ -1,4 +1,4 @@
-"""A sweep's folder: its runs, their clocks, the matches played and the results."""
+"""A sweep's folder: its runs, their clocks and costs, the matches played and the results."""
 
 import contextlib
 import dataclasses
@@ -11,7 +11,7 @@ from typing import Any
 from azjax.storage import folders
 from azjax.storage.folders import format_journal, read_journal
 
-MARKER, RESULTS = "sweep.json", "results.json"
+MARKER, RESULTS, COSTS = "sweep.json", "results.json", "costs.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,8 +51,19 @@ class SweepFolder:
             yield
 
     def append_match(self, match: dict[str, Any]) -> None:
-        with self._matches_path.open("ab") as file:
-            file.write(format_journal([match]).encode())
+        folders.append_journal(self._matches_path, [match])
+
+    def costs(self) -> dict[str, float]:
+        """Those that have been measured, by their terms."""
+        path = self.path / COSTS
+        costs = folders.read_stamped(path, "costs").get("costs") if path.exists() else {}
+        if isinstance(costs, dict) and all(isinstance(c, float) and c > 0 for c in costs.values()):
+            return costs
+        raise folders.DamagedError(f"{path} is damaged; restore it from a copy.")
+
+    def add_cost(self, terms: str, cost: float) -> None:
+        costs = {"costs": self.costs() | {terms: cost}}
+        folders.write_json(self.path / COSTS, folders.format_stamp("costs") | costs)
 
     @property
     def _matches_path(self) -> Path:

@@ -14,13 +14,12 @@ from azjax.arena.matches import play_match
 from azjax.arena.openings import varied_openings
 from azjax.arena.ratings import Score
 from azjax.config.settings import GameConfig
-from azjax.config.sweep import SweepConfig
 from azjax.engines.players import Player
 from azjax.games.building import build_game
 from azjax.models.entrants import entrant
 from azjax.models.names import parse_player
 from azjax.runs.sweeps.jobs import Send
-from azjax.runs.sweeps.plan import Trial
+from azjax.runs.sweeps.plan import SweepConfig, Trial
 from azjax.storage import folders
 from azjax.storage.catalogue import read_spec
 

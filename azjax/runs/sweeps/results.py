@@ -79,6 +79,11 @@ class Sweep:
             counts = str(row["seeds"]), f"{row['seconds']:.0f}", f"{row['positions']:,}"
             difference = "baseline" if is_baseline else _estimate(row, "difference")
             cells.append([printable(row["variant"]), *counts, _estimate(row, "elo"), difference])
+        if "cost" in results["variants"][0]:
+            cells[0][2:3] = "cost", "iterations", "seconds"
+            for line, row in zip(cells[1:], results["variants"], strict=True):
+                seconds = "{} ({:.0f} to {:.0f})".format(line[2], *row["seconds_interval"])
+                line[2:3] = f"{row['cost']:g}", f"{row['iterations']:,}", seconds
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = [
             "  ".join([name.ljust(widths[0]), *map(str.rjust, others, widths[1:])])
@@ -138,6 +143,8 @@ def _footnotes(results: dict[str, Any]) -> list[str]:
         notes.append("The 95% intervals allow for the seeds and for the games.")
     if min(seeds) == 1:
         notes.append("With one seed there is no interval, since the spread of seeds is unknown.")
+    if "cost" in results["variants"][0]:
+        notes.append("The cost of an iteration set each length. The seconds are those then taken.")
     for run in results["failed"]:
         notes.append(f"Left out {run['variant']}, seed {run['seed']}: {run['reason']}")
     return notes

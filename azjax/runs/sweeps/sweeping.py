@@ -2,22 +2,24 @@
 
 import contextlib
 import statistics
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from azjax.arena.ratings import Estimate, GroupRatings, Pairing, Score
-from azjax.config.sweep import SweepConfig
 from azjax.errors import UserError
 from azjax.runs.datasets.fingerprint import stored_fingerprint
 from azjax.runs.runner import Stop
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.jobs import Ended, Failure, SweepWatcher, run_jobs, share_cores
 from azjax.runs.sweeps.pairing import Fixtures, Snapshot, pair_up, snapshots_of
-from azjax.runs.sweeps.plan import Trial
+from azjax.runs.sweeps.plan import SweepConfig, Trial, plan_trials
 from azjax.runs.sweeps.results import Sweep, write_results
 from azjax.storage import folders
 from azjax.wording import counted
 
+MEASURE = "azjax.runs.sweeps.costs:measure_cost"
 TRAIN = "azjax.runs.sweeps.training:train_trial"
 PLAY = "azjax.runs.sweeps.pairing:play_fixtures"
 
@@ -27,6 +29,7 @@ class Sweeper:
 
     Args:
         trials: as `plan_trials` gives.
+        data: as that was given.
         stop: when it is due, the jobs save and end.
         jobs: how many processes work at once.
         cores: the most that they share.
@@ -39,11 +42,12 @@ class Sweeper:
         *,
         stop: Stop,
         watcher: SweepWatcher,
+        data: Path | None = None,
         jobs: int = 1,
         cores: int | None = None,
     ) -> None:
         self.trials, self.folder, self.stop, self.watcher = trials, folder, stop, watcher
-        self.sweep = trials[0].sweep
+        self.sweep, self.data = trials[0].sweep, data
         self.shares = share_cores(min(jobs, len(trials)), cores)
         self.failed: list[dict[str, Any]] = []
         self._notes: set[str] = set()
@@ -51,6 +55,7 @@ class Sweeper:
     def run(self) -> Sweep | None:
         """The results, or None if a stop came first."""
         with self.folder.opened(self.sweep.model_dump(mode="json")), self.stop.on_signals():
+            self._measure_costs()
             self._train()
             if self.stop.is_due:
                 return None
@@ -59,12 +64,34 @@ class Sweeper:
             pairings = self._play(runs)
             if pairings is None:
                 return None
-            write_results(self.folder, summarise(self.sweep, runs, pairings, self.failed))
+            costs = {trial.variant: trial.cost for trial in self.trials}
+            write_results(self.folder, summarise(self.sweep, runs, pairings, self.failed, costs))
         return Sweep(self.folder.path)
 
-    def _train(self) -> None:
-        left = [trial for trial in self.trials if not trial.is_finished]
+    def _measure_costs(self) -> None:
+        """Each variant's once, which then sets the length of all its runs."""
+        left = list({t.variant: t for t in self.trials if t.cost is None}.values())
         if not left:
+            return
+        baseline, unmeasured = self.trials[0], {trial.variant for trial in left}
+        self.watcher.say(f"Timing {counted(len(left), 'variant')} beside {baseline.variant}.")
+        for index, message in self._jobs(MEASURE, [(baseline, trial) for trial in left]):
+            variant = left[index].variant
+            if not isinstance(message, Ended):
+                self.folder.add_cost(left[index].cost_terms, message)
+                unmeasured.remove(variant)
+                self.watcher.say(f"An iteration of {variant} costs {message:g} of the baseline's.")
+                self.watcher.progress("timing", 1 - len(unmeasured) / len(left))
+            elif variant in unmeasured and not self.stop.is_due:
+                for trial in self.trials:
+                    if trial.variant == variant:
+                        self._fail(trial, message.failure or Failure("it could not be timed."))
+        with warnings.catch_warnings(action="ignore"):  # The first plan has given them.
+            self.trials = plan_trials(self.sweep, self.folder, self.data)
+
+    def _train(self) -> None:
+        left = [trial for trial in self.trials if trial.cost and not trial.is_finished]
+        if not left or self.stop.is_due:
             return
         total, cores = len(self.trials), counted(self.shares[0].cores, "core")
         self.watcher.say(
@@ -103,7 +130,7 @@ class Sweeper:
     def _snapshots(self) -> list[list[Snapshot]]:
         runs = []
         for trial in self.trials:
-            if trial.is_finished:
+            if trial.cost and trial.is_finished:
                 try:
                     runs.append(snapshots_of(trial))
                 except folders.DamagedError as error:
@@ -179,8 +206,12 @@ def summarise(
     runs: Sequence[Sequence[Snapshot]],
     pairings: Sequence[Pairing],
     failed: list[dict[str, Any]],
+    costs: Mapping[str, float | None],
 ) -> dict[str, Any]:
-    """`runs` holds each finished run's snapshot at each mark. The first variant is the baseline."""
+    """`runs` holds each finished run's snapshot at each mark. The first variant is the baseline.
+
+    `costs` are those of an iteration, by variant.
+    """
     ratings = GroupRatings(pairings, zero=[run[-1] for run in runs])
     # By variant, then by mark: a snapshot for each seed.
     groups = {
@@ -203,6 +234,14 @@ def summarise(
             return {"difference": None, "difference_interval": None}
         return _rounded("difference", ratings.difference(groups[name][-1], groups[baseline][-1]))
 
+    def budget(name: str) -> dict[str, Any]:
+        seconds = [round(snapshot.seconds, 1) for snapshot in groups[name][-1]]
+        return {
+            "iterations": groups[name][-1][0].iteration,
+            "cost": costs[name],
+            "seconds_interval": [min(seconds), max(seconds)],
+        }
+
     def alone(snapshot: Snapshot) -> dict[str, Any]:
         facts = "variant", "seed", "iteration", "seconds", "positions", "name"
         row = {fact: getattr(snapshot, fact) for fact in facts}
@@ -213,7 +252,11 @@ def summarise(
         "clock": sweep.clock,
         "player": sweep.player,
         "games": sum(pairing.result.games for pairing in pairings),
-        "variants": [point(g[-1]) | against_baseline(name) for name, g in groups.items() if g],
+        "variants": [
+            point(marks[-1]) | against_baseline(name) | (budget(name) if sweep.equal_cost else {})
+            for name, marks in groups.items()
+            if marks
+        ],
         "curves": [point(group) for marks in groups.values() for group in dict.fromkeys(marks)],
         "runs": [alone(last) for marks in groups.values() if marks for last in marks[-1]],
         "failed": failed,

@@ -7,9 +7,9 @@ import pytest
 
 import azjax
 from azjax.arena.ratings import Pairing, Score
-from azjax.config.sweep import SweepConfig
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.pairing import Snapshot, pair_up
+from azjax.runs.sweeps.plan import SweepConfig
 from azjax.runs.sweeps.results import as_csv, write_results
 from azjax.runs.sweeps.sweeping import summarise
 from tests.helpers import azjax_command
@@ -33,7 +33,7 @@ def swept(tmp_path):
 
     pairings = [Pairing(a, b, score(a, b)) for a, b in pair_up(runs, 4)]
     sweep = SweepConfig(variants={name: {} for name in MEANS})
-    write_results(SweepFolder(tmp_path), summarise(sweep, runs, pairings, []))
+    write_results(SweepFolder(tmp_path), summarise(sweep, runs, pairings, [], {}))
     return tmp_path
 
 

@@ -1,6 +1,7 @@
 """Sweep files, clocks, pairings and jobs. tests/runs/test_plugins.py runs a whole sweep."""
 
 import collections
+import itertools
 import os
 import pathlib
 import signal
@@ -11,15 +12,15 @@ import jax
 import pytest
 import scipy
 
-from azjax.config.sweep import read_sweep
 from azjax.errors import UserError
+from azjax.learn.steps import Step
 from azjax.runs.datasets.fingerprint import store_fingerprint
 from azjax.runs.runner import Stop
-from azjax.runs.sweeps import clock
+from azjax.runs.sweeps import clock, costs
 from azjax.runs.sweeps.folder import SweepFolder
 from azjax.runs.sweeps.jobs import Ended, SweepWatcher, run_jobs, share_cores
 from azjax.runs.sweeps.pairing import pair_up
-from azjax.runs.sweeps.plan import plan_trials
+from azjax.runs.sweeps.plan import plan_trials, read_sweep
 from azjax.runs.sweeps.sweeping import Sweeper
 from azjax.runs.sweeps.training import COMPILED
 from tests.helpers import azjax_command
@@ -27,6 +28,7 @@ from tests.helpers import azjax_command
 ROOT = pathlib.Path(__file__).parents[3]
 COMPILING = 999
 TWO = 'config = "tiny"\nseeds = [0, 1]\n'
+EQUAL = TWO + 'iterations = 30\nequal_cost = "cpu"\n[variants]\na = {}\nb = {network.blocks = 9}\n'
 
 
 def trials_of(text, folder):
@@ -83,6 +85,11 @@ def test_a_key_changes_one_setting_however_it_is_spelt(tables, tmp_path):
         (TWO + "iterations = 9\n[variants]\na = {iterations = 3}", "a sets iterations, and so"),
         (TWO + "[variants]\na = {seed = 4}", "a sets seed"),
         (TWO + '[variants]\na = {}\nb = {game.name = "connect_four"}', "variant b: this model"),
+        (TWO + 'equal_cost = "cpu"', "needs the baseline's length"),
+        (TWO + "[costs]\ntiny = 2", "add equal_cost"),
+        (EQUAL + "[costs]\na = 2", "relative to a"),
+        (EQUAL + "[costs]\nbb = 2", "did you mean b?"),
+        (EQUAL + "[costs]\nb = 0", "costs.b should be"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_written(text, message, tmp_path):
@@ -90,6 +97,53 @@ def test_a_mistake_is_refused_before_anything_is_written(text, message, tmp_path
     result = azjax_command("sweep", "sweep.toml", "--out", "out", cwd=tmp_path)
     assert result.returncode == 2 and message in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_cost_divides_a_variants_length_and_schedule_until_its_settings_change(tmp_path):
+    schedule = "[settings]\nlearning.schedule.horizon = 60"
+
+    def lengths(text):
+        trials = trials_of(text + schedule, tmp_path)
+        return [
+            t.cost and (t.request.iterations, t.request.config.learning.schedule.horizon)
+            for t in trials
+        ]
+
+    assert lengths(EQUAL) == [(30, 60), None] * 2
+    with (folder := SweepFolder(tmp_path / "out")).opened({}):
+        folder.add_cost(trials_of(EQUAL + schedule, tmp_path)[1].cost_terms, 1.5)
+    assert lengths(EQUAL) == [(30, 60), (20, 40)] * 2
+    assert lengths(EQUAL + "[costs]\nb = 0.5\n") == [(30, 60), (60, 120)] * 2
+    assert lengths(EQUAL.replace("= 9", "= 8")) == [(30, 60), None] * 2
+
+
+def test_a_cost_is_measured_in_turns_so_a_slowing_machine_hardly_changes_it(tmp_path, monkeypatch):
+    seconds, slowness, listeners = {"cpu": 0.0}, itertools.count(1, 0.1), []
+
+    class Scripted:
+        """It learns from its third iteration, and then compiles. Blocks cost time."""
+
+        def __init__(self, request, *_):
+            self.algorithm, self.work = self, 3 if request.config.network.blocks == 9 else 1
+
+        def init(self):
+            return 0
+
+        def iteration(self, done):
+            seconds["cpu"] += next(slowness) * self.work if done > 2 else COMPILING
+            listeners[0](COMPILED if done == 2 else "other", 0.0)
+            yield Step(done, "self-play", 0.0)
+            return done + 1
+
+        def summarise(self, done):
+            return done, {"iteration": done, "steps": max(done - 2, 0)}
+
+    monkeypatch.setattr(costs, "Trainer", Scripted)
+    monkeypatch.setattr(costs, "now", seconds.copy)
+    monkeypatch.setattr(jax.monitoring, "register_event_duration_secs_listener", listeners.append)
+    sent = []
+    costs.measure_cost(trials_of(EQUAL, tmp_path)[:2], sent.append)
+    assert sent == [3.23]  # 3 * (1.1 + 1.3 + 1.5 + 1.7) / (1.0 + 1.2 + 1.4 + 1.6)
 
 
 def test_a_run_ends_with_the_iteration_that_ends_nearest_to_its_time(tmp_path):
@@ -119,7 +173,7 @@ def test_a_timed_run_ends_sooner_only_at_iterations_that_the_sweep_file_gives(tm
 
 def test_the_clock_leaves_out_compiling_and_rating_and_follows_a_run_back(tmp_path, monkeypatch):
     now = {"cpu": 0.0, "wall": 0.0}
-    monkeypatch.setattr(clock, "_now", now.copy)
+    monkeypatch.setattr(clock, "now", now.copy)
 
     def session(done, *iterations):
         running = clock.TrainingClock(tmp_path / "clock.json", done)
