@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from azjax.arena.folder import MatchFolder
 from azjax.arena.openings import file_openings, repeated, varied_openings
+from azjax.arena.sprt import USUAL_MOST_GAMES, Sprt
 from azjax.arena.tournament import StoppedTournament, Tournament, round_robin
 from azjax.config.files import validate
 from azjax.config.plugins import Plugins, game_settings
@@ -18,7 +20,7 @@ from azjax.drawing.text import printable
 from azjax.engines.players import Player
 from azjax.games.building import build_game
 from azjax.learn.losses import Criterion
-from azjax.models.entrants import adapted, entrant
+from azjax.models.entrants import adapted, entrant, fingerprint
 from azjax.models.fitting import choose_game
 from azjax.models.model import Model, load_model
 from azjax.models.names import PlayerName, check_match, parse_player
@@ -121,6 +123,8 @@ def match(
     games: int | None = None,
     openings: str | Path | None = None,
     opening: str | None = None,
+    sprt: str | Sequence[float] | None = None,
+    out: str | Path | None = None,
     seed: int = 0,
     game: GameConfig | Game | None = None,
     trust: bool = False,
@@ -134,6 +138,9 @@ def match(
         games: for each pair of players; by default 100, or two for each opening of a file.
         openings: a file, or `"none"` for the empty board; by default, varied ones.
         opening: `"swap2"` has the players make the openings, and choose their colours.
+        sprt: two leads in Elo, such as `(0, 20)`. The match ends once it can tell which the first
+            player has. `games` is then the most, by default 20,000.
+        out: a folder that keeps the games as they end. The same call resumes, or plays more.
         seed: decides the openings and the players' random choices.
         game: a game or its settings; by default the first model's, or else freestyle Gomoku.
         trust: import the code that the named models name.
@@ -142,9 +149,12 @@ def match(
     """
     check_match(len(players), games)
     swap2 = asks_for_swap2(opening, openings)
+    test = None if sprt is None else Sprt(sprt, len(players))
+    pairs = (games or (USUAL_MOST_GAMES if test else 100)) // 2
     take_memory_as_needed()
     use_cores(warn=False)
     named = [parse_player(p, trust) if isinstance(p, str) else p for p in players]
+    folder = MatchFolder(out, [fingerprint(p) for p in named]) if out else None
     own_games = [p.parts.game for p in named if isinstance(p, Model)]
     if game is not None and not isinstance(game, GameConfig):
         own_games, game = [game], validate(GameConfig, game_settings(game))
@@ -154,14 +164,16 @@ def match(
         require_swap2(config)
         openings = "none"
     if openings is None:
-        starts = varied_openings(rules, (games or 100) // 2, seed)
+        starts = varied_openings(rules, pairs, seed)
     elif openings == "none":
-        starts = repeated([()], (games or 100) // 2)
+        starts = repeated([()], pairs)
     else:
         starts = file_openings(rules, expanded(openings))
         starts = repeated(starts, games // 2) if games else starts
     entrants = [entrant(place, player, config, rules) for place, player in enumerate(named, 1)]
-    return round_robin(config, rules, entrants, starts, seed, tick, on_stop, swap2=swap2)
+    return round_robin(
+        config, rules, entrants, starts, seed, tick, on_stop, swap2=swap2, sprt=test, folder=folder
+    )
 
 
 def read_records(

@@ -12,7 +12,6 @@ import pytest
 from tests.helpers import azjax_command
 
 ROOT = pathlib.Path(__file__).parents[1]
-STUDY = "experiments/gumbel_puct/result"  # which notebook 3 reads
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FINDINGS = sorted(ROOT.glob("experiments/**/README.md"))
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
@@ -172,6 +171,7 @@ def test_a_notebook_is_saved_with_its_pictures_and_runs(path, tmp_path):
     # Each line of the first cell gives a small budget in its comment.
     code[0].source, changed = re.subn(r"= .*# .*a quick check: (.*)", r"= \1", code[0].source)
     assert changed
-    shutil.copytree(ROOT / STUDY, tmp_path / STUDY)
+    for study in re.findall(r'STUDY = "../(.*)"', "\n".join(cell.source for cell in code)):
+        shutil.copytree(ROOT / study, tmp_path / study)
     (tmp_path / "notebooks").mkdir()
     nbclient.execute(notebook, cwd=tmp_path / "notebooks", timeout=600)

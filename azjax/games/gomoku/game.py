@@ -176,7 +176,8 @@ class Gomoku(Rules):
     @property
     def opening_book(self) -> str | None:
         """The name of the shipped list of even openings, if one fits these rules."""
-        return "balanced15" if self == Gomoku(15, self.rule) else None
+        book = "balanced15_renju" if self.rule == "renju" else "balanced15"
+        return book if self == Gomoku(15, self.rule) else None
 
     # For people, outside compiled code.
 
