@@ -11,16 +11,20 @@ import numpy as np
 from azjax.analysis.position import Position
 from azjax.config.settings import MAX_SIMULATIONS
 from azjax.core.compiling import on_cpu
+from azjax.core.game import HasMirrorImages
 from azjax.drawing.pictures import Branch, Mark, tree_picture
 from azjax.drawing.svg import Picture, caption, table, tiled
 from azjax.drawing.text import text_table
 from azjax.engines.engine import Budget, Engine, Option, Task, Thought, Variation
+from azjax.engines.players import Turn
 from azjax.errors import UserError
 from azjax.wording import counted
 
 SHOWN = 8
 # Positions in one task. Progress shows between tasks.
 CPU_TASK, ACCELERATOR_TASK = 4, 256
+
+MoveSet = str | Sequence[str | int]  # as text, such as `h8 i9`; or names or actions in a list
 
 
 class Candidate(NamedTuple):
@@ -32,6 +36,7 @@ class Candidate(NamedTuple):
     value: float | None  # -1 to 1, for the mover; None if it was never tried
     proven: bool
     line: list[str]  # the expected moves, starting with this one
+    mirrors: Sequence[str] = ()  # other candidates that are its mirror images; `visits` has theirs
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -44,16 +49,19 @@ class Analysis:
     moves: list[Candidate]
     branches: list[Branch] = dataclasses.field(default_factory=list)
     plies: int | None = None  # a proven win or loss comes within this many moves, of both sides
+    directed: bool = False  # some legal moves were left out, and the value is that of the others
 
     @classmethod
-    def of(cls, position: Position, thought: Thought) -> "Analysis":
+    def of(cls, position: Position, thought: Thought, directed: bool = False) -> "Analysis":
         """An engine's `thought` about the position, with its actions named."""
         name = position.notation.format_move
 
-        def candidate(option: Option) -> Candidate:
+        def candidate(images: list[Option]) -> Candidate:
+            option, visits = images[0], sum(image.visits for image in images)
             line = [name(action) for action in option.line]
+            mirrors = [name(image.line[0]) for image in images[1:]]
             return Candidate(
-                line[0], option.visits, option.prior, option.value, option.proven, line
+                line[0], visits, option.prior, option.value, option.proven, line, mirrors
             )
 
         def branch(variation: Variation) -> Branch:
@@ -61,11 +69,16 @@ class Analysis:
             is_black = position.colours[player] == "black"
             return Branch(name(action), is_black, visits, value, list(map(branch, replies)))
 
-        candidates = list(map(candidate, thought.options or [Option([thought.action])]))
-        branches = list(map(branch, thought.variations))
-        return cls(
-            position, thought.value or 0.0, thought.proven, candidates, branches, thought.plies
-        )
+        groups = _grouped_by_mirroring(position, thought.options or [Option([thought.action])])
+        candidates, value = list(map(candidate, groups)), thought.value or 0.0
+        visits = {images[0].line[0]: sum(image.visits for image in images) for images in groups}
+        mirrors = {image.line[0] for images in groups for image in images[1:]}
+        branches = [
+            branch(variation._replace(visits=visits.get(variation.action, variation.visits)))
+            for variation in thought.variations
+            if variation.action not in mirrors
+        ]
+        return cls(position, value, thought.proven, candidates, branches, thought.plies, directed)
 
     @property
     def best(self) -> Candidate:
@@ -84,6 +97,7 @@ class Analysis:
             "value": self.value,
             "proven": self.proven,
             "plies": self.plies,
+            "directed": self.directed,
             "simulations": sum(candidate.visits for candidate in self.moves),
             "moves": [candidate._asdict() for candidate in self.moves],
         }
@@ -131,7 +145,8 @@ class Analysis:
         outlook = f"{(1 + self.value) / 2:.0%} to win"
         if self.proven:
             outlook = proof_in_words(self.value, self.plies)
-        return f"{self.position.to_play.title()} to move: {outlook}"
+        among = ", among the allowed moves" if self.directed else ""
+        return f"{self.position.to_play.title()} to move{among}: {outlook}"
 
     def _rows(self, line_length: int | None) -> list[list[str]]:
         rows = [[" ", "move", "visits", "prior", "to win", "line"]]
@@ -147,6 +162,24 @@ class Analysis:
         return self.position.notation.parse_moves(candidate.move)[0]
 
 
+def _grouped_by_mirroring(position: Position, options: Sequence[Option]) -> list[list[Option]]:
+    """Each option with its mirror images. The best leads, and the others rank by all the visits."""
+    if not isinstance(position.game, HasMirrorImages):
+        return [[option] for option in options]
+    classes, groups = position.game.mirror_classes(position.state), dict[int, list[Option]]()
+    for option in options:
+        groups.setdefault(classes[option.line[0]], []).append(option)
+
+    def rank(images: list[Option]) -> tuple[float, int]:
+        return images[0].proven * (images[0].value or 0), sum(image.visits for image in images)
+
+    best, *others = groups.values()
+    return [
+        best,
+        *(sorted(others, key=rank, reverse=True) if len(groups) < len(options) else others),
+    ]
+
+
 def proof_in_words(value: float, plies: int | None) -> str:
     """
     >>> proof_in_words(1.0, 9), proof_in_words(0.0, None)
@@ -160,31 +193,78 @@ def _outcome(value: float) -> str:
     return "win" if value > 0 else "loss" if value < 0 else "draw"
 
 
+def directed_turn(position: Position, exclude: MoveSet = (), only: MoveSet | None = None) -> Turn:
+    """The position as an engine takes it, with fewer moves to choose from.
+
+    Args:
+        exclude: moves to leave out. One that is illegal anyway changes nothing.
+        only: if given, all other moves are left out. These must be legal.
+
+    >>> directed_turn(Position("h8"), only="a15 b15 c15", exclude=["b15"]).legal.nonzero()[0]
+    array([0, 2])
+    """
+    position.require_unfinished()
+    turn, notation = position.turn(), position.notation
+    allowed = np.array(turn.legal)
+    if only is not None:
+        allowed[:] = False
+        for action in _actions(position, only, "only"):
+            if not turn.legal[action]:
+                reason = notation.why_illegal(turn.state, action)
+                name = notation.format_move(action)
+                raise UserError(f"{name} {reason}; name legal moves.", argument="only")
+            allowed[action] = True
+        if not allowed.any():
+            raise UserError("no move is named; name at least one.", argument="only")
+    allowed[_actions(position, exclude, "exclude")] = False
+    if not allowed.any():
+        raise UserError("no move is left to search; exclude fewer.", argument="exclude")
+    return turn._replace(legal=allowed)
+
+
+def _actions(position: Position, moves: MoveSet, argument: str) -> list[int]:
+    actions: list[int] = []
+    try:
+        for move in [moves] if isinstance(moves, str) else moves:
+            actions += position.notation.parse_moves(move) if isinstance(move, str) else [move]
+    except UserError as error:
+        raise UserError(error.sentence, argument=argument) from None
+    if not all(0 <= action < position.game.num_actions for action in actions):
+        last = position.game.num_actions - 1
+        raise UserError(f"an action is a number from 0 to {last}.", argument=argument)
+    return actions
+
+
 def analyse(
     engine: Engine,
     positions: Sequence[Position],
     budget: Budget,
     progress: Callable[[float], None] = lambda share: None,
+    *,
+    exclude: MoveSet = (),
+    only: MoveSet | None = None,
 ) -> list[Analysis]:
     """An analysis of each position. The same call gives the same results, if it has no clock.
 
     Args:
         budget: for each position.
         progress: is called between tasks, with the share done.
+        exclude, only: direct each search, as in `directed_turn`.
     """
     simulations, seconds = budget.simulations, budget.seconds
     if simulations is not None and not 0 <= simulations <= MAX_SIMULATIONS:
         raise UserError(f"sims must be from 0 to {MAX_SIMULATIONS}, not {simulations}.")
     if seconds is not None and not 0 < seconds < math.inf:
         raise UserError(f"seconds must be above 0, not {seconds}.")
-    for position in positions:
-        position.require_unfinished()
+    turns = [directed_turn(position, exclude, only) for position in positions]
     size = 1 if len(positions) == 1 else CPU_TASK if on_cpu() else ACCELERATOR_TASK
-    analyses: list[Analysis] = []
+    thoughts: list[Thought] = []
     for first in range(0, len(positions), size):
         progress(first / len(positions))
-        some = positions[first : first + size]
-        turns = [position.turn(seat) for seat, position in enumerate(some)]
-        task = Task(turns, budget, rng=np.random.default_rng(0), wanted="analysis", seats=size)
-        analyses += map(Analysis.of, some, engine.think(task))
-    return analyses
+        some = [turn._replace(seat=seat) for seat, turn in enumerate(turns[first : first + size])]
+        task = Task(some, budget, rng=np.random.default_rng(0), wanted="analysis", seats=size)
+        thoughts += engine.think(task)
+    return [
+        Analysis.of(position, thought, bool((turn.legal != position.turn().legal).any()))
+        for position, turn, thought in zip(positions, turns, thoughts, strict=True)
+    ]

@@ -14,7 +14,7 @@ class Turn(NamedTuple):
     seat: int  # stays the same throughout a game, and is then given to another
     moves: tuple[int, ...]  # every move so far, the opening included
     state: State
-    legal: np.ndarray  # [A]
+    legal: np.ndarray  # [A]; leave some of the game's moves out to direct an engine's search
 
 
 class Forfeit(NamedTuple):

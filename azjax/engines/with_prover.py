@@ -64,7 +64,7 @@ class WithProver(Engine):
         proof = self.game.prove(turn.state, nodes=nodes, seconds=seconds, stop=task.stop)
         if not proof or not proof.line or (thought.plies and thought.plies <= proof.plies):
             return thought
-        return _following(proof, thought)
+        return _following(proof, thought) if turn.legal[proof.line[0]] else thought
 
 
 def _following(proof: Proof, thought: Thought) -> Thought:

@@ -38,6 +38,55 @@ def test_a_bad_position_is_named(model, moves, message):
         model.analyze(moves)
 
 
+@pytest.mark.parametrize(
+    ("direction", "message"),
+    [
+        ({"only": "g7 h8"}, r"h8 is already taken.*\(only=\)"),
+        ({"only": ""}, "no move is named"),
+        ({"exclude": "p1"}, r"p1 is off the board.*\(exclude=\)"),
+        ({"exclude": [225]}, "from 0 to 224"),
+        ({"only": ["g7"], "exclude": "g7"}, "no move is left"),
+    ],
+)
+def test_a_bad_direction_is_named(model, direction, message):
+    with pytest.raises(UserError, match=message):
+        model.analyze("h8", **direction)
+
+
+@pytest.mark.parametrize(
+    ("moves", "groups"),
+    [
+        ("h8", ["g8 i8 h9", "g7 i9 g9"]),
+        ("h8 h7", ["g8 i8", "g9 i9", "g7", "h9"]),
+        ("h8 j7", ["g8", "g7", "i8", "g9", "i9", "h9"]),
+    ],
+)
+def test_candidates_that_mirror_each_other_are_shown_once(moves, groups):
+    position = Position(moves)
+    order = "g8 g7 i8 g9 i9 h9"
+    options = [azjax.Option([a], 10, value=0.0) for a in position.notation.parse_moves(order)]
+    analysis = azjax.Analysis.of(position, azjax.Thought(options[0].line[0], options=options))
+    found = [{move.move, *move.mirrors} for move in analysis.moves]
+    assert found == [set(group.split()) for group in groups]
+    assert [move.visits for move in analysis.moves] == [10 * len(group) for group in found]
+
+
+@pytest.mark.slow
+def test_the_command_searches_only_the_moves_that_it_is_told_to():
+    def analysed(moves, *options):
+        return json.loads(azjax_command("analyze", moves, "--sims", 40, "--json", *options).stdout)
+
+    compared = analysed("h8 i9 g7", "--only", "a1 h7", "--only", "o15")
+    assert {move["move"] for move in compared["moves"] if move["visits"]} == {"a1", "h7", "o15"}
+    # Tactics keep the open fours alone, and the solver finds other wins.
+    others = analysed("h8 a1 i8 a15 j8 o1", "--exclude", "g8 k8")
+    moves = {move["move"] for move in others["moves"]}
+    assert others["directed"] and len(moves) > 8 and not moves & {"g8", "k8"}
+    lost = analysed("h8 a1 i8 a15 j8", "--only", "o1")
+    assert (lost["value"], lost["proven"], lost["moves"][0]["proven"]) == (-1, False, True)
+    assert "one position" in azjax_command("analyze", "h8", "--review", "--only", "a1").stderr
+
+
 @pytest.mark.slow
 def test_an_analysis_adds_up_and_a_batch_gives_the_same(model):
     analysis = model.analyze("h8 i9 g7", sims=60)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from azjax import Analysis, Budget, Engine, Option, Position, Review, Task, Thought
+from azjax.analysis.analysing import directed_turn
 from azjax.engines.with_prover import WithProver
 
 # Black's g8 or k8 makes an open four, and the game ends two plies later.
@@ -28,6 +29,12 @@ def test_a_long_win_gives_way_to_a_short_one(wanted):
     assert (thought.action in OPEN_FOURS, thought.plies) == (True, 3)
     assert OPEN_THREE.play(thought.options[0].line).result == "black"
     assert "a proven win in 3 plies" in Analysis.of(OPEN_THREE, thought).summary()
+
+
+def test_a_proof_is_not_followed_to_a_move_that_is_left_out():
+    task = Task([directed_turn(OPEN_THREE, exclude=OPEN_FOURS)], Budget(50), wanted="analysis")
+    (thought,) = WithProver(OPEN_THREE.game, Says(value=0.8)).think(task)
+    assert (thought.action, thought.proven) == (A2, False)
 
 
 def test_only_an_analysis_looks_for_a_result_that_the_engine_has_not_proven():

@@ -30,6 +30,12 @@ def analyze(
     move: Annotated[
         int | None, typer.Option(min=0, help="Analyse the position after this many moves.")
     ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="MOVES", help="Leave these out of the search.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="MOVES", help="Search these moves alone.")
+    ] = None,
     review: Annotated[bool, typer.Option("--review", help="Review MOVES as a game.")] = False,
     svg: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the picture, over any earlier one.")
@@ -51,7 +57,10 @@ def analyze(
     given, chosen = read_game_and_model(
         source, model, trust, name=name, size=size, rule=rule, number=number
     )
-    review = review or (given.is_from_file and move is None)
+    is_directed = bool(exclude or only)
+    if review and is_directed:
+        raise UserError("--exclude and --only are for one position; leave out --review.")
+    review = review or (given.is_from_file and move is None and not is_directed)
     if save and not review:
         raise UserError("--to or --save writes a review; add --review, or leave it out.")
     if svg and (svg.suffix.lower() != ".svg" or not expanded(svg).absolute().parent.is_dir()):
@@ -75,7 +84,9 @@ def analyze(
         if review:
             result = loaded.review(position, sims, seconds, tick=tick)
         else:
-            result = loaded.analyze(position, sims, seconds)
+            result = loaded.analyze(
+                position, sims, seconds, exclude=exclude or (), only=only or None
+            )
     try:
         with uninterrupted():
             if save and isinstance(result, Review):
