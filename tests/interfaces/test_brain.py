@@ -131,6 +131,29 @@ def test_an_error_ends_the_game_that_yixin_board_would_wait_in(request_):
     assert error.startswith("ERROR") and end == "-1,-1"
 
 
+def test_blocked_points_and_paths_outlast_start_until_they_are_freed():
+    def answer(*blocks):
+        return cold(*" ".join(blocks).split(), "START 15", *FOUR_TO_BLOCK)[1:]
+
+    played = " ".join(line[:-2] for line in FOUR_TO_BLOCK[1:-1])
+    point, path = "yxblock 4,3 21,21 done", f"yxblockpath {played} 4,3 done"
+    assert answer(point) == answer(path) != ["4,3"]
+    for blocks in (
+        [point, "yxblockundo 4,3 done"],
+        [point, "yxblockreset"],
+        [path, path.replace("path", "pathundo")],
+        [path, "yxblockpathreset"],
+        ["yxblockpath 7,7 4,3 done"],
+    ):
+        assert answer(*blocks) == ["4,3"]
+    note, move = answer(f"yxblockpath {played} 4,3 1,1 done")
+    assert "only once its last move is due" in note and move == "4,3"
+    note, move = answer("yxblock", *(f"{x},{y}" for x in range(15) for y in range(15)), "done")
+    assert "every legal move is blocked" in note and move == "4,3"
+    error, _, move = cold("yxblock", "4,3", "h8", "done", "START 15", *FOUR_TO_BLOCK)
+    assert error.startswith("ERROR 'h8' is not a point") and move == "4,3"
+
+
 def test_a_cold_brain_answers_every_step_of_yixin_boards_openings():
     three, point = ["7,7", "6,7", "5,7"], r"\d+ \d+"
     four, board = [*three, "8,7"], ["yxboard", "7,7,2", "6,7,1", "5,7,2"]
@@ -285,8 +308,8 @@ def test_a_session_as_yixin_board_holds_it(brain):
     stones = [line for b, w in zip(black, white, strict=True) for line in (f"{b},2", f"{w},1")]
     brain.send("start 15 15", "yxboard", *stones, "done", "yxshowforbid")
     assert brain.until("FORBID.*") == ["OK", "FORBID 0307."]
-    brain.send("yxblock", "1,1", "done", "yxstop", "yxboard", "done", "yxshowforbid")
-    assert brain.until("FORBID.*") == ["MESSAGE 'yxblock' is not supported", "FORBID ."]
+    brain.send("yxquerydatabaseone", "1,1", "done", "yxstop", "yxboard", "done", "yxshowforbid")
+    assert brain.until("FORBID.*") == ["MESSAGE 'yxquerydatabaseone' is not supported", "FORBID ."]
 
     # With no limit it thinks until it is stopped, and shows its best move meanwhile.
     brain.send("INFO timeout_turn 100000000", "board", "7,7,2", "done")
@@ -307,6 +330,22 @@ def test_a_session_as_yixin_board_holds_it(brain):
     brain.until(f"MESSAGE REALTIME BEST {MOVE}")
     brain.send("end")
     assert brain.process.wait(timeout=60) == 0
+
+
+@pytest.mark.slow
+@uses_warm_brain
+def test_the_search_keeps_to_the_centre_to_blocks_and_to_nbestsym(brain):
+    brain.send("yxshowinfo", *WARM_GAME, "INFO max_node 20", "BEGIN")
+    assert brain.until(MOVE)[-1] == "7,7"
+
+    brain.send("yxblock", "4,3", "done", *FOUR_TO_BLOCK, "yxblockreset", *FOUR_TO_BLOCK)
+    assert brain.until(MOVE)[-1] != "4,3" == brain.until(MOVE)[-1]
+
+    for nbestsym in (0, 1):
+        brain.send(f"info nbestsym {nbestsym}", "yxboard", "7,7,2", "done", "yxnbest 4")
+        listed = re.findall(r"\(\d\) win .*? line (\w)(\d+)", "\n".join(brain.until(MOVE)))
+        offsets = {frozenset([abs(ord(x) - ord("h")), abs(int(y) - 8)]) for x, y in listed}
+        assert len(listed) > 1 and (len(offsets) == len(listed)) == bool(nbestsym)
 
 
 @pytest.mark.slow

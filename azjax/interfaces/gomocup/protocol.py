@@ -17,6 +17,7 @@ from azjax.games.gomoku.gomocup import RULES_BY_CODE
 from azjax.games.gomoku.heuristics import natural_stones, quick_move
 from azjax.games.gomoku.prover.fouls import foul_points
 from azjax.interfaces.gomocup.background import BackgroundModel
+from azjax.interfaces.gomocup.blocks import Blocks
 from azjax.interfaces.gomocup.limits import Limits
 from azjax.interfaces.gomocup.messages import Messages, win_rate
 from azjax.interfaces.gomocup.reader import CommandReader
@@ -47,7 +48,7 @@ class Brain:
 
     def __init__(self, model: BackgroundModel, send: Callable[[str], None]) -> None:
         self.model, self.send = model, send
-        self.limits = Limits()
+        self.limits, self.blocks = Limits(), Blocks()
         self.clock_is_ours = False
         self.is_yixin_board = False
         self._stones: Stones | None = None
@@ -129,6 +130,14 @@ class Brain:
                 if not re.fullmatch(r"0*[1-9]\d{0,8}", argument):
                     raise UserError("yxnbest needs the number of lines, from 1 up.")
                 self._move(self.stones.with_our_turn(), lines=int(argument))
+            case "YXBLOCK" | "YXBLOCKUNDO":
+                self.blocks.change_points(self._block(), undo=command.endswith("UNDO"))
+            case "YXBLOCKPATH" | "YXBLOCKPATHUNDO":
+                self.blocks.change_path(self._block(), undo=command.endswith("UNDO"))
+            case "YXBLOCKRESET":
+                self.blocks.points.clear()
+            case "YXBLOCKPATHRESET":
+                self.blocks.paths.clear()
             case "YXSHOWINFO":
                 self.send(f"MESSAGE INFO MAX_THREAD_NUM {allowed_cores()}")
                 self.send(f"MESSAGE INFO MAX_HASH_SIZE {MAX_HASH}")
@@ -199,19 +208,30 @@ class Brain:
         began, rule = time.monotonic(), self._prepare().rule
         stones.require_unfinished(rule)
         # Before any wait for the engine, since this is slow while the other thread compiles.
-        action = quick_move(stones.board, stones.player, rule)
+        blocked = self.blocks.now(stones)
+        action = quick_move(stones.board, stones.player, rule, blocked)
+        if self.blocks.lie_ahead(stones):
+            self._send_once("MESSAGE a blocked path counts only once its last move is due")
         with self._on_the_clock(began) as (searcher, budget):
             if searcher is None:
                 self.send("MESSAGE still warming up, so this move is from threats alone")
             else:
                 thought = searcher.think(
-                    stones, budget, stop=stop, report=messages.so_far, lines=lines
+                    stones,
+                    budget,
+                    stop=stop,
+                    report=messages.so_far,
+                    lines=lines,
+                    blocked=blocked,
+                    mirrors_once=self.limits.nbestsym > 0,
                 )
                 if thought.options:
                     messages.final(thought)
                     action = thought.action
                 else:  # Black, with only fouls left
                     self.send("MESSAGE no legal move is left")
+            if action in blocked:
+                self.send("MESSAGE every legal move is blocked, so the blocks are ignored")
             self._stones = stones.placed(action, OURS)
             self.send(stones.format_point(action))
 

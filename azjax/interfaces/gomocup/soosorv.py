@@ -73,7 +73,7 @@ class Soosorv:
         others = [point for point in np.argsort(-opening_weights(board)) if point not in moves]
         by_form: dict[object, int] = {}
         for fifth in (*listed, *others):
-            by_form.setdefault(_canonical([*moves, fifth], len(board)), int(fifth))
+            by_form.setdefault(canonical([*moves, fifth], len(board)), int(fifth))
             if len(by_form) == count:
                 break
         return list(by_form.values())
@@ -85,7 +85,7 @@ class Soosorv:
         return np.sort([self._value([*moves, fifth], share) for fifth in fifths])
 
 
-def _canonical(moves: Sequence[int], size: int) -> object:
+def canonical(moves: Sequence[int], size: int) -> object:
     """The same for positions whose stones differ only by a turn, a reflection or a shift."""
     points, images = np.stack(np.divmod(moves, size), axis=1), []
     for axes, *signs in itertools.product(([0, 1], [1, 0]), (1, -1), (1, -1)):

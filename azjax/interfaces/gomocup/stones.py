@@ -11,6 +11,7 @@ from azjax.errors import UserError
 from azjax.games.gomoku.batched.threats import Side
 
 OURS, THEIRS = 1, 2
+POINT = r"\s*(\d{1,2})\s*,\s*(\d{1,2})\s*"
 
 
 class Stones(NamedTuple):
@@ -87,7 +88,7 @@ class Stones(NamedTuple):
 
     def parse_point(self, text: str) -> int:
         """From the protocol's `x,y` to `y * size + x`."""
-        point = re.fullmatch(r"\s*(\d{1,2})\s*,\s*(\d{1,2})\s*", text)
+        point = re.fullmatch(POINT, text)
         if not point or max(int(point[1]), int(point[2])) >= self.size:
             raise UserError(f"{text[:40]!a} is not a point; send x,y from 0 to {self.size - 1}.")
         return int(point[2]) * self.size + int(point[1])
