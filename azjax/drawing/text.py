@@ -1,20 +1,29 @@
 """Boards, and users' own words, as text for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from string import ascii_lowercase
+from typing import NamedTuple
 
 import numpy as np
 from rich.text import Text
 
 # The letters tell the sides apart where there is no colour.
 POINTS = {
-    1: ("X", "bold black"),
+    1: ("X", "bold grey0"),  # Many terminals show bold black as grey.
     -1: ("O", "bold bright_white"),
     0: (".", "grey35"),
     2: ("#", "dark_red"),
 }
 FORBIDDEN = "!", "bold red3"
 WOOD, LAST_MOVE, WINNING = "on dark_goldenrod", "on dodger_blue2", "on red3"
+MARGIN, CELL = 3, 3  # the characters before a row's first point, and those of each point
+
+
+class Highlight(NamedTuple):
+    """How a point stands out."""
+
+    frame: str  # the characters to its left and its right
+    style: str = ""  # rich's, on top of the point's own
 
 
 def printable(text: str) -> str:
@@ -32,6 +41,7 @@ def draw_board(
     winning_line: np.ndarray | None,
     columns: str = ascii_lowercase,
     forbidden: np.ndarray | None = None,
+    highlights: Mapping[int, Highlight] | None = None,
 ) -> Text:
     """A board with its coordinates, in colour.
 
@@ -40,6 +50,7 @@ def draw_board(
         last_move: its point, `row * W + column`, which is put in brackets; or -1.
         winning_line, forbidden: `[H, W]` bool.
         columns: a letter for each.
+        highlights: by point. With them, the caller says what a forbidden point's mark means.
     """
     height, width = board.shape
     letters = "    " + "  ".join(columns[:width])
@@ -52,10 +63,12 @@ def draw_board(
             is_last = row * width + column == last_move
             has_won = winning_line is not None and winning_line[row, column]
             ground = WINNING if has_won else LAST_MOVE if is_last else WOOD
-            text.append(f"[{mark}]" if is_last else f" {mark} ", f"{colour} {ground}")
+            usual = Highlight("[]" if is_last else "  ")
+            frame, style = (highlights or {}).get(row * width + column, usual)
+            text.append(mark.join(frame), f"{colour} {ground} {style}".rstrip())
         text.append(f" {height - row}\n")
     text.append(letters)
-    if forbidden is not None and forbidden.any():
+    if highlights is None and forbidden is not None and forbidden.any():
         text.append(f"\n{FORBIDDEN[0]} is a forbidden point.")
     return text
 

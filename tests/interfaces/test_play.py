@@ -2,6 +2,7 @@
 
 import re
 import signal
+import threading
 from unittest import mock
 
 import pytest
@@ -42,9 +43,7 @@ def play(engine, tmp_path):
 
 
 def at_a_terminal(is_terminal=True):
-    return mock.patch(
-        "azjax.interfaces.cli.terminal_game._is_interactive", return_value=is_terminal
-    )
+    return mock.patch("azjax.interfaces.cli.game_view.GameView.is_interactive", is_terminal)
 
 
 def listed(output):
@@ -139,10 +138,33 @@ def test_solve(play):
     assert "as in: solve 30" in output and "Black to move: wins in 3 plies" in output
 
 
+def test_the_engine_compiles_while_the_first_prompt_waits(play, engine):
+    is_asked, is_compiled, think = threading.Event(), threading.Event(), engine.think
+
+    def compiling(task):
+        assert is_asked.wait(60)
+        is_compiled.set()
+        return think(task)
+
+    def ask(prompt):
+        line = "" if is_asked.is_set() else "h8\n"
+        is_asked.set()
+        assert is_compiled.wait(60)
+        return line
+
+    with (
+        mock.patch.object(engine, "think", compiling),
+        mock.patch("azjax.interfaces.cli.game_view.GameView.ask", side_effect=ask),
+    ):
+        assert "The engine plays" in play([])
+
+
 def test_ctrl_c_ends_only_a_hint(play, engine):
     think, stops = engine.think, []
 
     def interrupted(task):
+        if threading.current_thread() is not threading.main_thread():  # It is only compiling.
+            return think(task)
         if not stops:
             signal.raise_signal(signal.SIGINT)
         stops.append(task.stop())

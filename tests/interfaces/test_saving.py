@@ -89,7 +89,7 @@ def test_closing_the_terminal_saves_the_game(stores):
         with os.fdopen(ours, "r+b", buffering=0) as terminal:
             terminal.write(b"b2\n")
             shown = b""
-            while shown.count(b"Your move") < 2:
+            while b"plays" not in shown:
                 shown += terminal.read(4096)
         while not (stores / "game.sgf").exists() and process.poll() is None:
             process.send_signal(signal.SIGHUP)  # as the shell does, after the system

@@ -47,6 +47,16 @@ class HumanGame:
         score = self.position.score if self.position.result else None
         return abs(score) if score else None
 
+    @property
+    def result_in_words(self) -> str:
+        """For the person; nothing while the game goes on."""
+        if self.result in (None, "draw"):
+            return "The game is drawn." if self.result else ""
+        who = "You win" if self.result == self.colour else "The engine wins"
+        cause = "You resign. " if self.resigned else ""
+        margin = f", by {self.margin:g}" if self.margin else ""
+        return f"{cause}{who} as {str(self.result).title()}{margin}."
+
     def at(self, position: Position) -> "HumanGame":
         """The same players, in another position."""
         return dataclasses.replace(self, position=position, resigned=False)

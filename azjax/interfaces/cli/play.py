@@ -2,6 +2,8 @@
 
 import functools
 import secrets
+import sys
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -12,7 +14,7 @@ from azjax.errors import UserError
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.positions import note_other_rules, read_game_and_model, rules_in_words
 from azjax.interfaces.cli.saving import save_or_rescue, work_then_save
-from azjax.interfaces.cli.terminal import echo, start_jax
+from azjax.interfaces.cli.terminal import console, echo, start_jax
 from azjax.records.record import COLOURS, Record
 from azjax.records.swap2 import ANSWERS, require_swap2
 from azjax.records.writing import check_destination, write_records
@@ -51,7 +53,7 @@ def play(
     trust: options.Trust = False,
     cores: options.Cores = None,
 ) -> None:
-    """Play a game in the terminal. Moves are read from standard input."""
+    """Play a game in the terminal, with the mouse or the keys; or with moves that are piped in."""
     if color and color.lower() not in COLOURS:
         raise UserError(f"--color should be black or white, not {color!r}.")
     options.check_seconds(seconds)
@@ -71,6 +73,7 @@ def play(
     note_other_rules(rules, chosen, model_name, trust)
 
     start_jax(cores)
+    from azjax.interfaces.cli.game_view import GameView
     from azjax.interfaces.cli.human_game import HumanGame
     from azjax.interfaces.cli.terminal_game import TerminalGame
     from azjax.models.model import load_model
@@ -81,10 +84,16 @@ def play(
     else:
         person = position.colours.index(color.lower()) if color else position.mover
         first = HumanGame(position, person)
+    view = GameView()
+    if sys.stdin.isatty() and sys.stdout.isatty() and not console().is_dumb_terminal:
+        from azjax.interfaces.cli.screen import Screen
+
+        view = Screen(f"{Path(model_name).name}, {level}")
     game = TerminalGame(
         first,
         load_model(chosen, trust).for_game(rules),
         choose_level(level, sims, seconds),
+        view,
         seed=secrets.randbelow(10**6) if seed is None else seed,
         name=model_name,
         file=save,

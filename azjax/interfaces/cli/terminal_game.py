@@ -1,7 +1,8 @@
-"""A person against an engine, one line of input at a time."""
+"""A person against an engine, one line of input at a time, whichever view gives it."""
 
+import contextlib
 import dataclasses
-import sys
+import functools
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,12 +13,15 @@ from azjax.analysis.position import Position
 from azjax.config.games import game_entry
 from azjax.drawing.text import POINTS, printable
 from azjax.engines.at_level import AtLevel
-from azjax.engines.engine import Engine, Task, Thought
+from azjax.engines.engine import Budget, Engine, Task, Thought
 from azjax.engines.levels import Level
+from azjax.engines.players import Turn
 from azjax.engines.swap2 import Answer, answer_swap2
 from azjax.errors import UserError
+from azjax.interfaces.cli.game_view import GameView
 from azjax.interfaces.cli.human_game import HumanGame
-from azjax.interfaces.cli.terminal import console, deferring_ctrl_c, read_input_as_utf8
+from azjax.interfaces.cli.signals import start_dispensable
+from azjax.interfaces.cli.terminal import deferring_ctrl_c
 from azjax.models.model import Model
 from azjax.paths import expanded
 from azjax.records.record import Record
@@ -31,7 +35,7 @@ HELP = (
 COUNTING = "Two passes end the game. Every stone then counts as alive, so capture dead ones first."
 QUIT_WORDS = ("quit", "exit", "q")  # as a whole line, since q is also a column
 AFTER_THE_END = ("undo", "moves", "score", "save", "new")
-THINKING = "Thinking (the first time, compiling too)..."
+LEAVING = "Type undo, moves, save FILE or new, or Enter to leave"
 # By the stones on the board.
 SWAP2_PROMPTS = {
     0: "Swap2: type three points on one line, for a black, a white and a black stone.",
@@ -51,6 +55,7 @@ class TerminalGame:
     Args:
         start: where each begins.
         level: the strength at which `model` plays.
+        view: shows the game, and gives what the person types.
         seed: decides the engine's random choices.
         name: the engine's, in records.
         file: where the caller will save `records()`.
@@ -61,6 +66,7 @@ class TerminalGame:
         start: HumanGame,
         model: Model,
         level: Level,
+        view: GameView,
         *,
         seed: int,
         name: str,
@@ -71,23 +77,35 @@ class TerminalGame:
         engine, rules = model.engine(), start.position.game
         self.opponent = AtLevel(rules, engine, level)
         self.adviser = engine if level.slips else AtLevel(rules, engine, Level(level.budget))
-        self.seed, self.rng, self.print = seed, np.random.default_rng(seed), console().print
+        self.seed, self.rng = seed, np.random.default_rng(seed)
+        self.view, self.print = view, view.say
         self._earlier_games: list[HumanGame] = []
         self._undone: list[HumanGame] = []
 
     def play(self) -> None:
         """Until the person leaves, or the input ends; from a pipe, also until a game ends."""
-        read_input_as_utf8()
-        self._print_colour()
-        self.print(self._help, f"To repeat this game: --seed {self.seed}.", sep="\n")
+        with self.view.opened(self.game):
+            self._wait_for_engine = start_dispensable(self._compile_engine)
+            self._print_colour()
+            self.print(f"{self._help}\nTo repeat this game: --seed {self.seed}.")
+            self._take_turns()
+
+    def _compile_engine(self) -> None:
+        """While the person thinks. It uses none of the game's random numbers, and keeps no tree."""
+        if not self.start.result:
+            self.opponent.think(Task([self.start.position.turn()], stop=lambda: True))
+            self.opponent.close()
+
+    def _take_turns(self) -> None:
         while True:
+            self.view.show(self.game)
             if not self.game.result and not self.game.is_persons_turn:
                 self._engine_acts()
                 continue
-            self.print(self.game.position)
             if self.game.result:
                 self._print_result()
-                if not _is_interactive():  # A program that holds the pipe open waits for the exit.
+                # A program that holds the pipe open waits for the exit.
+                if not self.view.is_interactive:
                     return
             elif self.game.in_swap2:
                 self.print(SWAP2_PROMPTS[self.game.stones])
@@ -116,14 +134,8 @@ class TerminalGame:
 
     def _print_result(self) -> None:
         if self.game.margin:
-            self.print(self.game.position.notation.score_in_words(self.game.position.state))
-        if self.game.result in (None, "draw"):
-            self.print("The game is drawn.")
-        else:
-            who = "You win" if self.game.result == self.game.colour else "The engine wins"
-            cause = "You resign. " if self.game.resigned else ""
-            margin = f", by {self.game.margin:g}" if self.game.margin else ""
-            self.print(f"{cause}{who} as {str(self.game.result).title()}{margin}.")
+            self.print(str(self.game.position.notation.score_in_words(self.game.position.state)))
+        self.print(self.game.result_in_words)
 
     def _engine_acts(self) -> None:
         task = Task([], rng=self.rng)
@@ -136,16 +148,21 @@ class TerminalGame:
             self._print_colour()
         else:
             position, move, thought = self._turn_of(self.opponent, task)
+            mover, self.game = self.game.position.mover, self.game.at(position)
             outlook = "" if self.level.slips else f", and {_outlook(thought, 'its')}"
             deed = "passes" if move == "pass" else f"plays {move}"
             self.print(f"The engine {deed}{outlook}.")
-            self.game = self.game.at(position)
+            if self.level.slips and self.view.follows_thoughts and not position.result:
+                # The thought was of its best move, which it may not have played.
+                task = Task([position.turn()], Budget(0), wanted="analysis")
+                mover, (thought,) = position.mover, self.adviser.think(task)
+            self.view.rate(position, mover, thought)
 
     def _person_acts(self) -> bool:
         """Asks until the game changes. False if the person has left."""
         before = self.game
         while self.game is before:
-            line = self._read_line()
+            line = self.view.ask(LEAVING if self.game.result else "Your move")
             word, argument = (*line.split(maxsplit=1), "", "")[:2]
             word = word.lower()
             if not line or line.strip().lower() in QUIT_WORDS:
@@ -159,14 +176,6 @@ class TerminalGame:
             except UserError as error:
                 self.print(printable(error.sentence))
         return True
-
-    def _read_line(self) -> str:
-        prompt = "Type undo, moves, save FILE or new, or Enter to leave"
-        print(prompt if self.game.result else "Your move", end=": ", flush=True)
-        line = sys.stdin.readline()
-        if not line or not _is_interactive():
-            print()
-        return line
 
     def _execute(self, word: str, argument: str, line: str) -> None:
         commands: dict[str, Callable[[], None]] = {
@@ -236,7 +245,7 @@ class TerminalGame:
             raise UserError("This game is not won on points.")
         leader = "Black" if position.score > 0 else "White"
         count = position.notation.score_in_words(position.state)
-        self.print(*filter(None, [count, f"{leader} leads by {abs(position.score):g}."]))
+        self.print(" ".join(filter(None, [count, f"{leader} leads by {abs(position.score):g}."])))
 
     def _save(self, name: str) -> None:
         if not name:
@@ -257,7 +266,7 @@ class TerminalGame:
             limit = float(seconds) if seconds else None
         except ValueError:
             raise UserError("Type solve alone, or with its seconds, as in: solve 30") from None
-        with deferring_ctrl_c() as interrupted, console().status("Solving..."):
+        with deferring_ctrl_c() as interrupted, self.view.busy("Solving..."):
             solution = self.model.solve(self.game.position, limit, stop=interrupted)
         self.print(solution.summary())
 
@@ -269,32 +278,42 @@ class TerminalGame:
                 stones = self._swap2_of(self.adviser, task).stones
                 self.print(f"Try this: {_swap2_answer_in_words(self.game.position, stones)}.")
             else:
-                _, move, thought = self._turn_of(self.adviser, task)
+                position, move, thought = self._turn_of(self.adviser, task)
+                stones = position.record.moves[self.game.stones :]
+                self.view.rate(self.game.position, self.game.position.mover, thought)
                 self.print(f"Try {move}: the engine {_outlook(thought, 'your')}.")
+        self.view.suggest(stones)
 
     def _swap2_of(self, engine: Engine, task: Task) -> Answer:
         position = self.game.position
-        with console().status(THINKING):
+        with self._thinking():
             return answer_swap2(position.game, engine, _task_at(position, task))
 
     def _turn_of(self, engine: Engine, task: Task) -> tuple[Position, str, Thought]:
         """The position after the engine's whole turn, that turn's name, and its last thought."""
         position, actions = self.game.position, []
-        with console().status(THINKING):
+        with self._thinking():
             while position.is_turn_of(self.game.position.mover):
+                if self.view.follows_thoughts:
+                    task = dataclasses.replace(
+                        task, report=functools.partial(self._report, position)
+                    )
                 (thought,) = engine.think(_task_at(position, task))
                 position = position.play([thought.action])
                 actions.append(thought.action)
         return position, position.notation.format_turn(actions), thought
 
+    def _report(self, position: Position, turn: Turn, thought: Thought) -> None:
+        self.view.thinking(position, thought)
+
+    def _thinking(self) -> contextlib.AbstractContextManager[object]:
+        with self.view.busy("Compiling..."):
+            self._wait_for_engine()
+        return self.view.busy("Thinking...")
+
 
 def _task_at(position: Position, task: Task) -> Task:
     return dataclasses.replace(task, turns=[position.turn()])
-
-
-def _is_interactive() -> bool:
-    """Whether the input comes from a person's terminal, and not from a pipe."""
-    return sys.stdin.isatty()
 
 
 def _outlook(thought: Thought, whose: str) -> str:
