@@ -207,6 +207,22 @@ class HasOpeningBook(Protocol):
 
 
 @runtime_checkable
+class HasOpeningRule(Protocol):
+    """Engines keep to a rule of the opening that records and people are free to break."""
+
+    def opening_moves(self, state: State) -> np.ndarray:
+        """`[A]` bool: the moves that the rule allows. Called outside compiled code."""
+
+
+@runtime_checkable
+class HasMirrorImages(Protocol):
+    """An analysis shows once the moves that mirror each other."""
+
+    def mirror_classes(self, state: State) -> np.ndarray:
+        """`[A]`: a number that such moves share. Called outside compiled code."""
+
+
+@runtime_checkable
 class HasSwap2(Protocol):
     """Games can open by the swap2 rule."""
 

@@ -19,6 +19,7 @@ from azjax.core.game import Game
 from azjax.core.stepping import PASS_OVER, advance, replay_moves
 from azjax.core.types import Params, State
 from azjax.engines.batches import bare_thoughts, batch_size, in_batches
+from azjax.engines.directing import Direction
 from azjax.engines.engine import Budget, Engine, Task, Thought
 from azjax.engines.puct_step import Parallelism, PuctPrograms, programs_for
 from azjax.engines.puct_tree import RootReport, variations
@@ -105,18 +106,23 @@ class PuctEngine(Engine):
         self, shape: _Shape, task: Task, states: State, seed: np.uint32
     ) -> list[Thought]:
         programs, weights = self._programs(shape, task, states)
+        direction = Direction.of(self.search.game, task.turns, states)
+        keeps_trees = _keeps_trees(task) and not direction.is_directed.any()
         with self._trees_lock:
-            earlier = self._trees.pop(task.turns[0].seat, None) if _keeps_trees(task) else None
+            earlier = self._trees.pop(task.turns[0].seat, None) if keeps_trees else None
         if earlier is None:
             trees = programs.init(weights, states, shape.nodes)
         else:
             trees = programs.reroot(states, earlier)
-        running = _Search(self.search.game, programs, weights, seed, trees)
+        if direction.is_directed.any():
+            trees, _ = programs.grow(weights, seed, trees, 0, 0)
+            trees = direction.applied(trees, lambda: programs.guess(weights, states))
+        running = _Search(self.search.game, programs, weights, seed, trees, direction)
         # A tree has no node in the middle of forced replies, but may have what follows them.
         if not (running.is_new and running.is_forced):
             earlier = None
         running.run(task)
-        if _keeps_trees(task):
+        if keeps_trees:
             self._keep(task.turns[0].seat, earlier or running.trees)
         return running.conclusions(task, states)
 
@@ -163,8 +169,15 @@ class _Search:
     """
 
     def __init__(
-        self, game: Game, programs: PuctPrograms, weights: Params, seed: np.uint32, trees: mctx.Tree
+        self,
+        game: Game,
+        programs: PuctPrograms,
+        weights: Params,
+        seed: np.uint32,
+        trees: mctx.Tree,
+        direction: Direction,
     ) -> None:
+        self._direction = direction
         self._game, self._programs, self._weights, self._seed = game, programs, weights, seed
         self.trees, self._summary = programs.grow(weights, seed, trees, 0, 0)
         self._kept_visits, self._deadline = int(self._summary.visits[0]), math.inf
@@ -204,7 +217,7 @@ class _Search:
 
     def conclusions(self, task: Task, states: State) -> list[Thought]:
         if task.wanted == "move":
-            return bare_thoughts(self._summary, self._done)
+            return self._bare_thoughts()
         report = self._report()
         thoughts = self._so_far(report)
         for row, line in self._proof_lines(states, report).items():
@@ -237,10 +250,13 @@ class _Search:
     def _report(self) -> RootReport:
         return jax.device_get(self._programs.report(self.trees))
 
+    def _bare_thoughts(self) -> list[Thought]:
+        return self._direction.qualified(bare_thoughts(self._summary, self._done))
+
     def _so_far(self, report: RootReport) -> list[Thought]:
         return [
             thought._replace(options=take(report, row).options())
-            for row, thought in enumerate(bare_thoughts(self._summary, self._done))
+            for row, thought in enumerate(self._bare_thoughts())
         ]
 
     def _proof_lines(self, states: State, report: RootReport) -> dict[int, list[int]]:

@@ -17,6 +17,7 @@ from azjax.core.cores import allowed_cores
 from azjax.core.devices import REPLICATED, Devices, shared_out
 from azjax.core.types import Params, State
 from azjax.engines.batches import RootSummary
+from azjax.engines.directing import guess_without_knowledge
 from azjax.engines.puct_tree import (
     new_trees,
     report_roots,
@@ -141,6 +142,10 @@ class PuctPrograms:
         self.reroot: Any = jax.jit(rerooted, out_shardings=self._everywhere)
         # trees -> RootReport
         self.report: Any = compiled(functools.partial(report_roots, search))
+        # (weights, states) -> policy, value. Only a directed search needs it.
+        self.guess: Any = compiled(
+            functools.partial(guess_without_knowledge, search), tuning="run once"
+        )
 
     def place(self, weights: Params) -> Params:
         """The weights, where the programs want them."""
@@ -172,6 +177,7 @@ class PuctPrograms:
             "init": Call(self.init, (weights, states, capacity)),
             "reroot": Call(self.reroot, (states, trees)),
             "report": Call(self.report, (trees,)),
+            "guess": Call(self.guess, (weights, states)),
         }
 
 
@@ -181,7 +187,7 @@ class StoredPrograms(PuctPrograms):
     def __init__(self, steps: Mapping[str, Callable[..., Any]], parallelism: Parallelism) -> None:
         devices = parallelism.mesh()
         self._grow = devices.paced(steps["grow"])
-        self.reroot, self.report = steps["reroot"], steps["report"]
+        self.reroot, self.report, self.guess = steps["reroot"], steps["report"], steps["guess"]
         self.init = lambda weights, states, capacity: steps["init"](weights, states)
         self._everywhere = devices.shardings(REPLICATED)
 

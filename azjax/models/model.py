@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from azjax.analysis.analysing import Analysis, analyse
+from azjax.analysis.analysing import Analysis, MoveSet, analyse
 from azjax.analysis.position import Position, Source, as_position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.solving import Solution, network_guide, require_solvable, solve
@@ -133,7 +133,13 @@ class Model:
         return as_position(source, self.spec.game, self.game)
 
     def analyze(
-        self, position: Source, sims: int | None = None, seconds: float | None = None
+        self,
+        position: Source,
+        sims: int | None = None,
+        seconds: float | None = None,
+        *,
+        exclude: MoveSet = (),
+        only: MoveSet | None = None,
     ) -> Analysis:
         """The best moves in a position.
 
@@ -141,8 +147,10 @@ class Model:
             position: moves such as `h8 i9`, a position or a record.
             sims, seconds: the search ends at whichever comes first. With neither, it has the
                 model's own number of simulations.
+            exclude, only: moves to leave out of the search; or the only ones to search.
         """
-        return self.analyze_many([position], sims, seconds)[0]
+        model, found = self._facing([position])
+        return analyse(model.engine(), found, Budget(sims, seconds), exclude=exclude, only=only)[0]
 
     def analyze_many(
         self,

@@ -163,6 +163,17 @@ class Gomoku(Rules):
         """`[A]`: for a random opening, whose stones lie near one another."""
         return jnp.log(heuristics.opening_weights(state.board))
 
+    def opening_moves(self, state: GomokuState) -> np.ndarray:
+        """`[A]` bool: under renju, the first stone goes in the centre."""
+        is_free = self.rule != "renju" or np.asarray(state.board).any()
+        return (self.points == self.size // 2 * (self.size + 1)).reshape(-1) | is_free
+
+    def mirror_classes(self, state: GomokuState) -> np.ndarray:
+        """`[A]`: each point's least image, under the symmetries that leave the board as it is."""
+        board = np.asarray(state.board).reshape(-1)
+        images = square_symmetries(self.size)[: 1 if self.max_stones else None]
+        return images[(board[images] == board).all(axis=1)].min(axis=0)
+
     def swap2_stones(
         self, rng: np.random.Generator, state: GomokuState, count: int
     ) -> tuple[int, ...]:

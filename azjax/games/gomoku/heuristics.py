@@ -4,6 +4,7 @@ They serve openings, the careless levels, and a brain that has no time to start 
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,11 @@ def _geometry(size: int) -> tuple[np.ndarray, np.ndarray]:
     return nearness.astype(np.float32), np.minimum(places, size - 1 - places).min(axis=-1)
 
 
-def quick_move(board: np.ndarray, player: int, rule: Rule) -> int:
-    """An action for five in a row on an `[N, N]` board of 1, -1 and 0 that is not full."""
+def quick_move(board: np.ndarray, player: int, rule: Rule, blocked: Sequence[int] = ()) -> int:
+    """An action for five in a row on an `[N, N]` board of 1, -1 and 0 that is not full.
+
+    It is one of the `blocked` points only if no other is legal.
+    """
     empty, size = board == 0, len(board)
     mover, opponent = (
         Side.of(board == 1 - 2 * side, empty, 5, rule == "standard" or (rule, side) == ("renju", 0))
@@ -68,9 +72,10 @@ def quick_move(board: np.ndarray, player: int, rule: Rule) -> int:
         )
     )
     centrality = -((np.indices(board.shape) - size // 2) ** 2).sum(axis=0)
-    priorities = [
+    priorities: list[Any] = [
         empty,
         safe,
+        ~np.isin(np.arange(board.size), blocked).reshape(board.shape),
         ours.fives > 0,
         theirs.fives > 0,
         ours.completions >= 2,

@@ -5,6 +5,7 @@ Each becomes one exception in the main thread, so that work is saved and child p
 
 import _thread
 import atexit
+import concurrent.futures
 import contextlib
 import errno
 import io
@@ -16,12 +17,15 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 
 from azjax.runs.runner import ending_signals
 
 RESEND_SECONDS = 0.05
+# The main thread waits no longer at a time, since `interrupt_main` does not wake it.
+POLLING_SECONDS = 0.1
+DISPENSABLE = "azjax-dispensable"  # the name of threads that the end of a command does not wait for
 # A user's own module may never finish loading.
 MAX_IMPORT_SECONDS = 20
 
@@ -53,15 +57,37 @@ def exiting_fast_after_a_signal() -> Iterator[None]:
     """If a signal ends the block, exits after the exit handlers, without Python's own shutdown.
 
     XLA's threads may still be at work, and would abort the process when they find Python gone.
+    So it does the same while work from `start_dispensable` is under way.
     """
     try:
         yield
     except SystemExit as leaving:
-        if isinstance(leaving.code, int) and leaving.code > 128:
+        code = leaving.code or 0
+        is_at_work = any(thread.name == DISPENSABLE for thread in threading.enumerate())
+        if isinstance(code, int) and (code > 128 or is_at_work):
             atexit._run_exitfuncs()
             sys.stdout.flush()
-            os._exit(leaving.code)
+            os._exit(code)
         raise
+
+
+def start_dispensable(work: Callable[[], object]) -> Callable[[], None]:
+    """Starts work on another thread. The function waits for its end, and raises its error."""
+    future: concurrent.futures.Future[object] = concurrent.futures.Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    def wait() -> None:
+        while not future.done():
+            concurrent.futures.wait([future], POLLING_SECONDS)
+        future.result()
+
+    threading.Thread(target=run, name=DISPENSABLE).start()
+    return wait
 
 
 def resend(number: int) -> None:

@@ -47,6 +47,7 @@ class Limits:
     thread_num: int = 0
     hash_size: int = 0  # KiB
     show_detail: int = 0
+    nbestsym: int = 0
 
     @property
     def nodes(self) -> int | None:

@@ -13,7 +13,7 @@ from azjax.engines.engine import Budget, Engine, Option, Task, Thought
 from azjax.engines.players import Turn
 from azjax.engines.swap2 import Answer, answer_swap2
 from azjax.games.gomoku.game import Gomoku
-from azjax.interfaces.gomocup.soosorv import Search
+from azjax.interfaces.gomocup.soosorv import Search, canonical
 from azjax.interfaces.gomocup.stones import Stones
 
 # A listed move that the search has passed over gets this many simulations of its own. They all
@@ -35,6 +35,8 @@ class Searcher:
         stop: Callable[[], bool],
         report: Callable[[Thought], None],
         lines: int = 0,
+        blocked: Sequence[int] = (),
+        mirrors_once: bool = False,
     ) -> Thought:
         """Searches the position, on our turn.
 
@@ -42,17 +44,25 @@ class Searcher:
             stop: is asked often, and ends the search when it returns True.
             report: gets the result so far, as the search goes on.
             lines: this many of the best options all get a value, as far as the time allows.
+            blocked: points that it must not play, unless no other is legal.
+            mirrors_once: of options that mirror each other, only the best is given.
         """
         reserved = min(SECONDS_FOR_LINES, (budget.seconds or 0) / 4) if lines > 1 else 0
         turn = self._turn(stones)
+        allowed = turn.legal & ~np.isin(np.arange(len(turn.legal)), blocked)
+        turn = turn._replace(legal=allowed) if allowed.any() else turn
+
+        def listed(thought: Thought) -> Thought:
+            return self._without_mirrors(turn, thought) if mirrors_once else thought
+
         task = Task(
             [turn],
             budget._replace(seconds=(budget.seconds or 0) - reserved),
             rng=np.random.default_rng(0),
-            report=lambda _, thought: report(thought),
+            report=lambda _, thought: report(listed(thought)),
             stop=stop,
         )
-        (thought,) = self.engine.think(task)
+        thought = listed(self.engine.think(task)[0])
         options, deadline = list(thought.options), time.monotonic() + reserved
         if options and options[0].value is None:  # It was stopped before any simulation.
             options[0] = options[0]._replace(value=thought.value)
@@ -88,6 +98,16 @@ class Searcher:
         state = self.game.with_stones(stones.board, stones.player, moves)
         _, status = advance(self.game, stack([state]), [PASS_OVER])
         return Turn(0, tuple(moves), state, status.legal[0])
+
+    def _without_mirrors(self, turn: Turn, thought: Thought) -> Thought:
+        """Renju's fifth moves also count as symmetrical if they make the same shape."""
+        classes, distinct = self.game.mirror_classes(turn.state), dict[object, Option]()
+        is_fifth = self.game.rule == "renju" and len(turn.moves) == 4
+        for option in thought.options:
+            move = option.line[0]
+            form = canonical([*turn.moves, move], self.game.size) if is_fifth else classes[move]
+            distinct.setdefault(form, option)
+        return thought._replace(options=list(distinct.values()))
 
     def _searched(self, turn: Turn, option: Option, seconds: float, task: Task) -> Option:
         move = option.line[0]

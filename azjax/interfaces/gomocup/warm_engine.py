@@ -5,6 +5,7 @@ engine that was compiled ahead of time the brain does neither, whatever its netw
 """
 
 import contextlib
+import functools
 import hashlib
 import importlib.metadata
 import os
@@ -182,9 +183,11 @@ def _loaded(
         return program.load(jax.local_devices()[:devices])
 
     parallelism = Parallelism.usual(config.cores)
-    steps = {
-        name: loaded(program, parallelism.devices) for name, program in compiled.search.items()
-    }
+    stored = dict(compiled.search)
+    # A tournament blocks no points, so it need not hold this second copy of the network.
+    guess = functools.cache(functools.partial(loaded, stored.pop("guess"), parallelism.devices))
+    steps = {name: loaded(program, parallelism.devices) for name, program in stored.items()}
+    steps["guess"] = lambda *arguments: guess()(*arguments)
     game = CompiledGomoku(config.game.size, config.game.rule)
     game.stored_advance, game.stored_arrange = loaded(compiled.advance), loaded(compiled.arrange)
     return_free_memory()
