@@ -22,7 +22,7 @@ from azjax.wording import counted
 
 SHOWN = 8
 # Positions in one task. Progress shows between tasks.
-CPU_TASK, ACCELERATOR_TASK = 4, 256
+CPU_TASK, ACCELERATOR_TASK = 16, 256
 
 MoveSet = str | Sequence[str | int]  # as text, such as `h8 i9`; or names or actions in a list
 
@@ -257,7 +257,8 @@ def analyse(
     if seconds is not None and not 0 < seconds < math.inf:
         raise UserError(f"seconds must be above 0, not {seconds}.")
     turns = [directed_turn(position, exclude, only) for position in positions]
-    size = 1 if len(positions) == 1 else CPU_TASK if on_cpu() else ACCELERATOR_TASK
+    is_alone = len(positions) == 1 or seconds is not None
+    size = 1 if is_alone else CPU_TASK if on_cpu() else ACCELERATOR_TASK
     thoughts: list[Thought] = []
     for first in range(0, len(positions), size):
         progress(first / len(positions))

@@ -7,7 +7,7 @@ import functools
 import math
 import threading
 import time
-from typing import NamedTuple
+from collections.abc import Callable
 
 import jax
 import mctx
@@ -21,7 +21,7 @@ from azjax.core.types import Params, State
 from azjax.engines.batches import bare_thoughts, batch_size, in_batches
 from azjax.engines.directing import Direction
 from azjax.engines.engine import Budget, Engine, Task, Thought
-from azjax.engines.puct_step import Parallelism, PuctPrograms, programs_for
+from azjax.engines.puct_step import Parallelism, PuctPrograms, Shape, programs_for
 from azjax.engines.puct_tree import RootReport, variations
 from azjax.search.puct import Puct
 
@@ -32,14 +32,6 @@ NO_LIMIT = 2**30
 SHORTEST_SECONDS, LONGEST_SECONDS, SHARE_OF_TIME_SPENT = 0.05, 0.25, 0.02
 # Before the speed is known. On a clock, a single simulation has to do.
 FIRST_SLICE = 32
-
-
-class _Shape(NamedTuple):
-    """What a search is compiled for."""
-
-    games: int
-    nodes: int
-    parallelism: Parallelism | None  # of a single game
 
 
 class PuctEngine(Engine):
@@ -54,7 +46,7 @@ class PuctEngine(Engine):
         nodes: the size of a tree that is kept or analysed; by default it suits the budget.
         kept_trees: the latest this many seats keep their trees.
         parallelism: how the search of a single position uses the machine; by default, all of it.
-        programs: those of that search on a tree of `nodes`, if they are already compiled.
+        programs: gives those for a shape of search, and their weights, in place of compiling them.
     """
 
     def __init__(
@@ -65,16 +57,15 @@ class PuctEngine(Engine):
         nodes: int | None = None,
         kept_trees: int = 1,
         parallelism: Parallelism | None = None,
-        programs: PuctPrograms | None = None,
+        programs: Callable[[Shape], tuple[PuctPrograms, Params]] | None = None,
     ) -> None:
         self.search, self.weights, self.nodes, self.kept_trees = search, weights, nodes, kept_trees
         self.parallelism = parallelism or Parallelism.usual()
         self._trees: collections.OrderedDict[int, mctx.Tree] = collections.OrderedDict()
         self._trees_lock = threading.Lock()
-        self._ready: dict[_Shape, tuple[PuctPrograms, Params]] = {}
+        self._ready: dict[Shape, tuple[PuctPrograms, Params]] = {}
         self._ready_lock = threading.Lock()
-        if programs and nodes:
-            self._ready[_Shape(1, nodes, self.parallelism)] = programs, programs.place(weights)
+        self._programs_of = programs or self._own_programs
 
     def think(self, task: Task) -> list[Thought]:
         task = dataclasses.replace(
@@ -83,7 +74,7 @@ class PuctEngine(Engine):
         alone = task.budget.seconds is not None or _keeps_trees(task) or task.seats == 1
         size = 1 if alone else batch_size(task.seats, task.budget.simulations or 0)
         parallelism = self.parallelism if alone else self.parallelism.of_one_device()
-        shape = _Shape(size, self._nodes_for(task, alone), parallelism if size == 1 else None)
+        shape = Shape(size, self._nodes_for(task, alone), parallelism if size == 1 else None)
         search = functools.partial(self._search, shape)
         threads = 1 if alone or not on_cpu() else self.parallelism.devices
         if size == 1 or task.wanted != "move" or not task.budget.simulations:
@@ -98,12 +89,12 @@ class PuctEngine(Engine):
     def close(self) -> None:
         self._trees.clear()
 
-    def _search(self, shape: _Shape, task: Task, states: State, seed: np.uint32) -> list[Thought]:
+    def _search(self, shape: Shape, task: Task, states: State, seed: np.uint32) -> list[Thought]:
         with shape.parallelism.in_force() if shape.parallelism else contextlib.nullcontext():
             return self._search_here(shape, task, states, seed)
 
     def _search_here(
-        self, shape: _Shape, task: Task, states: State, seed: np.uint32
+        self, shape: Shape, task: Task, states: State, seed: np.uint32
     ) -> list[Thought]:
         programs, weights = self._programs(shape, task, states)
         direction = Direction.of(self.search.game, task.turns, states)
@@ -126,18 +117,21 @@ class PuctEngine(Engine):
             self._keep(task.turns[0].seat, earlier or running.trees)
         return running.conclusions(task, states)
 
-    def _programs(self, shape: _Shape, task: Task, states: State) -> tuple[PuctPrograms, Params]:
+    def _programs(self, shape: Shape, task: Task, states: State) -> tuple[PuctPrograms, Params]:
         """The programs for this shape of search, and the weights as they want them."""
         with self._ready_lock:
             if shape not in self._ready:
-                in_rounds = shape.parallelism if self.search.batches_leaves else None
-                programs = programs_for(self.search, in_rounds)
-                weights = programs.place(self.weights)
+                programs, weights = self._programs_of(shape)
+                weights = programs.place(weights)
                 if task.wanted != "move":  # All of it now, so that no later move has to wait.
                     programs.compile_all(weights, states, shape.nodes)
                     advance(self.search.game, states, [PASS_OVER] * shape.games)
                 self._ready[shape] = programs, weights
             return self._ready[shape]
+
+    def _own_programs(self, shape: Shape) -> tuple[PuctPrograms, Params]:
+        in_rounds = shape.parallelism if self.search.batches_leaves else None
+        return programs_for(self.search, in_rounds), self.weights
 
     def _nodes_for(self, task: Task, alone: bool) -> int:
         """Few sizes, so that few programs are compiled. A full tree still searches, less deeply."""

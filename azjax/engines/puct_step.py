@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from azjax.core.compile_cache import StoredProgram
 from azjax.core.compiling import Call, Tuning, compiled, compiling_meanwhile, default_device
 from azjax.core.cores import allowed_cores
 from azjax.core.devices import REPLICATED, Devices, shared_out
-from azjax.core.types import Params, State
+from azjax.core.types import Params, PyTree, State
 from azjax.engines.batches import RootSummary
 from azjax.engines.directing import guess_without_knowledge
 from azjax.engines.puct_tree import (
@@ -77,6 +78,14 @@ class Parallelism(NamedTuple):
         if self.platform in (None, default_device().platform):
             return contextlib.nullcontext()
         return jax.default_device(jax.local_devices(backend=self.platform)[0])
+
+
+class Shape(NamedTuple):
+    """What a search is compiled for."""
+
+    games: int
+    nodes: int
+    parallelism: Parallelism | None  # of a single game
 
 
 def _user_chose_the_device() -> bool:
@@ -160,17 +169,13 @@ class PuctPrograms:
 
     def compile_all(self, weights: Params, states: State, capacity: int) -> None:
         """The small programs get ready while the large one compiles, or loads."""
-        calls = self._calls(weights, states, capacity)
+        calls = self.calls(weights, states, capacity)
         with compiling_meanwhile([calls["grow"].lower()]):
             calls["reroot"].lower().compile()
             calls["report"].lower().compile()
 
-    def stored(self, weights: Params, states: State, capacity: int) -> dict[str, StoredProgram]:
-        """The programs for this one shape of search, for `StoredPrograms`."""
-        calls = self._calls(weights, states, capacity)
-        return {name: StoredProgram.of(call.lower()) for name, call in calls.items()}
-
-    def _calls(self, weights: Params, states: State, capacity: int) -> dict[str, Call]:
+    def calls(self, weights: Params, states: State, capacity: int) -> dict[str, Call]:
+        """Each program by name, with arguments for this one shape of search."""
         trees = self.init(weights, states, capacity)
         return {
             "grow": Call(self._grow, (weights, np.uint32(0), trees, np.zeros(2, np.int32))),
@@ -182,14 +187,34 @@ class PuctPrograms:
 
 
 class StoredPrograms(PuctPrograms):
-    """Programs that another process has compiled. They take the weights as a list of arrays."""
+    """Programs that were compiled earlier, by the names of `calls`, each loaded at its first use.
 
-    def __init__(self, steps: Mapping[str, Callable[..., Any]], parallelism: Parallelism) -> None:
-        devices = parallelism.mesh()
-        self._grow = devices.paced(steps["grow"])
-        self.reroot, self.report, self.guess = steps["reroot"], steps["report"], steps["guess"]
-        self.init = lambda weights, states, capacity: steps["init"](weights, states)
-        self._everywhere = devices.shardings(REPLICATED)
+    They take the weights as a list of arrays.
+    """
+
+    def __init__(self, steps: Mapping[str, StoredProgram], parallelism: Parallelism | None) -> None:
+        self._devices = (parallelism or Parallelism(1, 1)).mesh()
+        self._stored, self._loaded = dict(steps), dict[str, Callable[..., Any]]()
+        self._lock = threading.Lock()
+        self._everywhere = self._devices.shardings(REPLICATED) if parallelism else None
+        self._grow = self._devices.paced(functools.partial(self._run, "grow"))
+        self.init = lambda weights, states, capacity: self._run("init", weights, states)
+        self.reroot = functools.partial(self._run, "reroot")
+        self.report = functools.partial(self._run, "report")
+        self.guess = functools.partial(self._run, "guess")
+
+    def loaded(self, name: str) -> Callable[..., Any]:
+        """That program, ready to run."""
+        with self._lock:
+            if name not in self._loaded:
+                self._loaded[name] = self._stored.pop(name).load(list(self._devices.mesh.devices))
+            return self._loaded[name]
+
+    def compile_all(self, weights: Params, states: State, capacity: int) -> None:
+        """They are compiled already."""
+
+    def _run(self, name: str, *arguments: PyTree) -> PyTree:
+        return self.loaded(name)(*arguments)
 
 
 def programs_for(search: Puct, parallelism: Parallelism | None = None) -> PuctPrograms:

@@ -24,15 +24,18 @@ class WithPriors(Engine):
     def think(self, task: Task) -> list[Thought]:
         if task.wanted == "move":
             return list(self.engine.think(task))
-        # These come first, so that compiling takes nothing from the engine's clock.
-        policies = {id(turn): self.policy(turn.state).tolist() for turn in task.turns}
+        policies: dict[int, list[float]] = {}
 
         def with_priors(turn: Turn, thought: Thought) -> Thought:
+            if id(turn) not in policies:
+                policies[id(turn)] = self.policy(turn.state).tolist()
             policy = policies[id(turn)]
             options = [option._replace(prior=policy[option.line[0]]) for option in thought.options]
             return thought._replace(options=options)
 
         if report := task.report:
+            # Now, so that compiling takes nothing from the engine's clock.
+            policies |= {id(turn): self.policy(turn.state).tolist() for turn in task.turns}
             task = dataclasses.replace(
                 task, report=lambda turn, thought: report(turn, with_priors(turn, thought))
             )

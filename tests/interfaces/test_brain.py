@@ -221,16 +221,16 @@ def test_jax_is_kept_to_the_cpu_unless_the_user_has_chosen(flags, work, chosen, 
 
 @pytest.mark.parametrize(("limit", "left"), [(10_500, 10), (1, 8)])
 def test_the_engines_that_were_used_longest_ago_are_removed(tmp_path, monkeypatch, limit, left):
-    from azjax.interfaces.gomocup import warm_engine
+    from azjax.models import stored_engine
 
     files = [tmp_path / f"{number:032x}.engine" for number in range(14)]
     draft, foreign = draft_of(files[0], 7), tmp_path / "my.engine"
     for age, path in enumerate([foreign, draft, *files[:-1]]):
-        warm_engine.write_compiled(bytes(950), path)
+        stored_engine.write_compiled(bytes(950), path)
         os.utime(path, (age, age))
-    monkeypatch.setattr(warm_engine, "MAX_CACHE_BYTES", limit)
-    assert warm_engine.read_compiled(files[0])
-    warm_engine.write_compiled(bytes(950), files[-1])
+    monkeypatch.setattr(stored_engine, "MAX_CACHE_BYTES", limit)
+    assert stored_engine.read_compiled(files[0])
+    stored_engine.write_compiled(bytes(950), files[-1])
     assert set(tmp_path.iterdir()) == {foreign, files[0], *files[1 - left :]}
 
 
@@ -392,7 +392,7 @@ def test_a_warm_brain_imports_no_library_for_networks_or_checkpoints(warmed):
 @pytest.mark.slow
 @uses_warm_brain
 def test_a_damaged_engine_is_not_run(warmed, tmp_path):
-    from azjax.interfaces.gomocup.warm_engine import read_compiled
+    from azjax.models.stored_engine import read_compiled
 
     copy = Path(shutil.copy(warmed, tmp_path))
     assert read_compiled(copy)

@@ -80,8 +80,8 @@ def _best_points(ours: Side, theirs: Side, empty: Array, count: int) -> tuple[Ar
     """`[M]` twice: the points of the highest worth, and which of them are kept."""
     size = ours.size
     lines, places = (table.reshape(4, -1) for table in layout(size))
-    worth = sum(_worth_by_place(ours, theirs)[places, lines])
-    worth = jnp.where(empty.reshape(-1), worth, -1)
+    by_direction = _worth_by_place(ours, theirs)[places, lines]
+    worth = jnp.where(empty.reshape(-1), sum(by_direction), -1)
     from_centre = ((2 * np.indices((size, size)) - (size - 1)) ** 2).sum(axis=0).reshape(-1)
     # Ranks must all differ, so the order of the points breaks the ties that nearness leaves.
     place_in_line = np.argsort(from_centre, kind="stable").argsort().astype(np.int32)

@@ -70,22 +70,23 @@ def analyze(
     note_other_rules(given.record.game, chosen, model, trust)
 
     start_jax(cores)
-    from azjax.analysis.analysing import Analysis
-    from azjax.analysis.review import Review, require_sgf_destination
-    from azjax.models.model import load_model
+    from azjax.analysis.analysing import Analysis, analyse
+    from azjax.analysis.review import Review, positions_to_search, require_sgf_destination
+    from azjax.engines.engine import Budget
+    from azjax.models.stored_engine import analysing_engine
 
     if save:
         require_sgf_destination(save)
         check_destination(save, [given.record])
     position = given.position(move)
-    loaded = load_model(chosen, trust)
+    engine, budget = analysing_engine(chosen, given.record.game, trust), Budget(sims, seconds)
     result: Analysis | Review
     with showing_progress("searching") as tick:
         if review:
-            result = loaded.review(position, sims, seconds, tick=tick)
+            result = Review(position, analyse(engine, positions_to_search(position), budget, tick))
         else:
-            result = loaded.analyze(
-                position, sims, seconds, exclude=exclude or (), only=only or None
+            (result,) = analyse(
+                engine, [position], budget, exclude=exclude or (), only=only or None
             )
     try:
         with uninterrupted():

@@ -56,17 +56,21 @@ def _warm(arguments: argparse.Namespace) -> None:
     try:
         models = _models_to_warm(arguments)
         from azjax.interfaces.gomocup import warm_engine
+        from azjax.models import stored_engine
 
-        if warm_engine.names_own_code(trusted_spec(next(iter(models.values())), arguments.trust)):
+        if not stored_engine.can_be_stored(
+            trusted_spec(next(iter(models.values())), arguments.trust)
+        ):
             raise UserError(
                 f"{arguments.model} names code of its own, which cannot be stored; play one game "
                 "with it instead, to cache what can be."
             )
         warm_engine.start_jax()
         for config, model in models.items():
-            path = warm_engine.cache_path(model, config)
-            if not warm_engine.read_compiled(path):
-                warm_engine.write_compiled(warm_engine.compile_engine(model, config), path)
+            engine = model, config.game, warm_engine.shape_of(config)
+            path = stored_engine.cache_path(*engine)
+            if not stored_engine.read_compiled(path):
+                stored_engine.write_compiled(stored_engine.compile_engine(*engine), path)
             game = f"{config.game.rule} {config.game.size}x{config.game.size}"
             cores = counted(config.cores, "core")
             print(f"Ready for {game} on {cores}, {config.nodes:,} nodes: {path}", flush=True)
