@@ -197,24 +197,35 @@ class Position:
             )
 
     def picture(
-        self, marks: Mapping[int, Mark] | None = None, heat: np.ndarray | None = None
+        self,
+        marks: Mapping[int, Mark] | None = None,
+        heat: np.ndarray | None = None,
+        full: float | None = None,
     ) -> Picture:
         """The board, with its stones numbered.
 
         Args:
             marks: labelled discs, by action.
-            heat: `[A]` shares to shade the points by: blue above 0, and orange below.
+            heat: `[A]` or `[H, W]` shares to shade the points by: blue above 0, and orange below.
+            full: the heat that gets the deepest colour, in place of 1. The stones then show their
+                heat, and not their numbers.
         """
-        board, marked, shading = self.board, {}, np.zeros(self.board.size)
+        marked = {}
         for action, mark in (marks or {}).items():
             if (point := self.notation.point(self.state, action)) is not None:
                 marked[point] = mark
-        for action, share in enumerate(() if heat is None else heat):
+        if heat is not None:
+            heat = np.ravel(heat if np.shape(heat) == self.board.shape else self.by_point(heat))
+        played, columns = self._points_played, self.notation.columns
+        return board_picture(self.board, played, self.winning_line, marked, heat, columns, full)
+
+    def by_point(self, by_action: np.ndarray) -> np.ndarray:
+        """`[H, W]` from `[A]`: at each point, the sum over the actions that show there."""
+        sums = np.zeros(self.board.shape)
+        for action, share in enumerate(by_action):
             if share and (point := self.notation.point(self.state, action)) is not None:
-                shading[point] += share
-        return board_picture(
-            board, self._points_played, self.winning_line, marked, shading, self.notation.columns
-        )
+                sums.flat[point] += share
+        return sums
 
     def __rich__(self) -> Text:
         last = [-1, *self._points_played][-1]

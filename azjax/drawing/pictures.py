@@ -44,6 +44,7 @@ def board_picture(
     marks: Mapping[int, Mark] | None = None,
     heat: np.ndarray | None = None,
     columns: str = ascii_lowercase,
+    full: float | None = None,
 ) -> Picture:
     """A board with its coordinates. A point is `row * W + column`.
 
@@ -55,6 +56,8 @@ def board_picture(
         heat: `[H * W]` shares to shade the points by: blue above 0, and orange below. A share has
             the same colour in every picture, unless some exceed 1.
         columns: a letter for each.
+        full: the heat that gets the deepest colour, in place of 1. The stones then show their
+            heat, and not their numbers.
     """
     rows, size = board.shape
     width, height, near = CELL * (size + 1.4), CELL * (rows + 1.4), CELL * 1.2
@@ -74,19 +77,23 @@ def board_picture(
     for column in range(size):
         x = near + CELL * column
         body += [segment(x, near, x, bottom, GRID), label(x, height - 10, columns[column])]
+    stone_labels: dict[int, object] = {} if full else {p: n for n, p in enumerate(moves, 1)}
     if heat is not None:
         if not np.isfinite(heat).all():
             raise UserError("the heat holds NaN or an infinity, which has no colour.")
         largest = np.abs(heat).max()
-        for point in np.flatnonzero(np.abs(heat) > min(MIN_SHARE, largest / 2)).tolist():
-            body.append(_shaded(*centre(point), heat[point], full=max(largest, 1)))
+        least = full * MIN_SHARE if full else min(MIN_SHARE, largest / 2)
+        for point in np.flatnonzero(np.abs(heat) > least).tolist():
+            body.append(_shaded(*centre(point), heat[point], full or max(largest, 1)))
+            if full:
+                stone_labels[point] = _percent(heat[point])
     body += [disc(point, 0.6, fill=ORANGE) for point in np.flatnonzero(winning_line).tolist()]
-    numbers = {point: number for number, point in enumerate(moves, 1)}
     for point in np.flatnonzero(board).tolist():
         stone, ink = STONES[int(board.flat[point])]
-        body.append(disc(point, 0.46, fill=stone, stroke=INK))
-        body.append(label(*centre(point), numbers.get(point, " "), 11.5, ink))
-    if moves and moves[-1] >= 0:
+        is_shaded = full and point in stone_labels
+        body.append(disc(point, 0.39 if is_shaded else 0.46, fill=stone, stroke=INK))
+        body.append(label(*centre(point), stone_labels.get(point, " "), 10 if full else 11.5, ink))
+    if moves and moves[-1] >= 0 and not full:
         body.append(disc(moves[-1], 0.44, fill="none", stroke=ORANGE, stroke_width=3))
     for point, (words, strong) in (marks or {}).items():
         body.append(disc(point, 0.42, fill=BLUE if strong else SKY, stroke=BLUE))
@@ -100,12 +107,24 @@ def _shaded(x: float, y: float, share: float, full: float) -> str:
     pale, deep = (SKY, BLUE) if share > 0 else (PEACH, ORANGE)
     side = CELL - 2
     square = {"x": x - side / 2, "y": y - side / 2, "width": side, "height": side}
-    words = format(100 * share, ".0f" if abs(share) > MIN_SHARE else ".1g")
+    words = _percent(share)
     return (
         element("rect", **square, fill=pale)
         + element("rect", **square, fill=deep, opacity=f"{strength:.2f}")
-        + label(x, y, words, fill="white" if strength > 0.6 else INK)
+        + label(x, y, words, 12 if len(words) < 4 else 9, "white" if strength > 0.6 else INK)
     )
+
+
+def _percent(share: float) -> str:
+    return format(100 * share, ".0f" if abs(share) > MIN_SHARE else ".1g")
+
+
+def colour_scale(full: float, width: float) -> Picture:
+    """The key to a board whose heat runs from `-full` to `full`."""
+    body = [label(width / 2, 38, "in hundredths", 11, GREY), label(width / 2, 16, 0)]
+    for step in (-3, -2, -1, 1, 2, 3):
+        body.append(_shaded(width / 2 + CELL * step, 16, full * step / 3, full))
+    return Picture(width, 50, "".join(body))
 
 
 class Branch(NamedTuple):

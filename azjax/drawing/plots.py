@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from azjax.config.plugins import as_sequence
 from azjax.drawing.text import printable
-from azjax.errors import require_extra
+from azjax.errors import UserError, require_extra, suggest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,24 +27,42 @@ TITLES = {
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
 DASHES = "-", "--", ":"
 MAX_POINTS = 100
+AXES = {"time": "minutes", "positions": "positions"}
 
 
-def plot_metrics(runs: Mapping[str, Sequence[Mapping[str, Any]]]) -> "Figure":
-    """A panel for each metric that any run has. `runs` has each one's lines of metrics, by name."""
-    shown = [key for key in TITLES if any(_series(lines, key) for lines in runs.values())]
-    rows = -(-len(shown) // 3)
+def plot_metrics(
+    runs: Mapping[str, Sequence[Mapping[str, Any]]],
+    metrics: str | Sequence[str] | None = None,
+    against: str = "time",
+) -> "Figure":
+    """A panel for each metric.
+
+    Args:
+        runs: each one's lines of metrics, by name.
+        metrics: any that are numbers, or `speed`; by default, those of `TITLES` that a run has.
+        against: `time` or `positions`, for the x axis.
+    """
+    if against not in AXES:
+        raise UserError(f"there is no axis {against}; {suggest(against, AXES)}", argument="against")
+    every_line = [line for lines in runs.values() for line in lines]
+    known = {"speed"} | {key for line in every_line for key in line if _is_number(line[key])}
+    shown = as_sequence(metrics) if metrics else [key for key in TITLES if key in known]
+    for key in shown:
+        if key not in known:
+            raise UserError(f"no run has the metric {key}; {suggest(key, sorted(known))}")
+    rows, columns = -(-len(shown) // 3), min(len(shown), 3)
     figure = _figure(height=0.7 + 2.6 * rows)
     for index, key in enumerate(shown):
-        axes = figure.add_subplot(rows, 3, index + 1)
+        axes = figure.add_subplot(rows, columns, index + 1)
         for number, lines in enumerate(runs.values()):
             colour, dashes = COLOURS[number % 7], DASHES[number // 7 % 3]
-            minutes, values, *interval = _thinned(_series(lines, key))
-            marker = "o" if key == "elo" or len(minutes) < 10 else ""
-            axes.plot(minutes, values, marker + dashes, markersize=3, color=colour)
+            x, values, *interval = _thinned(_series(lines, key, against))
+            marker = "o" if key == "elo" or len(x) < 10 else ""
+            axes.plot(x, values, marker + dashes, markersize=3, color=colour)
             if interval:
-                axes.fill_between(minutes, *interval, color=colour, alpha=0.15, linewidth=0)
-        axes.set_title(TITLES[key], fontsize=11)
-        axes.set_xlabel("minutes")
+                axes.fill_between(x, *interval, color=colour, alpha=0.15, linewidth=0)
+        axes.set_title(TITLES.get(key, printable(key)), fontsize=11, parse_math=False)
+        axes.set_xlabel(AXES[against])
         axes.grid(alpha=0.3)
     legend = figure.legend(
         axes.lines, list(map(printable, runs)), loc="outside upper center", ncols=4
@@ -102,18 +121,26 @@ def _figure(height: float) -> "Figure":
     return Figure((11, height), layout="constrained", facecolor="white")
 
 
-def _series(lines: Sequence[Mapping[str, Any]], key: str) -> list[list[float]]:
-    """Rows of minutes, the value, and the ends of any interval."""
+def _series(lines: Sequence[Mapping[str, Any]], key: str, against: str) -> list[list[float]]:
+    """Rows of minutes or positions, the value, and the ends of any interval."""
+
+    def x(line: Mapping[str, Any]) -> float:
+        return line["seconds"] / 60 if against == "time" else line["positions"]
+
     if key == "speed":
         return [
             [
-                b["seconds"] / 60,
+                x(b),
                 (b["positions"] - a["positions"]) / max(b["seconds"] - a["seconds"], 0.01),
             ]
             for a, b in zip([{"seconds": 0, "positions": 0}, *lines], lines, strict=False)
         ]
-    known = (line for line in lines if line.get(key) is not None)
-    return [[line["seconds"] / 60, line[key], *line.get(f"{key}_interval", ())] for line in known]
+    known = (line for line in lines if _is_number(line.get(key)))
+    return [[x(line), line[key], *line.get(f"{key}_interval", ())] for line in known]
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float)
 
 
 def _thinned(rows: list[list[float]]) -> np.ndarray:

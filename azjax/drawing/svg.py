@@ -1,16 +1,18 @@
-"""SVG with no library. Every picture has its own background, so it reads on any theme."""
+"""Pictures, drawn as SVG with no library. Each has a background, so it reads on any theme."""
 
 import dataclasses
 import html
 from pathlib import Path
+from typing import Any
 
 from azjax.drawing.text import printable
-from azjax.errors import UserError
+from azjax.errors import UserError, require_extra
 from azjax.paths import expanded
 
 # Blue and orange from Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, SKY, ORANGE, PEACH = "#0060a0", "#a8d8f5", "#d55e00", "#fde3cf"
 INK, PAPER, GREY, WOOD = "#1b1b1b", "#fbfaf7", "#77726a", "#e9c98b"
+MAX_PIXELS = 50_000_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,11 +33,31 @@ class Picture:
             f"{self.body}</svg>"
         )
 
+    @property
+    def png(self) -> bytes:
+        """At twice the size, for sharp text. It needs the `plots` extra."""
+        require_extra("resvg_py", "plots")
+        import matplotlib
+        import resvg_py
+
+        zoom = min(2.0, (MAX_PIXELS / (self.width * self.height)) ** 0.5)
+        if zoom < 1:
+            raise UserError("this picture is too large for a PNG; end the name in .svg.")
+        # matplotlib's own font, since a server may have none.
+        font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+        fonts: dict[str, Any] = {"font_files": [str(font)], "sans_serif_family": "DejaVu Sans"}
+        return resvg_py.svg_to_bytes(self.svg, zoom=zoom, skip_system_fonts=True, **fonts)
+
+    def encoded(self, path: str | Path) -> bytes:
+        """The contents of a `.svg` or a `.png` file of this name."""
+        ending = Path(path).suffix.lower()
+        if ending not in (".svg", ".png"):
+            raise UserError(f"{path} names no picture format; end the name in .svg or .png.")
+        return self.png if ending == ".png" else self.svg.encode()
+
     def save(self, path: str | Path) -> None:
-        """Writes a `.svg` file."""
-        if Path(path).suffix.lower() != ".svg":
-            raise UserError(f"a picture is written as SVG, not as {path}; end the name in .svg.")
-        expanded(path).write_text(self.svg, encoding="utf-8")
+        """Writes a `.svg` or a `.png` file, by the name's ending."""
+        expanded(path).write_bytes(self.encoded(path))
 
     def _repr_svg_(self) -> str:
         return self.svg

@@ -3,13 +3,14 @@
 import io
 import xml.etree.ElementTree as ET
 
+import matplotlib.image
 import numpy as np
 import pytest
 
 from azjax import UserError
 from azjax.drawing.pictures import board_picture
 from azjax.drawing.plots import plot_metrics, plot_sweep
-from azjax.drawing.svg import BLUE, ORANGE, caption
+from azjax.drawing.svg import BLUE, ORANGE, Picture, caption, tiled
 
 ODD_NAME = "<b>$x^$\x1b[31m"
 
@@ -41,11 +42,32 @@ def test_heat_that_is_small_everywhere_is_still_drawn():
         shades(0.5, np.nan)
 
 
-def test_a_picture_is_saved_only_as_svg(tmp_path):
-    with pytest.raises(UserError, match=r"end the name in \.svg"):
-        caption("words", 50).save(tmp_path / "p.png")
-    caption("words", 50).save(tmp_path / "p.SVG")
-    assert [path.name for path in tmp_path.iterdir()] == ["p.SVG"]
+def test_a_picture_is_saved_as_svg_or_png_by_its_ending(tmp_path):
+    picture = tiled([[board_picture(np.int8([[1, -1]]), [], np.zeros(2))], [caption("words", 90)]])
+    with pytest.raises(UserError, match=r"end the name in \.svg or \.png"):
+        picture.save(tmp_path / "p.jpg")
+    with pytest.raises(UserError, match="too large for a PNG"):
+        Picture(10**4, 10**4, "").save(tmp_path / "large.png")
+    picture.save(tmp_path / "p.SVG")
+    picture.save(tmp_path / "p.png")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["p.SVG", "p.png"]
+    assert (tmp_path / "p.SVG").read_text("utf-8") == picture.svg
+    lightness = matplotlib.image.imread(tmp_path / "p.png")[..., :3].mean(axis=-1)
+    assert lightness[67, 67] < 0.2 and lightness[67, 123] == 1  # the two stones
+    assert lightness[-45:].min() < 0.3  # the caption's letters
+
+
+def test_any_metric_is_plotted_against_time_or_positions():
+    lines = [{"seconds": 60 * n, "positions": 7 * n, "mine": n * n, "note": "a"} for n in (1, 2)]
+    (panel,) = plot_metrics({"run": lines, "other": []}, "mine", "positions").axes
+    assert (panel.get_title(), panel.get_xlabel()) == ("mine", "positions")
+    assert panel.lines[0].get_xydata().tolist() == [[7, 1], [14, 4]]
+    mine, _ = plot_metrics({"run": lines}, ["mine", "speed"]).axes
+    assert mine.lines[0].get_xydata().tolist() == [[1, 1], [2, 4]]
+    with pytest.raises(UserError, match="no run has the metric note; choose from mine, positions"):
+        plot_metrics({"run": lines}, "note")
+    with pytest.raises(UserError, match="did you mean time"):
+        plot_metrics({"run": lines}, against="tim")
 
 
 def test_control_characters_are_spelt_out_in_every_svg():
