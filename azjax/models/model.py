@@ -6,22 +6,25 @@ import pkgutil
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from azjax.analysis.analysing import Analysis, analyse
+from azjax.analysis.inspection import Inspection
 from azjax.analysis.position import Position, Source, as_position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.solving import Solution, network_guide, require_solvable, solve
-from azjax.config.files import override
-from azjax.config.plugins import NO_PLUGINS, Plugins
+from azjax.config.files import override, validate
+from azjax.config.games import GAMES
+from azjax.config.parts import NETWORKS
+from azjax.config.plugins import NO_PLUGINS, Plugins, game_settings, name_of
 from azjax.config.settings import GameConfig
 from azjax.core.batching import stack
 from azjax.core.compiling import compiled
 from azjax.core.game import HasProver
-from azjax.core.types import Params, State
+from azjax.core.types import Params, PyTree, State
 from azjax.engines.engine import Budget, Engine
 from azjax.engines.puct_step import Parallelism
 from azjax.engines.search_engine import search_engine
@@ -30,14 +33,27 @@ from azjax.engines.with_prover import WithProver
 from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.models.fitting import caution_for, fitted_to, search_settings, unaliased
-from azjax.models.stablehlo import write_stablehlo
+from azjax.models.programs import write_program
 from azjax.nets.flops import forward_flops
 from azjax.nets.network import Network, Weights
 from azjax.search.bridge import MctxBridge
 from azjax.search.building import build_search
 from azjax.storage.catalogue import MAIN, MODEL_KINDS, VALUE, ModelSpec, find_model, trusted_spec
-from azjax.storage.exporting import STABLEHLO, format_of, unwritten_format
-from azjax.storage.model import load_weights, save_model
+from azjax.storage.exporting import PROGRAMS, format_of, unwritten_format
+from azjax.storage.model import load_weights, named_leaves, save_model
+from azjax.version import WRITTEN_BY
+
+
+class _Predicted(NamedTuple):
+    position: Position
+    policy: np.ndarray  # [A]
+    value: float  # -1 to 1, for the mover
+
+
+class Predicted(_Predicted):
+    """What `Model.predict` gives. `extras` is no field, so that it unpacks as three."""
+
+    extras: PyTree = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -53,6 +69,35 @@ class Model:
     spec: ModelSpec
     weights: Params = dataclasses.field(repr=False)
     parts: Plugins = dataclasses.field(default=NO_PLUGINS, repr=False)
+
+    @classmethod
+    def of(cls, network: Network, weights: Weights) -> "Model":
+        """The model of weights that your own loop has trained. `with_search` sets its search.
+
+        Args:
+            network: whose game and settings it takes.
+            weights: as `network.init` gives them.
+        """
+        wanted, given = (
+            {name: np.shape(leaf) for name, leaf in named_leaves(tree).items()}
+            for tree in (network.shapes, weights)
+        )
+        if not isinstance(weights, Weights) or given != wanted:
+            raise UserError(
+                "these weights do not fit the network; give azjax.Weights(params, stats), shaped "
+                "as network.init makes them."
+            )
+        own = None if network.config.architecture in NETWORKS else network.given
+        named = {"architecture": name_of(own)} if own else {}
+        table = {
+            "game": game_settings(network.game),
+            "networks": {MAIN: network.config.model_dump() | named},
+            "search": {"tactics": not getattr(network.game, "max_stones", None)},
+            "card": {"trained_by": "a loop of its author's own"} | WRITTEN_BY,
+        }
+        spec = validate(ModelSpec, table)
+        game = None if spec.game.name in GAMES else network.game
+        return cls(spec, weights, Plugins(game, own))
 
     @functools.cached_property
     def game(self) -> Any:
@@ -120,8 +165,8 @@ class Model:
 
         def priors(state: State) -> np.ndarray:
             with parallelism.in_force():
-                policy, _ = _bare_program(self.network)(self._weights_by_name[MAIN], stack([state]))
-            return np.asarray(policy)[0]
+                outputs = _bare_program(self.network)(self._weights_by_name[MAIN], stack([state]))
+            return np.asarray(outputs[0])[0]
 
         return WithPriors(engine, priors)
 
@@ -201,18 +246,30 @@ class Model:
             guide = network_guide(model.network, self._weights_by_name[MAIN])
             return solve(found, guide, nodes=nodes, seconds=seconds, stop=stop)
 
-    def predict(self, position: Source) -> tuple[Position, np.ndarray, float]:
+    def predict(self, position: Source) -> Predicted:
         """The position, and the bare network's `[A]` policy and value for the mover there.
 
-        An AlphaGo model's value is its value network's.
+        The result unpacks as those three. Its `extras` are whatever else your own network gives,
+        with no batch axis. An AlphaGo model's value is its value network's.
         """
         model, (found,) = self._facing([position])
         found.require_unfinished()
-        networks, weights, states = model.networks, self._weights_by_name, stack([found.state])
-        policy, value = _bare_program(networks[MAIN])(weights[MAIN], states)
-        if VALUE in networks:
-            _, value = _bare_program(networks[VALUE])(weights[VALUE], states)
-        return found, np.asarray(policy[0]), float(value[0])
+        policy, value, extras = model._predict(stack([found.state]))
+        predicted = Predicted(found, policy[0], float(value[0]))
+        predicted.extras = jax.tree.map(lambda a: a[0] if a.shape[:1] == (1,) else a, extras)
+        return predicted
+
+    def inspect(self, position: Source, sims: int | None = None) -> Inspection:
+        """What the model sees in a position, as arrays that draw themselves.
+
+        Args:
+            position: moves such as `h8 i9`, a position or a record.
+            sims: for the search behind the visits and the tree; by default, the model's own number.
+        """
+        model, (found,) = self._facing([position])
+        found.require_unfinished()
+        weights = self._weights_by_name[MAIN]
+        return Inspection(found, model.network, weights, model._predict, model.engine, Budget(sims))
 
     def with_search(self, **settings: Any) -> "Model":
         """The same model, with any of the `[play]` settings changed."""
@@ -226,16 +283,29 @@ class Model:
         return dataclasses.replace(self, spec=fitted_to(game, self.spec))
 
     def save(self, path: str | Path) -> None:
-        """Writes a model folder, at a path that is new or empty; or a new `.zip` file."""
-        if format_of(path) == STABLEHLO:
+        """Writes a model folder, which must be new or empty; or a new `.safetensors` or `.zip`."""
+        if format_of(path) in PROGRAMS:
             raise UserError(f"{path} would hold no model; for the network, use export_network.")
         if refusal := unwritten_format(path):
             raise UserError(refusal)
         save_model(path, self.spec, self._weights_by_name)
 
-    def export_network(self, path: str | Path, *, takes: str = "planes") -> None:
-        """Writes the bare network by `jax.export`, as a program that takes `planes` or `moves`."""
-        write_stablehlo(path, self.networks, self._weights_by_name, takes)
+    def export_network(self, path: str | Path, *, takes: str | None = None) -> None:
+        """Writes the bare network as a program that runs without azjax.
+
+        Args:
+            path: a new `.onnx` or `.stablehlo` file.
+            takes: for ONNX, Gomoku's `board`, or `planes`; for StableHLO, `planes` or `moves`.
+        """
+        write_program(path, self.networks, self._weights_by_name, takes)
+
+    def _predict(self, states: State) -> tuple[np.ndarray, np.ndarray, PyTree]:
+        """The bare `[B, A]` policy, the `[B]` value and the extras."""
+        networks, weights = self.networks, self._weights_by_name
+        policy, value, extras = _bare_program(networks[MAIN])(weights[MAIN], states)
+        if VALUE in networks:
+            _, value, _ = _bare_program(networks[VALUE])(weights[VALUE], states)
+        return jax.device_get((policy, value, extras))
 
     @property
     def _weights_by_name(self) -> dict[str, Weights]:
@@ -256,9 +326,14 @@ class Model:
 
 @functools.lru_cache(maxsize=8)
 def _bare_program(network: Network) -> Callable[..., Any]:
-    def predict(weights: Weights, states: State) -> tuple[jax.Array, jax.Array]:
-        logits, value, _ = network.apply(weights, network.inputs(states))
-        return jax.nn.softmax(logits, where=jax.vmap(network.game.legal_actions)(states)), value
+    def number_or_none(leaf: Any) -> Any:
+        """Extras may hold anything, but only numbers can leave compiled code."""
+        return leaf if isinstance(leaf, jax.Array | np.ndarray | np.number | int | float) else None
+
+    def predict(weights: Weights, states: State) -> tuple[jax.Array, jax.Array, PyTree]:
+        logits, value, extras = network.apply(weights, network.inputs(states))
+        legal = jax.vmap(network.game.legal_actions)(states)
+        return jax.nn.softmax(logits, where=legal), value, jax.tree.map(number_or_none, extras)
 
     return compiled(predict)
 

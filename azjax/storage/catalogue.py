@@ -10,7 +10,7 @@ from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import GameConfig, NetworkConfig, PlayConfig, Settings, Share
 from azjax.errors import UserError
 from azjax.storage import folders, migrate
-from azjax.storage.exporting import STABLEHLO, ZIP, format_of, unpacked
+from azjax.storage.exporting import PROGRAMS, SAFETENSORS, ZIP, format_of, unpacked
 from azjax.storage.run import RunFolder
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -83,7 +83,7 @@ def named_or_shipped(name: str | None, rule: str = "freestyle") -> str:
 
 
 def find_model(name: str | Path) -> Path:
-    """The folder of a shipped model's name, a model's folder or zip, a run, or `RUN@ITERATION`.
+    """The folder of a shipped model's name, a model's folder or file, a run, or `RUN@ITERATION`.
 
     A shipped model's bare name always means that model. `./renju15` is a folder.
     """
@@ -91,9 +91,9 @@ def find_model(name: str | Path) -> Path:
         return SHIPPED / name
     path, iteration = split_iteration(name)
     if iteration is None and path.is_file():
-        if format_of(path) == STABLEHLO:
+        if format_of(path) in PROGRAMS:
             raise UserError(f"{name} is a bare network, for use without azjax; export a .zip.")
-        if format_of(path) == ZIP or zipfile.is_zipfile(path):
+        if format_of(path) in (ZIP, SAFETENSORS) or zipfile.is_zipfile(path):
             return unpacked(path)
     if (path / "model" / folders.MANIFEST).is_file():  # a pipeline's result, or a checkpoint's
         path /= "model"
@@ -102,7 +102,7 @@ def find_model(name: str | Path) -> Path:
     if iteration is None and any((path / f).is_file() for f in (folders.MANIFEST, "model.json")):
         return path
     raise UserError(
-        f"there is no model {name}; give a model folder or zip, a run folder, RUN@ITERATION, or "
+        f"there is no model {name}; give a model folder or file, a run folder, RUN@ITERATION, or "
         f"a shipped model ({', '.join(sorted(MODEL_FOR_RULE.values()))})."
     )
 

@@ -7,18 +7,24 @@ from typing import Any
 
 import jax
 import numpy as np
-import safetensors.numpy
 
 from azjax.core.types import PyTree
 from azjax.errors import UserError
-from azjax.storage import folders, migrate
+from azjax.storage import folders
 from azjax.storage.catalogue import MAIN, ModelSpec
-from azjax.storage.exporting import ZIP, copy_model, format_of
+from azjax.storage.exporting import (
+    SAFETENSORS,
+    ZIP,
+    copy_model,
+    format_of,
+    read_arrays,
+    write_arrays,
+)
 
 
 def save_model(path: str | Path, spec: ModelSpec, weights: Mapping[str, PyTree]) -> None:
-    """Writes a new zip, or a folder that is new or empty. `weights` are by network's name."""
-    if format_of(path) == ZIP:
+    """Writes one new file, or a folder that is new or empty. `weights` are by network's name."""
+    if format_of(path) in (ZIP, SAFETENSORS):
         with tempfile.TemporaryDirectory() as scratch:
             save_model(Path(scratch, "model"), spec, weights)
             copy_model(Path(scratch, "model"), path)
@@ -26,7 +32,7 @@ def save_model(path: str | Path, spec: ModelSpec, weights: Mapping[str, PyTree])
     with folders.sealing(folders.new_or_empty(path), "model") as folder:
         folders.write_json(folder / "model.json", spec.model_dump(mode="json"))
         for name, tree in weights.items():
-            _write_weights(folder / f"{name}.safetensors", tree)
+            write_arrays(folder / f"{name}{SAFETENSORS}", named_leaves(tree))
 
 
 def load_weights(folder: Path, like: PyTree, name: str = MAIN) -> PyTree:
@@ -34,10 +40,7 @@ def load_weights(folder: Path, like: PyTree, name: str = MAIN) -> PyTree:
 
     No code that the model names is imported.
     """
-    stored = migrate.model_arrays(folder, name, folders.verify(folder, "model"))
-    if stored is None:
-        stored = _read_weights(folder / f"{name}.safetensors")
-    wanted = named_leaves(like)
+    stored, wanted = read_arrays(folder, name), named_leaves(like)
     require_shapes(stored, wanted, folder)
     leaves = [jax.numpy.asarray(stored[path]) for path in wanted]
     return jax.tree.unflatten(jax.tree.structure(like), leaves)
@@ -59,22 +62,3 @@ def require_shapes(stored: Mapping[str, Any], wanted: Mapping[str, Any], place: 
     for name in sorted(shapes.keys() | wanted.keys()):
         if name not in wanted or shapes.get(name) != np.shape(wanted[name]):
             raise UserError(f"the array {name} in {place} does not fit these settings.")
-
-
-def _write_weights(path: Path, tree: PyTree) -> None:
-    # safetensors copies an array's memory as it lies, whatever its strides.
-    arrays = {name: np.asarray(leaf, order="C") for name, leaf in named_leaves(tree).items()}
-    data = safetensors.numpy.save(arrays)
-    with folders.replacing(path) as file:
-        file.write(data)
-    if path.read_bytes() != data:
-        raise folders.misread(path)
-
-
-def _read_weights(path: Path) -> dict[str, np.ndarray]:
-    try:
-        return safetensors.numpy.load_file(path)
-    except (FileNotFoundError, safetensors.SafetensorError):
-        raise folders.DamagedError(
-            f"the arrays in {path} cannot be read; restore them from a copy."
-        ) from None

@@ -17,34 +17,39 @@ def export(
     folder: Annotated[
         Path,
         typer.Argument(
-            metavar="DIR|FILE.zip|FILE.stablehlo", help="A new or empty folder, or a new file."
+            metavar="DIR|FILE",
+            help="A new or empty folder; or a new .safetensors, .zip, .onnx or .stablehlo file.",
         ),
     ],
     takes: Annotated[
         str | None,
-        typer.Option(metavar="planes|moves", help="A .stablehlo program's input; planes."),
+        typer.Option(
+            metavar="planes|moves|board",
+            help="A network's input. .stablehlo takes planes, or moves; .onnx takes Gomoku's "
+            "board, or planes.",
+        ),
     ] = None,
     trust: options.Trust = False,
 ) -> None:
-    """Write a model as a folder or a zip; or its network as StableHLO, to run without azjax."""
+    """Write a model as a folder or one file; or its network as ONNX or StableHLO."""
     if refusal := exporting.unwritten_format(folder):
         raise UserError(refusal)
     source = find_model(run)
     iteration = read_spec(source).card.get("iterations")
     which = "" if iteration is None else f" of iteration {iteration}"
-    if exporting.format_of(folder) == exporting.STABLEHLO:
-        _export_network(run, folder, takes or "planes", trust)
+    if exporting.format_of(folder) in exporting.PROGRAMS:
+        _export_network(run, folder, takes, trust)
         echo(f"Wrote the network{which} to {folder}.")
         return
     if takes:
-        raise UserError("only a .stablehlo file has an input; leave it out.", argument="takes")
+        raise UserError("only a bare network has an input; leave it out.", argument="takes")
     exporting.copy_model(source, folder)
     echo(f"Wrote the model{which} to {folder}.")
 
 
-def _export_network(run: str, path: Path, takes: str, trust: bool) -> None:
+def _export_network(run: str, path: Path, takes: str | None, trust: bool) -> None:
     trusted_spec(run, trust)
-    exporting.new_file(path)
+    exporting.check_program(path, takes)
     start_jax()
     from azjax.models.model import load_model
 
