@@ -1,8 +1,11 @@
 # The public names. Type checkers read this file, and `__init__.py` loads from it on first use.
 from .analysis.analysing import Analysis as Analysis
+from .analysis.inspection import Heatmap as Heatmap
+from .analysis.inspection import Inspection as Inspection
 from .analysis.position import Position as Position
 from .analysis.review import Review as Review
 from .analysis.solving import Solution as Solution
+from .api import as_pgx as as_pgx
 from .api import load as load
 from .api import match as match
 from .api import read_records as read_records

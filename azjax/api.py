@@ -4,7 +4,7 @@ import signal
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from azjax.arena.folder import MatchFolder
 from azjax.arena.openings import file_openings, repeated, varied_openings
@@ -18,6 +18,7 @@ from azjax.core.cores import use_cores
 from azjax.core.game import Game
 from azjax.drawing.text import printable
 from azjax.engines.players import Player
+from azjax.errors import require_extra
 from azjax.games.building import build_game
 from azjax.learn.losses import Criterion
 from azjax.models.entrants import adapted, entrant, fingerprint
@@ -34,6 +35,9 @@ from azjax.runs.runner import Stop, Watcher
 from azjax.storage.catalogue import named_or_shipped
 from azjax.storage.run import Metrics
 
+if TYPE_CHECKING:
+    import pgx
+
 
 def load(
     name: str | Path | None = None,
@@ -44,7 +48,7 @@ def load(
     game: Game | None = None,
     network: Any = None,
 ) -> Model:
-    """A shipped model, a model's folder or zip, a run's latest model, or `RUN@ITERATION`.
+    """A shipped model, a model's folder or file, a run's latest model, or `RUN@ITERATION`.
 
     Args:
         name: by default, the shipped model for the `rule`.
@@ -58,6 +62,19 @@ def load(
         name = named_or_shipped(None, choose_game([], rule=rule).rule)
     model = load_model(name, trust, Plugins(game, network))
     return adapted(str(name), model, choose_game([model.spec], size=size, rule=rule))
+
+
+def as_pgx(game: Game, inputs: Sequence[str] = ("plain",)) -> "pgx.Env":
+    """Any game as one of pgx's environments. It needs the `games` extra.
+
+    Args:
+        game: such as `azjax.Gomoku(15, "renju")`, or your own.
+        inputs: the groups of planes that make the observation, as in `network.inputs`.
+    """
+    require_extra("pgx", "games")
+    from azjax.models.pgx_env import GameEnv
+
+    return GameEnv(game, inputs)
 
 
 def train(

@@ -76,6 +76,7 @@ class Task:
             and the options too, in a game that goes on, so a tree is worth keeping. `analysis` adds
             the variations, and is answered the same whatever was asked before.
         seats: the most turns that a later task will have, so that one batch size can serve all.
+        variations: the depth and the width of those of an analysis.
         report: gets the thought so far, a few times a second.
         stop: is asked as often. If it says yes, the engine answers with what it has.
     """
@@ -86,6 +87,7 @@ class Task:
     rng: np.random.Generator = dataclasses.field(default_factory=np.random.default_rng)
     wanted: Literal["move", "reasons", "analysis"] = "reasons"
     seats: int = 1
+    variations: tuple[int, int] = 3, 3
     report: Callable[[Turn, Thought], None] | None = None
     stop: Callable[[], bool] = lambda: False
 

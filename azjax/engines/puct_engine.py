@@ -220,7 +220,7 @@ class _Search:
         if task.wanted == "analysis":
             trees = jax.device_get(self.trees)
             for row in range(len(task.turns)):
-                found = variations(self._game, take(trees, row))
+                found = variations(self._game, take(trees, row), *task.variations)
                 thoughts[row] = thoughts[row]._replace(variations=found)
         return thoughts
 

@@ -22,7 +22,6 @@ from azjax.search.reuse import subtree
 from azjax.search.tree import ROOT, best_line, move_on, root_moves
 
 LINE_LENGTH = 12
-VARIATION_DEPTH = VARIATION_WIDTH = 3
 
 
 def new_trees(search: Puct, weights: Params, states: State, capacity: int) -> mctx.Tree:
@@ -112,9 +111,11 @@ def report_roots(search: Puct, tree: mctx.Tree) -> RootReport:
     )
 
 
-def variations(game: Game, tree: mctx.Tree, node: int = ROOT, depth: int = 0) -> list[Variation]:
+def variations(
+    game: Game, tree: mctx.Tree, depth: int, width: int, node: int = ROOT
+) -> list[Variation]:
     """The most visited moves below a node of one game's tree, which holds NumPy arrays."""
-    if node < 0 or depth >= VARIATION_DEPTH:
+    if node < 0 or depth <= 0:
         return []
     visits, (states, moves, _, replies, _) = tree.children_visits[node], tree.embeddings
     values = (
@@ -128,13 +129,13 @@ def variations(game: Game, tree: mctx.Tree, node: int = ROOT, depth: int = 0) ->
         line = [edge if moves is None else moves[node, edge]]
         if replies is not None and child >= 0:
             line += [reply for reply in replies[child] if reply >= 0]
-        below = variations(game, tree, child, depth + len(line))
-        for ply, action in reversed(list(enumerate(line[: VARIATION_DEPTH - depth]))):
+        below = variations(game, tree, depth - len(line), width, child)
+        for ply, action in reversed(list(enumerate(line[:depth]))):
             is_the_movers = ply % 2 == 0
             player = mover if is_the_movers else 1 - mover
             value = float(values[edge] if is_the_movers else -values[edge])
             below = [Variation(int(action), player, int(visits[edge]), value, below)]
         return below[0]
 
-    most_visited = np.argsort(-visits, kind="stable")[:VARIATION_WIDTH]
+    most_visited = np.argsort(-visits, kind="stable")[:width]
     return [variation(edge) for edge in most_visited if visits[edge]]

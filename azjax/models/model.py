@@ -22,7 +22,7 @@ from azjax.config.parts import NETWORKS
 from azjax.config.plugins import NO_PLUGINS, Plugins, game_settings, name_of
 from azjax.config.settings import GameConfig
 from azjax.core.batching import stack
-from azjax.core.compiling import compiled
+from azjax.core.compiling import Tuning, compiled
 from azjax.core.game import HasProver
 from azjax.core.types import Params, PyTree, State
 from azjax.engines.engine import Budget, Engine
@@ -165,7 +165,7 @@ class Model:
 
         def priors(state: State) -> np.ndarray:
             with parallelism.in_force():
-                outputs = _bare_program(self.network)(self._weights_by_name[MAIN], stack([state]))
+                outputs = bare_program(self.network)(self._weights_by_name[MAIN], stack([state]))
             return np.asarray(outputs[0])[0]
 
         return WithPriors(engine, priors)
@@ -310,9 +310,9 @@ class Model:
     def _predict(self, states: State) -> tuple[np.ndarray, np.ndarray, PyTree]:
         """The bare `[B, A]` policy, the `[B]` value and the extras."""
         networks, weights = self.networks, self._weights_by_name
-        policy, value, extras = _bare_program(networks[MAIN])(weights[MAIN], states)
+        policy, value, extras = bare_program(networks[MAIN])(weights[MAIN], states)
         if VALUE in networks:
-            _, value, _ = _bare_program(networks[VALUE])(weights[VALUE], states)
+            _, value, _ = bare_program(networks[VALUE])(weights[VALUE], states)
         return jax.device_get((policy, value, extras))
 
     @property
@@ -333,7 +333,9 @@ class Model:
 
 
 @functools.lru_cache(maxsize=8)
-def _bare_program(network: Network) -> Callable[..., Any]:
+def bare_program(network: Network, tuning: Tuning = "usual") -> Callable[..., Any]:
+    """From weights and `[B]` states to the `[B, A]` policy, the `[B]` value and the extras."""
+
     def number_or_none(leaf: Any) -> Any:
         """Extras may hold anything, but only numbers can leave compiled code."""
         return leaf if isinstance(leaf, jax.Array | np.ndarray | np.number | int | float) else None
@@ -343,7 +345,7 @@ def _bare_program(network: Network) -> Callable[..., Any]:
         legal = jax.vmap(network.game.legal_actions)(states)
         return jax.nn.softmax(logits, where=legal), value, jax.tree.map(number_or_none, extras)
 
-    return compiled(predict)
+    return compiled(predict, tuning=tuning)
 
 
 def load_model(name: str | Path, trust: bool = False, plugins: Plugins = NO_PLUGINS) -> Model:

@@ -92,6 +92,21 @@ class Network:
         prediction = self._predict(module, inputs)
         return prediction, nnx.to_pure_dict(nnx.state(module, nnx.BatchStat))
 
+    def block_outputs(self, weights: Weights, inputs: PyTree) -> list[Array]:
+        """What each of the module's `blocks` gives during `apply`, in the order of the calls."""
+        module, outputs = self._bind(weights), []
+
+        def recording(block: Callable[..., Array], *arguments: Any, **options: Any) -> Array:
+            outputs.append(block(*arguments, **options))
+            return outputs[-1]
+
+        module.eval()
+        if isinstance(blocks := getattr(module, "blocks", None), nnx.List):
+            for index, block in enumerate(list(blocks)):
+                blocks[index] = functools.partial(recording, block)
+        self._predict(module, inputs)
+        return outputs
+
     def planes(self, states: State) -> Array:
         """`[B, H, W, C]`: the input planes of a batch of states."""
         return jax.vmap(functools.partial(input_planes, self.game, self.plane_names))(states)

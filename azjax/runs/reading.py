@@ -79,13 +79,21 @@ class Run:
         )
 
 
-def plot_runs(*runs: Run | str | Path) -> "Figure":
-    """A matplotlib figure of Elo, losses, game length, colour balance and speed over time."""
+def plot_runs(
+    *runs: Run | str | Path, metrics: str | Sequence[str] | None = None, against: str = "time"
+) -> "Figure":
+    """A matplotlib figure with a panel for each metric, and a curve for each run.
+
+    Args:
+        metrics: any in `metrics.jsonl`, your own included; by default Elo, losses, game length,
+            colour balance and speed.
+        against: `time` or `positions`.
+    """
     opened = [run if isinstance(run, Run) else Run(run) for run in runs]
     names = [run.path.resolve().name for run in opened]
     if len(set(names)) < len(names):
         names = [str(run.path) for run in opened]
-    metrics = {name: run.metrics for name, run in zip(names, opened, strict=True)}
-    if not any(metrics.values()):
+    lines = {name: run.metrics for name, run in zip(names, opened, strict=True)}
+    if not any(lines.values()):
         raise UserError("no iteration has finished yet, so there is nothing to plot; try later.")
-    return plot_metrics(metrics)
+    return plot_metrics(lines, metrics, against)

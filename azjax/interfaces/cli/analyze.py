@@ -38,7 +38,8 @@ def analyze(
     ] = None,
     review: Annotated[bool, typer.Option("--review", help="Review MOVES as a game.")] = False,
     svg: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the picture, over any earlier one.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the picture, .svg or .png, over any earlier one."),
     ] = None,
     save: Annotated[
         Path | None,
@@ -63,10 +64,10 @@ def analyze(
     review = review or (given.is_from_file and move is None and not is_directed)
     if save and not review:
         raise UserError("--to or --save writes a review; add --review, or leave it out.")
-    if svg and (svg.suffix.lower() != ".svg" or not expanded(svg).absolute().parent.is_dir()):
-        raise UserError(f"--svg needs a name ending in .svg, in a folder that exists, not {svg}.")
+    if svg and not expanded(svg).absolute().parent.is_dir():
+        raise UserError(f"--svg needs a name in a folder that exists, not {svg}.")
     if svg:
-        require_replaceable(svg, like=Picture(0, 0, "").svg.encode())
+        require_replaceable(svg, like=Picture(1, 1, "").encoded(svg))
     note_other_rules(given.record.game, chosen, model, trust)
 
     start_jax(cores)
@@ -93,6 +94,6 @@ def analyze(
             if save and isinstance(result, Review):
                 save_or_rescue(result.save, save)
             if svg:
-                save_over(result.picture().svg.encode(), svg)
+                save_over(result.picture().encoded(svg), svg)
     finally:
         print_result(position, result, as_json)

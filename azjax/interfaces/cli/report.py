@@ -34,15 +34,21 @@ def report(
     ] = None,
     against: Annotated[
         str | None,
-        typer.Option(metavar="time|positions", help="A sweep's curves are drawn against this."),
+        typer.Option(metavar="time|positions", help="The curves are drawn against this."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Plot this one of the runs' metrics. May be repeated."),
     ] = None,
 ) -> None:
     """Plot runs' Elo, losses, game length, colour balance and speed; or a sweep's curves."""
     out = expanded(out or (runs[0] if len(runs) == 1 else Path()) / "report.png")
     if len(runs) == 1 and _is_sweep(runs[0]):
+        if metric:
+            raise UserError("a sweep's figure shows Elo alone; name its runs.", argument="metric")
         _report_sweep(Sweep(runs[0]), out, against or "time")
     else:
-        _report_runs(runs, out, against)
+        _report_runs(runs, out, metric, against or "time")
     echo(f"Wrote {out}.")
 
 
@@ -51,13 +57,11 @@ def _is_sweep(path: Path) -> bool:
     return SweepFolder(path).exists and not RunFolder(path).exists
 
 
-def _report_runs(runs: list[Path], out: Path, against: str | None) -> None:
+def _report_runs(runs: list[Path], out: Path, metrics: list[str] | None, against: str) -> None:
     _require_format(out, FORMATS)
     if sweeps := [path for path in runs if _is_sweep(path)]:
         raise UserError(f"{sweeps[0]} is a sweep, with a scale of its own; report it alone.")
-    if against not in (None, "time"):
-        raise UserError("runs are plotted against time alone; leave it out.", argument="against")
-    _save_figure(plot_runs(*runs), out)
+    _save_figure(plot_runs(*runs, metrics=metrics, against=against), out)
 
 
 def _report_sweep(sweep: Sweep, out: Path, against: str) -> None:
