@@ -85,10 +85,22 @@ def require_solvable(game: GameConfig) -> None:
         raise UserError("only Gomoku without max_stones can be solved; analyse this game instead.")
 
 
+def checked_seconds(plies: int | None, nodes: int | None, seconds: float | None) -> float | None:
+    """The time that a search gets. Raises `UserError` for a limit that allows nothing."""
+    if seconds is not None and not seconds > 0:
+        raise UserError(f"the time must be above 0 seconds, not {seconds}.", argument="seconds")
+    if nodes is not None and nodes < 1:
+        raise UserError(f"the budget must be at least 1 node, not {nodes}.", argument="nodes")
+    if plies is not None and plies < 1:
+        raise UserError(f"a win takes at least 1 ply, not {plies}.", argument="plies")
+    return DEFAULT_SECONDS if seconds is None and nodes is None else seconds
+
+
 def solve(
     position: Position,
     guide: Guide | None = None,
     *,
+    plies: int | None = None,
     nodes: int | None = None,
     seconds: float | None = None,
     stop: Callable[[], bool] = lambda: False,
@@ -98,6 +110,7 @@ def solve(
 
     Args:
         guide: orders the prover's moves, as `network_guide` does. It cannot make a proof wrong.
+        plies: looks only for a win or a loss within so many moves, counting both sides'.
         nodes, seconds: the limits. With neither, it takes up to `DEFAULT_SECONDS`.
         stop: is asked often, and ends the search when it returns True.
         shorten: having found a proof, go on to look for a shorter one.
@@ -106,18 +119,11 @@ def solve(
     3
     """
     require_solvable(position.record.game)
-    if seconds is not None and not seconds > 0:
-        raise UserError(f"the time must be above 0 seconds, not {seconds}.", argument="seconds")
-    if nodes is not None and nodes < 1:
-        raise UserError(f"the budget must be at least 1 node, not {nodes}.", argument="nodes")
+    seconds = checked_seconds(plies, nodes, seconds)
     position.require_unfinished()
     prove = position.game.prover(position.state)
     outcome = prove(
-        guide=guide,
-        nodes=nodes,
-        seconds=DEFAULT_SECONDS if seconds is None and nodes is None else seconds,
-        stop=stop,
-        shorten=shorten,
+        guide=guide, plies=plies, nodes=nodes, seconds=seconds, stop=stop, shorten=shorten
     )
     name = position.notation.format_move
     foul = None if outcome.foul is None else name(outcome.foul)

@@ -24,6 +24,12 @@ def solve(
     nodes: Annotated[
         int | None, typer.Option(min=1, help="Or after this many nodes, which is repeatable.")
     ] = None,
+    plies: Annotated[
+        int | None, typer.Option(min=1, help="Look only for a result within so many moves.")
+    ] = None,
+    defences: Annotated[
+        bool, typer.Option("--defences", help="List each move that meets the opponent's threat.")
+    ] = False,
     model: options.Model = None,
     number: options.Number = None,
     move: Annotated[
@@ -34,7 +40,7 @@ def solve(
     trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
-    """Prove that a Gomoku position is won or lost."""
+    """Prove that a Gomoku position is won or lost, or list its defences."""
     require_gomoku(trusted_spec(named_or_shipped(model), trust), "solve")
     given, chosen = read_game_and_model(
         source, model, trust, name=None, size=size, rule=rule, number=number
@@ -48,8 +54,9 @@ def solve(
     position.require_unfinished()
     loaded = load_model(chosen, trust)
     with deferring_ctrl_c() as interrupted, console(stderr=True).status("solving"):
-        solution = loaded.solve(position, seconds, nodes=nodes, stop=interrupted)
-    print_result(position, solution, as_json)
+        search = loaded.defences if defences else loaded.solve
+        found = search(position, seconds, plies=plies, nodes=nodes, stop=interrupted)
+    print_result(position, found, as_json)
     if interrupted():
         echo_stderr("Stopped; this is what was known so far.")
         raise typer.Exit(128 + signal.SIGINT)

@@ -19,7 +19,7 @@ from azjax.games.gomoku.prover.best_first import (
 from azjax.games.gomoku.prover.board import Board, Roles, geometry_of, members
 from azjax.games.gomoku.prover.budget import BudgetExhausted, NodeBudget
 from azjax.games.gomoku.prover.fouls import defender_may_play
-from azjax.games.gomoku.prover.imitation import Imitator
+from azjax.games.gomoku.prover.imitation import Imitator, model_against
 from azjax.games.gomoku.prover.proofs import AttackerProof, DefenderProof
 
 # The search recurses, a few calls for each ply.
@@ -45,32 +45,43 @@ class Outcome(NamedTuple):
     nodes: int
 
 
-class _Attempt:
-    """One side's search for a win."""
+class Attacker:
+    """What one side's attempts share: the proofs and the advice so far, and the search's nodes."""
 
-    def __init__(
-        self, board: Board, moves_first: bool, guide: Guide | None, budget: NodeBudget
-    ) -> None:
-        self.board, self.moves_first, self.nodes = board, moves_first, 0
-        self._budget = budget
-        self._imitator, self._adviser = Imitator(budget), Adviser(guide, budget)
-        self.restart(board.left)
+    def __init__(self, guide: Guide | None, budget: NodeBudget) -> None:
+        self.search = ProofSearch(Imitator(budget), Adviser(guide, budget), budget)
 
-    def restart(self, plies: int) -> None:
-        """Looks afresh for a win within so many plies, keeping the proofs and advice so far."""
-        self._search = ProofSearch(self._imitator, self._adviser, self._budget)
-        start = self._search.attacking if self.moves_first else self._search.defending
-        self.root: AttackerNode | DefenderNode = start(self.board.within(plies), 1.0, None)
+    def attempt(self, board: Board, *, moves_first: bool = True) -> "Attempt":
+        """A search for a win within `board.left` plies."""
+        start = self.search.attacking if moves_first else self.search.defending
+        return Attempt(self.search, start(board, 1.0, None))
+
+    def forget_nodes(self) -> None:
+        """Before another limit on the plies, since a node is known by its stones alone."""
+        self.search = ProofSearch(self.search.imitator, self.search.adviser, self.search.budget)
+
+
+class Attempt:
+    """The search for a win from one position."""
+
+    def __init__(self, search: ProofSearch, root: AttackerNode | DefenderNode) -> None:
+        self._search, self.root, self.board, self.nodes = search, root, root.board, 0
 
     @property
     def hopeless(self) -> bool:
         return self.root.cost == math.inf or len(self._search) > MOST_POSITIONS
 
+    def suggest(self, proof: AttackerProof) -> None:
+        """The win in a similar position, to imitate."""
+        if isinstance(self.root, AttackerNode) and not self.root.model:
+            self.root.model = model_against(self.board, proof, {}, None)
+
     def take_turn(self) -> None:
-        before = self._budget.used
-        self._budget.spend()
+        budget = self._search.budget
+        before = budget.used
+        budget.spend()
         self.root.advance(self._search, self.root.cost * TURN)
-        self.nodes += self._budget.used - before
+        self.nodes += budget.used - before
 
 
 def prove(
@@ -80,6 +91,7 @@ def prove(
     rule: Rule = "freestyle",
     in_a_row: int = 5,
     moves_left: int | None = None,
+    plies: int | None = None,
     guide: Guide | None = None,
     nodes: int | None = None,
     seconds: float | None = None,
@@ -92,6 +104,7 @@ def prove(
         board: `[N, N]`, with 1 for Black, -1 for White and 0 for empty points.
         player: who moves; 0 is Black.
         moves_left: the game is drawn after this many more moves.
+        plies: looks only for a win or a loss within so many.
         guide: orders the search. Without one, moves are ordered by the lines that they make.
         nodes: a budget that gives the same outcome every time.
         seconds: a budget in time. The search ends with the first budget to run out.
@@ -104,35 +117,46 @@ def prove(
     >>> outcome.result, outcome.plies
     ('win', 3)
     """
-    budget, points = NodeBudget(nodes, seconds, stop), np.ravel(board).tolist()
-    geometry = geometry_of(len(board), in_a_row)
-    plies = min(points.count(0), MOST_PLIES, MOST_PLIES if moves_left is None else moves_left)
-    attempts = []
-    for attacker in (player, 1 - player):
-        start = Board.of(geometry, Roles(rule, attacker), points).within(plies)
-        if start.attacker & geometry.fives:
-            raise UserError("the board already holds a winning line; choose an earlier position.")
-        attempts.append(_Attempt(start, attacker == player, guide, budget))
-
+    budget = NodeBudget(nodes, seconds, stop)
+    sides = [Attacker(guide, budget), Attacker(guide, budget)]
+    attempts = [
+        side.attempt(
+            start_of(board, who, rule, in_a_row, moves_left, plies), moves_first=who == player
+        )
+        for side, who in zip(sides, (player, 1 - player), strict=True)
+    ]
     winner = proof = None
     with contextlib.suppress(BudgetExhausted):
-        winner = _first_to_win(attempts)
+        winner = attempt = next_win(attempts)
         budget.allow_only(budget.used + SHORTENING_NODES)
-        while winner and winner.root.proof:
-            proof = winner.root.proof
+        while winner and attempt and attempt.root.proof:
+            proof = attempt.root.proof
             if not shorten:
                 break
-            winner.restart(proof.plies - 2)
-            _first_to_win([winner])
+            side = sides[attempts.index(winner)]
+            side.forget_nodes()
+            board_within = winner.board.within(proof.plies - 2)
+            attempt = next_win([side.attempt(board_within, moves_first=winner is attempts[0])])
     if not winner or not proof:
         return Outcome("unknown", (), None, None, None, budget.used)
-    line, foul = _longest_line(winner.board, proof)
-    result: Result = "win" if winner.moves_first else "loss"
+    line, foul = longest_line(winner.board, proof)
+    result: Result = "win" if winner is attempts[0] else "loss"
     return Outcome(result, line, proof.plies, foul, proof, budget.used)
 
 
-def _first_to_win(attempts: list[_Attempt]) -> _Attempt | None:
-    """The cheaper that a side's proof looks, the more of the work it gets."""
+def start_of(
+    board: np.ndarray, attacker: int, rule: Rule, in_a_row: int, *limits: int | None
+) -> Board:
+    """The position as this attacker sees it, who must win within each of the `limits`."""
+    points, geometry = np.ravel(board).tolist(), geometry_of(len(board), in_a_row)
+    start = Board.of(geometry, Roles(rule, attacker), points)
+    if (start.attacker | start.defender) & geometry.fives:
+        raise UserError("the board already holds a winning line; choose an earlier position.")
+    return start.within(min(n for n in (points.count(0), MOST_PLIES, *limits) if n is not None))
+
+
+def next_win(attempts: list[Attempt]) -> Attempt | None:
+    """The cheaper that a proof looks, the more of the work it gets."""
     while hopeful := [attempt for attempt in attempts if not attempt.hopeless]:
         attempt = min(hopeful, key=lambda attempt: attempt.nodes * attempt.root.cost)
         attempt.take_turn()
@@ -141,7 +165,7 @@ def _first_to_win(attempts: list[_Attempt]) -> _Attempt | None:
     return None
 
 
-def _longest_line(
+def longest_line(
     board: Board, proof: AttackerProof | DefenderProof
 ) -> tuple[tuple[int, ...], int | None]:
     """The moves to the end of the game, and the foul that kept Black from blocking, if one did."""
