@@ -9,6 +9,7 @@ import dataclasses
 import itertools
 import re
 import unicodedata
+import urllib.parse
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -57,6 +58,11 @@ _FACTS = (*SETTINGS, *_PLAYERS, "result", "event", "date", "round", "site")
 _WORD = re.compile(
     rf"(?!pass$|.*{_POINT}{_POINT}).*(?:[^\W\d_]{{3}}|[\u2e80-\ud7ff]{{2}})|vs?$", re.IGNORECASE
 )
+LINK = re.compile(r"(?i)<?((?:https?://|www\.)[^\s<>]++)>?")
+# Elsewhere in a link, letters and digits may be a game's id, unless they open in the centre.
+_MOVES_IN_A_LINK = re.compile(
+    rf"(?i)(?:\#/?|[?&\#]moves?=|[/=](?=h8))((?:{_POINT}[-_,+ ]?)++)(?=[/?&\#]|$)"
+)
 _DATE = re.compile(r"\d{4}[-./]\d\d?[-./]\d|\d\d?[-./]\d\d?[-./]\d\d")
 
 
@@ -72,6 +78,10 @@ class Token(NamedTuple):
     def point(self) -> Point:
         """Its column, from 0 at the left, and its row, from 1 at the bottom."""
         return ord(self.text[0].lower()) - ord("a"), abs(int(self.text[1:]))
+
+    @property
+    def is_pass(self) -> bool:
+        return self.kind == "typo" and self.text.lower() == "pass"
 
     @property
     def is_number_one(self) -> bool:
@@ -180,6 +190,11 @@ def _parts(line: str, number: int) -> list[Line]:
         name = name.strip().lower()
         return Token(kind, value.strip(), number, _SYNONYMS.get(name, name))
 
+    if link := LINK.fullmatch(line):
+        if not (moves := _MOVES_IN_A_LINK.search(urllib.parse.unquote(link[1]))):
+            return [[Token("words", line, number)]]
+        whole_game = _tokens(f"{moves[1].replace('+', ' ')} *", number)
+        return [[header("header", "site", link[1])], whole_game]
     if tags := [header("tag", k, re.sub(r"\\(.)", r"\1", v)) for k, v in _TAG.findall(line)]:
         return [tags, *_parts(_TAG.sub("", line).strip(), number)]
     if label := _LABEL.fullmatch(line):

@@ -18,7 +18,7 @@ from azjax.core.types import State
 from azjax.games.building import build_game
 from azjax.games.go.game import Go
 from azjax.games.gomoku.game import Gomoku
-from azjax.records.record import COLOURS, OFF_BOARD, Reason, Record, result_of
+from azjax.records.record import COLOURS, OFF_BOARD, Reason, Record, renju_pass, result_of
 from azjax.records.results import NO_RESULT, parse_result
 from azjax.records.sgf import facts_of
 
@@ -51,8 +51,10 @@ def adjudicate(records: Sequence[Record]) -> list[Adjudication]:
             ends, played = replay_moves(game, start_states(padded), [r.moves for r in padded])
             lines = _programs(game)[1](ends) if isinstance(game, Gomoku) else np.zeros(size)
             for row, (index, line) in enumerate(zip(batch, np.asarray(lines), strict=False)):
-                end, five = take(ends, row), bool(line.any())
-                found[index] = _adjudicated(game, records[index], end, played[row], five)
+                end, count, five = take(ends, row), played[row], bool(line.any())
+                if records[index].has_renju_pass:
+                    end, count, five = _past_passes(game, records[index], end, count)
+                found[index] = _adjudicated(game, records[index], end, count, five)
     return [found[index] for index in range(len(records))]
 
 
@@ -79,6 +81,12 @@ def start_states(records: Sequence[Record]) -> State:
     return jax.device_get(_programs(game)[0](boards, players))
 
 
+def after_renju_pass(state: State) -> State:
+    """The same stones, with the other player to move."""
+    recent = np.concatenate([[-1], state.recent[:-1]], dtype=state.recent.dtype, casting="unsafe")
+    return state._replace(player=np.int8(1 - state.player), recent=recent)
+
+
 def reason_for_end(end: State, five: bool) -> Reason:
     """Why a finished game of Gomoku ended. `five` says whether its board has a winning line."""
     if end.outcome:
@@ -89,6 +97,15 @@ def reason_for_end(end: State, five: bool) -> Reason:
 @functools.cache
 def _programs(game: Gomoku) -> tuple[Callable[..., State], Callable[[State], jax.Array]]:
     return compiled(jax.vmap(game.set_up)), compiled(jax.vmap(game.winning_line))
+
+
+def _past_passes(game: Game, record: Record, end: State, played: int) -> tuple[State, int, bool]:
+    """A replay stops at a pass, which is no action of the game's. This takes it on from there."""
+    while record.moves[played : played + 1] == (renju_pass(record.game),) and not end.over:
+        start, rest = stack([after_renju_pass(end)]), record.moves[played + 1 :]
+        ends, more = replay_moves(game, start, [rest])
+        end, played = take(ends, 0), played + 1 + more[0]
+    return end, played, bool(np.any(_programs(game)[1](stack([end]))))
 
 
 def _adjudicated(game: Game, record: Record, end: State, played: int, five: bool) -> Adjudication:

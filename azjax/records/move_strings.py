@@ -85,9 +85,9 @@ def parse_typed_game(game: Passage, choices: Choices) -> Record:
         _require_no_other_rule(game, rule)
     config = game_config(**usual | {"size": size or usual["size"], "rule": rule})
     _require_no_opening_name(game.lines)
-    moves = tuple(actions_of(game, config.size, size_is_guessed=not size))
+    moves = tuple(actions_of(game, config.size, size_is_guessed=not size, passes=rule == "renju"))
     if not config.max_stones:
-        require_no_repeats(moves, config.size, game.tokens("point"))
+        require_no_repeats(moves, config.size, game.tokens("point", "typo"))
 
     wordings = [*(token.text for token in game.tokens("result")), game.header("result")]
     result, reason = _result(wordings, len(moves))
@@ -104,8 +104,9 @@ def parse_typed_game(game: Passage, choices: Choices) -> Record:
 
 def require_no_repeats(moves: Sequence[int], size: int, typed: Sequence[Token] = ()) -> None:
     """Among moves that a person wrote down, a repeated point is a typo and not a forfeit."""
-    if len(set(moves)) < len(moves):
-        again = next(index for index, action in enumerate(moves) if moves.index(action) < index)
+    stones = [action for action in moves if action != size * size]
+    if len(set(stones)) < len(stones):
+        again = next(i for i, move in enumerate(moves) if move in stones and moves.index(move) < i)
         with _naming(typed[again] if typed else None):
             raise UserError(
                 f"move {again + 1}, {format_move(moves[again], size)}, repeats move "
@@ -226,8 +227,8 @@ def _result(wordings: list[str], moves: int) -> tuple[Result | None, Reason | No
 
 def _with_comments(record: Record, game: Passage) -> Record:
     comments, played = collections.defaultdict(list), 0
-    for token in game.tokens("point", "comment"):
-        if token.kind == "point":
+    for token in game.tokens("point", "typo", "comment"):
+        if token.kind != "comment":
             played += 1
         else:
             comments[played].append(token.text)

@@ -23,7 +23,7 @@ def is_playok(game: Passage) -> bool:
 def as_plain_game(game: Passage) -> Passage:
     """With its stones alone, its rule and size as headers, and its players under their colours."""
     turns = _turns(game)
-    stones = [(index % 2, turn) for index, turn in enumerate(turns) if turn.kind == "point"]
+    stones = [(index, turn) for index, turn in enumerate(turns) if turn.kind == "point"]
     is_renju = [turn.kind for turn in turns[1:2]] == ["skip"]
     if is_renju:
         offers, stones[4:6] = [turn.point for _, turn in stones[4:6]], []
@@ -31,13 +31,19 @@ def as_plain_game(game: Passage) -> Passage:
             raise fifth.mistake(
                 f"{fifth.text} is neither of the two fifth moves that were offered."
             )
+        if len(stones) > 5:  # After the opening, `--` is a pass.
+            stones[5:] = [
+                (index, turn._replace(kind="typo", text="pass") if turn.kind == "skip" else turn)
+                for index, turn in list(enumerate(turns))[stones[5][0] : stones[-1][0] + 1]
+                if turn.kind != "colour"
+            ]
 
     # The last choice of colour tells who is Black, until the stones after the opening do.
     choices = [i + (t.text.lower() == "white") for i, t in enumerate(turns) if t.kind == "colour"]
-    blacks = [(seat + index) % 2 for index, (seat, _) in enumerate(stones)][_OPENING_STONES:]
+    blacks = [(turn + index) % 2 for index, (turn, _) in enumerate(stones)][_OPENING_STONES:]
     for black, (_, stone) in zip(blacks, stones[_OPENING_STONES:], strict=True):
         if black != blacks[0]:
-            raise stone.mistake(f"{stone.text} follows a pass, and passes are not supported.")
+            raise stone.mistake(f"{stone.text} follows a pass, which only renju allows.")
     headers, ending = game.headers, game.tokens("result", "comment")
     if [0, *choices, *blacks][-1] % 2:
         headers = {_OTHER_SEAT.get(name, name): _swapped(token) for name, token in headers.items()}

@@ -12,20 +12,22 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
 from azjax.errors import UserError
+from azjax.games.move_text import LINK
 from azjax.paths import expanded
-from azjax.records import move_strings, psq, rif, sgf, sgf_syntax
+from azjax.records import move_strings, psq, renlib, rif, sgf, sgf_syntax, yixin
 from azjax.records.record import Choices, Problem, Record
 from azjax.wording import counted
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_RIF_BYTES = 256 * 2**20
+MAX_LIBRARY_BYTES = 16 * 2**20
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_ZIP_DEPTH = 3
 UNREADABLE = OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError
 
 Found = Iterator[Record | Problem]
 
-Format = Literal["zip", "rif", "psq", "sgf", "moves"]
+Format = Literal["zip", "rif", "psq", "sgf", "moves", "lib", "sav", "pos"]
 FORMATS_BY_SUFFIX: dict[str, Format] = {
     ".zip": "zip",
     ".rif": "rif",
@@ -34,11 +36,16 @@ FORMATS_BY_SUFFIX: dict[str, Format] = {
     ".mgt": "sgf",  # SGF, under the name of an early Go editor
     ".txt": "moves",
     ".pgn": "moves",
+    ".lib": "lib",
+    ".sav": "sav",
+    ".pos": "pos",
 }
 HEAD_BYTES = 100_000
 
 _SIGNATURES: dict[Format, bytes] = {
     "zip": rb"PK(?:\x03\x04|\x05\x06)",
+    "lib": rb"\xffRenLib",
+    "sav": rb"(?:\d{1,3}[ \t]*+[\r\n]\s*+){3}(?:\d++[ \t]++\d|\Z)",
     "psq": rb"(?i)piskvorky\s",
     "rif": rb"(?is)(?=<).*?<database\b",
     "sgf": rb"(?s).*?\(\s*+(?:;[\s;]*+\(?[\s;]*+[A-Za-z]++\s*+|FF|GM|SZ)\[",
@@ -47,7 +54,6 @@ _HEADERLESS_PSQ = rb"(?:\d++ ?, ?\d++(?: ?, ?\d++)?[ \t]*+(?:[\r\n]\s*+|\Z)){2}"
 _REFUSALS = {
     rb"%PDF|\{\\rtf|\xd0\xcf\x11\xe0": "it is a document; copy the moves out of it, as plain text.",
     rb"\x1f\x8b|7z\xbc\xaf|Rar!|\xfd7zXZ": "it is an archive, but not a zip; unpack it first.",
-    rb"\xffRenLib": "it is a RenLib library, which is not supported; save it as SGF.",
     rb"(?s).{0,8}\0": "it is a picture, other binary data or UTF-16; give a record as UTF-8 text.",
 }
 
@@ -64,6 +70,11 @@ def find_records(source: str | Path, choices: Choices) -> Found:
         yield from _guarded(str(path), _Reader(choices).file(path, named=True))
     elif move_strings.looks_like_moves(str(source)):
         yield from _guarded("moves", _Reader(choices).text("moves", str(source), "moves"))
+    elif LINK.fullmatch(str(source)):
+        raise UserError(
+            "this link does not show moves such as h8i9, and links are never fetched; save the "
+            "game as a file, or copy its moves."
+        )
     else:
         raise UserError(
             f"there is no file or folder {source}, nor is it moves such as h8i9; check its name."
@@ -176,16 +187,24 @@ class _Reader:
         if it came as text: it is not decoded again, whatever encoding it declares.
         """
         head = file.read(HEAD_BYTES)
-        kind = _format_of(head, headerless_psq=named) or expected or "moves"
+        found = _format_of(head, headerless_psq=named)
+        if not found and not named and expected in ("lib", "sav", "pos"):
+            return  # Other programs use these endings too.
+        kind = found or expected or "moves"
         if kind == "moves" and not named and not _mostly_moves(head):
             return
-        if kind != "zip" or not head.startswith(b"PK"):
+        is_binary = kind in ("lib", "pos") and bool(head)
+        if not is_binary and (kind != "zip" or not head.startswith(b"PK")):
             _require_text(head)
         self._require_within(size, _limit_for(kind, depth), "it unpacks to" if depth else "it is")
         if kind == "zip":
             yield from self._zip(
                 name, io.BytesIO(head + file.read(size)) if depth else file, depth + 1
             )
+        elif is_binary:
+            parse = renlib.parse_library if kind == "lib" else yixin.parse_pos
+            self._require_gomoku()
+            yield dataclasses.replace(parse(head + file.read(size), self.choices), source=name)
         else:
             yield from self.text(name, head + file.read(size) if text is None else text, kind)
 
@@ -202,9 +221,11 @@ class _Reader:
         elif kind == "psq":
             record = psq.parse_psq(text, Path(name).stem, self.choices)
             yield dataclasses.replace(record, source=name)
-        elif self.choices.expects_go:
-            raise UserError("records of Go are read from SGF alone; save the game as .sgf.")
+        elif kind == "sav":
+            self._require_gomoku()
+            yield dataclasses.replace(yixin.parse_sav(text, self.choices), source=name)
         else:
+            self._require_gomoku()
             games = move_strings.split_games(text)
             yield from self._each_game(name, games, move_strings.parse_typed_game)
 
@@ -245,6 +266,10 @@ class _Reader:
                 ".rif record, or a zip of them."
             )
 
+    def _require_gomoku(self) -> None:
+        if self.choices.expects_go:
+            raise UserError("records of Go are read from SGF alone; save the game as .sgf.")
+
     def _require_within(self, size: int, limit: int, subject: str) -> None:
         limit = min(limit, self.limit or limit)
         if size > limit:
@@ -259,16 +284,17 @@ def _mostly_moves(head: bytes) -> bool:
 def _limit_for(kind: Format, depth: int) -> int:
     if kind == "zip" and depth == 0:
         return MAX_UNPACKED_BYTES
-    return MAX_RIF_BYTES if kind == "rif" else MAX_FILE_BYTES
+    return {"rif": MAX_RIF_BYTES, "lib": MAX_LIBRARY_BYTES}.get(kind, MAX_FILE_BYTES)
 
 
 def _format_of(head: bytes, *, headerless_psq: bool) -> Format | None:
     """The format whose signature a file's first bytes have. Typed moves have none."""
-    head = _stripped(head)
     for name, signature in _SIGNATURES.items():
-        if re.match(signature, head):
+        if re.match(signature, _stripped(head)):
             return name
-    return "psq" if headerless_psq and re.match(_HEADERLESS_PSQ, head) else None
+    if yixin.is_pos(head):
+        return "pos"
+    return "psq" if headerless_psq and re.match(_HEADERLESS_PSQ, _stripped(head)) else None
 
 
 def _require_text(head: bytes) -> None:

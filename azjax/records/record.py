@@ -45,7 +45,8 @@ class Record:
 
     Args:
         game: its rules.
-        moves: actions, `row * size + column` with row 0 at the top. In Go, `size * size` passes.
+        moves: actions, `row * size + column` with row 0 at the top. `size * size` passes, in Go
+            and in renju.
         result: `black`, `white`, `draw`, or None.
         players: Black's name, and White's.
         setup: Black's stones and White's that were placed before the moves.
@@ -94,7 +95,12 @@ class Record:
 
     @property
     def grid(self) -> Grid:
-        return grid_of(self.game)
+        return Grid(self.game.size, has_passes=True) if self.has_renju_pass else grid_of(self.game)
+
+    @property
+    def has_renju_pass(self) -> bool:
+        """Renju's rules allow a pass, though azjax's game has no such action."""
+        return renju_pass(self.game) in self.moves
 
 
 class Problem(NamedTuple):
@@ -120,11 +126,13 @@ class Choices(NamedTuple):
         size: for those that state none.
         rule: for all, whatever they state.
         usual: the model's game, for whatever else a record leaves unsaid.
+        encoding: of the comments in a RenLib library, which states none.
     """
 
     size: int | None = None
     rule: str | None = None
     usual: GameConfig | None = None
+    encoding: str | None = None
 
     @property
     def expects_go(self) -> bool:
@@ -134,6 +142,11 @@ class Choices(NamedTuple):
 def grid_of(game: GameConfig) -> Grid:
     """Go's size is in its name, and not in `game.size`."""
     return Grid(GO_GAMES[game.name], has_passes=True) if game.name in GO_GAMES else Grid(game.size)
+
+
+def renju_pass(game: GameConfig) -> int | None:
+    """The action that stands for a pass in a record of renju; None under other rules."""
+    return game.size**2 if game.name == "gomoku" and game.rule == "renju" else None
 
 
 def game_in_words(game: GameConfig) -> str:

@@ -71,11 +71,12 @@ def parse_rif_game(game_and_tables: tuple[Row, Tables], choices: Choices) -> Rec
         "GC": "\n".join(f"{label}: {text}" for label, text in notes.items() if text),
         "C": game.get("info", "").strip(),
     }
+    config = game_config(size=SIZE, rule=choices.rule or _rule(rule_name))
     try:
-        moves, result = _moves(game.get("move", "")), _result(game.get("bresult", "").strip())
+        moves = _moves(game.get("move", ""), config.rule == "renju")
+        result = _result(game.get("bresult", "").strip())
     except UserError as error:
         raise error.at(f"id {game.get('id', '?')}") from None
-    config = game_config(size=SIZE, rule=choices.rule or _rule(rule_name))
     return Record(config, moves, result, (black, white), tree=GameTree.of_facts(facts))
 
 
@@ -83,12 +84,12 @@ def _name(player: Row) -> str:
     return f"{player.get('name', '').strip()} {player.get('surname', '').strip()}".strip()
 
 
-def _moves(text: str) -> tuple[int, ...]:
+def _moves(text: str, passes: bool) -> tuple[int, ...]:
     try:
         # A database has ten million moves, and looking them up is much faster than parsing them.
         moves = [_ACTIONS[word] for word in text.split()]
     except KeyError:
-        moves = parse_moves(text, SIZE)
+        moves = parse_moves(text, SIZE, passes=passes)
     require_no_repeats(moves, SIZE)
     return tuple(moves)
 

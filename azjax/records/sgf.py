@@ -14,6 +14,7 @@ from azjax.records.record import (
     game_config,
     grid_of,
     named_rule,
+    renju_pass,
     rule_for,
     stated_size,
 )
@@ -24,6 +25,7 @@ from azjax.records.sgf_stones import (
     first_player_along,
     format_point,
     moves_along,
+    passes_between_stones,
     setup_along,
     with_implied_passes,
 )
@@ -49,6 +51,8 @@ def parse_sgf(tree: GameTree, choices: Choices) -> Record:
     size = stated_size(facts["SZ"]) if "SZ" in facts else choices.size
     game = go_game(size or go_size(choices)) if is_go else _gomoku_game(size or 15, facts, choices)
     grid = grid_of(game)
+    if renju_pass(game) and passes_between_stones(line, grid.size):
+        grid = grid._replace(has_passes=True)
     moves = moves_along(line, grid)
     if not size and OFF_BOARD in moves:
         raise UserError(

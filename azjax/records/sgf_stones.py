@@ -58,6 +58,13 @@ def with_implied_passes(tree: GameTree) -> GameTree:
     return tree
 
 
+def passes_between_stones(line: Iterable[Node], size: int) -> bool:
+    """Whether a colour places two stones running, with the other's pass between them."""
+    moves = (node.move for node in line if node.move)
+    turns = "".join("-" if is_pass(letters, size) else colour for colour, letters in moves)
+    return bool(re.search(r"([BW])-++\1", turns))
+
+
 def sets_up(node: Node) -> bool:
     """Whether the node adds or removes stones other than by a move."""
     return any(name in SETUP and any(values) for name, values in node.properties)
@@ -76,7 +83,10 @@ def moves_along(line: Iterable[Node], grid: Grid) -> tuple[int, ...]:
                 letters = "][".join(node.values("BW"[player]))
                 raise UserError(f"move {number}, {letters[:20]!r}, is not a point such as hh.")
             if player == last_player:
-                raise UserError(f"move {number} is out of turn, and passes are not supported.")
+                raise UserError(
+                    f"move {number} is out of turn; Gomoku allows a pass only in the main line of "
+                    "a game of renju, as B[] or W[]."
+                )
             moves.append(action)
             last_player = player
     return tuple(moves)

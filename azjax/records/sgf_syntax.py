@@ -48,12 +48,17 @@ def decode(data: bytes) -> str:
     """In the encoding that CA names. The default is Latin-1, but many programs write UTF-8."""
     declared = _DECLARED.match(data)
     if not declared:
-        return data.decode("utf-8-sig", "surrogateescape").translate(_LATIN_1)
+        return decode_undeclared(data)
     name = declared[1].decode()
     try:
         return data.decode(_SUPERSETS.get(codecs.lookup(name).name, name), "replace")
     except (LookupError, UnicodeError):
         raise UserError(f"CA[{name}] is no known encoding; name one, as in CA[UTF-8].") from None
+
+
+def decode_undeclared(data: bytes) -> str:
+    """Latin-1, but for characters that are valid UTF-8."""
+    return data.decode("utf-8-sig", "surrogateescape").translate(_LATIN_1)
 
 
 def parse_trees(text: str) -> Iterator[GameTree | UserError]:

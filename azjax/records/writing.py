@@ -58,6 +58,8 @@ def check_destination(path: Path, like: Sequence[Record] = (), count: int = 1) -
         raise UserError(f"{suffix} can hold only plain five in a row; write .sgf.")
     if suffix != ".sgf" and any(record.has_setup for record in like):
         raise UserError(f"{suffix} cannot hold set-up stones; write .sgf.")
+    if suffix != ".sgf" and any(record.has_renju_pass for record in like):
+        raise UserError(f"{suffix} cannot hold a pass; write .sgf.")
 
 
 def write_records(records: Sequence[Record], path: str | Path) -> None:

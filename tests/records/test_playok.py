@@ -39,6 +39,13 @@ def test_the_stones_the_rule_and_who_took_black(kind, turns, rule, first_is_blac
     assert facts == (*seated, "900")
 
 
+def test_a_pass_in_renju():
+    record, _ = read(
+        "", "1. c3 -- 2. d4 -- 3. e5 black 4. f6 a1 5. -- g7 6. g7 -- 7. h8 i9 8. -- a2"
+    )
+    assert [format_move(action, 15) for action in record.moves[5:]] == ["h8", "i9", "pass", "a2"]
+
+
 def test_a_game_that_ends_at_the_choice_of_colour():
     record, _ = read('[GameType "60,19"]', "1. c3 d4 2. e5 black")
     assert (record.players, record.result, record.game.size) == (("second", "first"), "white", 19)

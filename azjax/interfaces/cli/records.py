@@ -33,11 +33,14 @@ def records(
     name: options.Game = None,
     size: Annotated[int | None, typer.Option(help="For records that do not state it.")] = None,
     rule: options.Rule = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="Of the comments in a RenLib .lib, such as gbk or cp1251.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """List, check and convert game records."""
     usual = choose_game([], name=name, size=size, rule=rule)
-    choices = Choices(size, rule, usual if name in GO_GAMES else None)
+    choices = Choices(size, rule, usual if name in GO_GAMES else None, encoding)
     if to:
         check_destination(to)
     found = [item for path in paths for item in find_records(path, choices)]
