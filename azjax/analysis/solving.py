@@ -18,7 +18,7 @@ from azjax.drawing.svg import Picture, caption, tiled
 from azjax.errors import UserError
 from azjax.games.gomoku.prover.best_first import Guide
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
-from azjax.games.gomoku.prover.proving import Result
+from azjax.games.gomoku.prover.proving import MOST_PLIES, Result
 from azjax.nets.network import Network, Weights
 from azjax.wording import counted
 
@@ -33,6 +33,8 @@ class Solution:
     plies: int | None  # the game ends within this many moves, counting both sides'
     foul: str | None  # in renju, where Black may not block the line's last four
     nodes: int  # how much work it took
+    shortest: bool = False  # it is proven that the winner has no shorter win
+    none_within: int | None = None  # it is proven that neither side wins within so many plies
 
     def to_dict(self) -> dict[str, Any]:
         """As `azjax solve --json` prints it, but for the rules."""
@@ -41,6 +43,8 @@ class Solution:
             "result": self.result,
             "line": self.line,
             "plies": self.plies,
+            "shortest": self.shortest,
+            "none_within": self.none_within,
             "foul": self.foul,
             "nodes": self.nodes,
         }
@@ -50,6 +54,10 @@ class Solution:
         lines = [self._verdict]
         if self.line:
             lines.append(" ".join(self.line))
+        if self.plies:
+            lines.append(
+                "There is no shorter win." if self.shortest else "A shorter win may exist."
+            )
         if self.foul:
             lines.append(f"Black cannot block at {self.foul}, which is a foul.")
         return "\n".join(lines)
@@ -73,6 +81,8 @@ class Solution:
     @property
     def _verdict(self) -> str:
         mover = f"{self.position.to_play.title()} to move"
+        if self.none_within:
+            return f"{mover}: neither side can force a win within {self.none_within} plies"
         if self.plies is None:
             return f"{mover}: no forced result found"
         verb = "wins" if self.result == "win" else "loses"
@@ -113,7 +123,7 @@ def solve(
         plies: looks only for a win or a loss within so many moves, counting both sides'.
         nodes, seconds: the limits. With neither, it takes up to `DEFAULT_SECONDS`.
         stop: is asked often, and ends the search when it returns True.
-        shorten: having found a proof, go on to look for a shorter one.
+        shorten: having found a proof, go on until the shortest is proven, or a limit.
 
     >>> solve(Position("h8 a1 i8 a15 j8 o1"), nodes=1000).plies
     3
@@ -128,7 +138,12 @@ def solve(
     name = position.notation.format_move
     foul = None if outcome.foul is None else name(outcome.foul)
     line = [name(action) for action in outcome.line]
-    return Solution(position, outcome.result, line, outcome.plies, foul, outcome.nodes)
+    shortest = outcome.is_exhaustive and outcome.plies is not None
+    is_none = outcome.is_exhaustive and outcome.plies is None
+    none_within = min(plies, MOST_PLIES) if plies and is_none else None
+    return Solution(
+        position, outcome.result, line, outcome.plies, foul, outcome.nodes, shortest, none_within
+    )
 
 
 def network_guide(network: Network, weights: Weights) -> Guide:

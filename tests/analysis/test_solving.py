@@ -63,6 +63,26 @@ def test_the_command_solves_moves_and_files(tmp_path):
     assert (unknown["result"], unknown["line"], unknown["plies"]) == ("unknown", [], None)
 
 
+def test_the_command_limits_the_plies_and_says_what_is_ruled_out():
+    def solved(*options):
+        return json.loads(azjax_command("solve", DOUBLE_THREE, *options, "--json").stdout)
+
+    assert [solved("--plies", 5)[key] for key in ("plies", "shortest")] == [5, True]
+    assert [solved("--plies", 4)[key] for key in ("result", "none_within")] == ["unknown", 4]
+    assert [solved("--first")[key] for key in ("result", "shortest")] == ["win", False]
+    with pytest.raises(UserError, match="at least 1 ply"):
+        solving.solve(Position("h8"), plies=0)
+
+
+def test_the_defences_of_a_three(model):
+    found = model.defences("h8 a1 i8 a15 j8", plies=4)
+    assert sorted(found.moves) == ["g8", "k8"] and len(found.threat) == 3
+    assert len(found.losing) == 218 and found.losing["f8"] == 4 and ">2<" in found._repr_svg_()
+    shown = azjax_command("solve", "h8 a1 i8 a15 j8", "--defences", "--plies", 4).stdout
+    assert "White to move: 2 defences" in shown and " ".join(found.moves) in shown
+    assert "no threat found" in repr(model.defences("h8", plies=4))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

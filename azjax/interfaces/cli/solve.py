@@ -1,5 +1,6 @@
 """`azjax solve`."""
 
+import functools
 import signal
 from typing import Annotated
 
@@ -27,6 +28,9 @@ def solve(
     plies: Annotated[
         int | None, typer.Option(min=1, help="Look only for a result within so many moves.")
     ] = None,
+    first: Annotated[
+        bool, typer.Option("--first", help="Stop at the first proof, and look for no shorter one.")
+    ] = False,
     defences: Annotated[
         bool, typer.Option("--defences", help="List each move that meets the opponent's threat.")
     ] = False,
@@ -54,7 +58,7 @@ def solve(
     position.require_unfinished()
     loaded = load_model(chosen, trust)
     with deferring_ctrl_c() as interrupted, console(stderr=True).status("solving"):
-        search = loaded.defences if defences else loaded.solve
+        search = loaded.defences if defences else functools.partial(loaded.solve, shorten=not first)
         found = search(position, seconds, plies=plies, nodes=nodes, stop=interrupted)
     print_result(position, found, as_json)
     if interrupted():

@@ -1,13 +1,15 @@
 """A proof-number search, whose numbers start from a guide's advice.
 
 A node's cost is a guess at the work that its proof still needs: the least among the attacker's
-moves, or the sum over the defences. Like df-pn, the search stays below a node until its cost passes
-a limit, beyond which another attack looks cheaper. Advice decides how soon a proof is found, never
-whether one is true.
+moves, or the sum over the defences. The attacker tries the cheapest move. Wary turns avoid one that
+has had much work, since a guide can be sure and wrong. Advice decides how soon a proof is found,
+never whether one is true. Every move is tried in the end, so an infinite cost shows there is none.
 """
 
+import abc
+import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,13 +34,17 @@ Guide = Callable[[np.ndarray, int], tuple[np.ndarray, float]]
 NODES_AN_ADVICE = 40
 
 DOUBT = 10.0  # how fast a position's cost rises as the attacker's chance falls
+HOPE = 0.1  # is added to that chance, since a composed win is one that looks unlikely
+BREADTH = 0.3  # the prior that the attacker's likely threats share, on top of the guide's
 SURPRISE = 0.7  # a move's cost is multiplied by (best prior / its prior) to this power
+TRIED = 0.5  # and that factor is raised to this power, once the move has a cost of its own
+FRESH_NODES = 100  # in a wary turn, a move looks as costly again for each so many nodes of its work
 QUIET = 20.0  # how much more a move costs if its threat is yet to be proved
-PATIENCE = 1.5  # an attack is left once it costs this many times the next best
 LIKELY = 0.3  # defences with this prior are all looked at before any is searched
 UNLIKELY_COST = 0.1  # of each defence, on top of what its prior adds
 SIBLING_MODELS = 2  # how many proofs against other defences are imitated
-ROUNDING = 1 + 1e-9  # so that a child is never refused the limit that its parent chose it under
+TURN = 0.3  # a node's turn adds this share to its work
+FEWEST_GUIDED_PLIES = 7  # within fewer, trying every threat is quicker than asking for advice
 
 
 class Advice(NamedTuple):
@@ -76,11 +82,15 @@ class Adviser:
         return Advice(weights / weights.sum(), (1 + (value if attacker_moves else -value)) / 2)
 
 
+def _bits(number: int, count: int) -> np.ndarray:
+    """`[count]` int8: the lowest bit first."""
+    packed = np.frombuffer(number.to_bytes(count // 8 + 1, "little"), np.uint8)
+    return np.unpackbits(packed, count=count, bitorder="little").view(np.int8)
+
+
 def _points(board: Board) -> np.ndarray:
     """`[N * N]` int8: 1 for Black, -1 for White."""
-    count = 2 * board.geometry.area
-    packed = np.frombuffer(board.stones.to_bytes(count // 8 + 1, "little"), np.uint8)
-    sides = np.unpackbits(packed, count=count, bitorder="little").view(np.int8).reshape(2, -1)
+    sides = _bits(board.stones, 2 * board.geometry.area).reshape(2, -1)
     return sides[board.roles.attacker] - sides[1 - board.roles.attacker]
 
 
@@ -97,16 +107,23 @@ def _window_logits(board: Board, attacker_moves: bool) -> np.ndarray:
 
 
 def _cost_of(chance: float) -> float:
-    return 1 + DOUBT * (1 - chance) / (chance + 0.02)
+    return 1 + DOUBT * (1 - chance) / (chance + HOPE)
 
 
 class ProofSearch:
     """The nodes of one attacker's search, shared between transpositions."""
 
-    def __init__(self, imitator: Imitator, adviser: Adviser, budget: NodeBudget) -> None:
-        self.imitator, self.adviser, self.budget = imitator, adviser, budget
+    def __init__(self, guide: Guide | None, budget: NodeBudget) -> None:
+        self.imitator, self.adviser, self.budget = Imitator(budget), Adviser(guide, budget), budget
+        self.is_wary = False  # whether this turn avoids the moves that have had much work
         self._attacking: dict[int, AttackerNode] = {}
         self._defending: dict[int, DefenderNode] = {}
+
+    def afresh(self) -> "ProofSearch":
+        """For another limit on the plies: with the same proofs and advice, but no nodes."""
+        other = copy.copy(self)
+        other._attacking, other._defending = {}, {}
+        return other
 
     def __len__(self) -> int:
         return len(self._attacking) + len(self._defending)
@@ -122,154 +139,186 @@ class ProofSearch:
         return self._defending[board.stones]
 
 
-class AttackerNode:
+class Node(abc.ABC):
+    """A position in the search. An infinite cost shows that there is no proof."""
+
+    def __init__(self, board: Board, guess: float) -> None:
+        self.board, self.cost, self._guess = board, guess, guess
+        self.work = 0  # the nodes spent here and below
+
+    def take_turn(self, search: ProofSearch, until: float = math.inf) -> None:
+        """Adds a share to the work done here, and ends by `until`, a count of the budget's."""
+        budget = search.budget
+        before = budget.used
+        until = min(until, before + TURN * self.work)
+        self._step(search, until)
+        while budget.used < until and 0 < self.cost < math.inf:
+            self._step(search, until)
+        budget.spend()
+        self.work += budget.used - before
+
+    @abc.abstractmethod
+    def _step(self, search: ProofSearch, until: float) -> None:
+        """Does the next piece of work, here or in one child's turn, and updates the cost."""
+
+
+class AttackerNode(Node):
     """The attacker moves, and needs one win."""
 
     def __init__(self, board: Board, guess: float, model: AttackerProof | None) -> None:
-        self.board, self.cost, self.model = board, guess, model
+        super().__init__(board, guess)
+        self.model = model
         self.proof: AttackerProof | None = None
-        self._guess = guess
         self._expanded = False
-        self._untried: list[int] = []  # the next to try is the last
-        self._factors: np.ndarray | None = None  # by move, on its cost
+        # Moves, and the factors on their costs. The next to try is the last.
+        self._untried: Sequence[int] | np.ndarray = ()
+        self._factors: Sequence[float] | np.ndarray = ()
         self._tried: list[tuple[float, int, DefenderNode]] = []  # factors, moves and their nodes
-
-    def advance(self, search: ProofSearch, limit: float) -> None:
-        """Works until there is a proof, or the cost is above `limit`."""
-        if not self._expanded and not self.proof:
-            self._expand(search)
-        while not self.proof:
-            search.budget.spend()
-            best, self.cost = None, math.inf
-            if self._untried:
-                self.cost = self._guess * self._factor(self._untried[-1])
-            second = math.inf
-            for factor, move, child in self._tried:
-                if child.proof:
-                    self.settle(search, by_move(self.board, move, child.proof))
-                    return
-                cost = factor * child.cost
-                if cost <= self.cost:
-                    best, self.cost, second = (factor, child), cost, self.cost
-                else:
-                    second = min(second, cost)
-            if self.cost > limit or self.cost == math.inf:
-                return
-            if best:
-                factor, child = best
-                child.advance(search, min(limit, second * PATIENCE) / factor * ROUNDING)
-            else:
-                self._try_next(search)
 
     def settle(self, search: ProofSearch, proof: AttackerProof) -> None:
         self.proof, self.cost = proof, 0.0
-        self._untried, self._tried = [], []
+        self._untried, self._factors, self._tried = (), (), []
         search.imitator.remember_attack(self.board, proof)
 
+    def _step(self, search: ProofSearch, until: float) -> None:
+        if self.proof:
+            return
+        if not self._expanded:
+            self._expand(search)
+        elif child := self._choose(search):
+            child.take_turn(search, until)
+            if child.cost == math.inf:
+                self._tried = [tried for tried in self._tried if tried[2] is not child]
+        if not self.proof:
+            self._update(search)
+
     def _expand(self, search: ProofSearch) -> None:
-        board, self._expanded = self.board, True
-        threats = board.defenders_fives()
-        if proof := search.imitator.attack(board, [self.model] if self.model else []):
+        board, imitator, self._expanded = self.board, search.imitator, True
+        threats, is_short = board.defenders_fives(), board.left < FEWEST_GUIDED_PLIES
+        proof = imitator.attack(board, [self.model] if self.model else [])
+        if not proof and is_short and board.left >= 5:
+            proof = imitator.in_three_stones(board)
+        if proof:
             self.settle(search, proof)
-        elif board.left < 5 or threats.bit_count() > 1 or not board.empty:
-            pass  # A shorter win is a win by fours, and the imitator found none.
+        elif is_short or threats.bit_count() > 1 or not board.empty:
+            pass
         elif threats:
-            self._untried = [threats.bit_length() - 1]
+            self._untried, self._factors = [threats.bit_length() - 1], [1.0]
         else:
             priors, chance = search.adviser(board, attacker_moves=True)
-            self._untried = np.argsort(priors, kind="stable")[-board.empty.bit_count() :].tolist()
-            self._factors = (priors.max() / np.maximum(priors, 1e-12)) ** SURPRISE
+            likely = _bits(imitator.likely_threats(board), board.geometry.area)
+            priors = priors + likely * (BREADTH / max(likely.sum(), 1))
+            self._untried = np.argsort(priors, kind="stable")[-board.empty.bit_count() :]
+            self._factors = (priors.max() / priors[self._untried]) ** SURPRISE
             self._guess = _cost_of(chance)
 
-    def _factor(self, move: int) -> float:
-        return 1.0 if self._factors is None else float(self._factors[move])
+    def _choose(self, search: ProofSearch) -> "DefenderNode | None":
+        best, least = None, self._untried_cost()
+        for factor, _, child in self._tried:
+            cost = factor * child.cost * (1 + search.is_wary * child.work / FRESH_NODES)
+            if cost < least:
+                best, least = child, cost
+        return best or (self._try_next(search) if len(self._untried) else None)
 
-    def _try_next(self, search: ProofSearch) -> None:
-        move = self._untried.pop()
-        if attacker_may_play(self.board, move):
-            model = self.model.then if self.model and self.model.move == move else None
-            child = search.defending(self.board.attack(move), self._guess, model)
-            # Once a move has a cost of its own, its prior matters less.
-            self._tried.append((math.sqrt(self._factor(move)), move, child))
+    def _try_next(self, search: ProofSearch) -> "DefenderNode | None":
+        move, factor = int(self._untried[-1]), float(self._factors[-1])
+        self._untried, self._factors = self._untried[:-1], self._factors[:-1]
+        if not attacker_may_play(self.board, move):
+            return None
+        model = self.model.then if self.model and self.model.move == move else None
+        child = search.defending(self.board.attack(move), self._guess, model)
+        self._tried.append((factor**TRIED, move, child))
+        return child
+
+    def _update(self, search: ProofSearch) -> None:
+        self.cost = self._untried_cost()
+        for factor, move, child in self._tried:
+            if child.proof:
+                self.settle(search, by_move(self.board, move, child.proof))
+                return
+            if factor * child.cost < self.cost:
+                self.cost = factor * child.cost
+
+    def _untried_cost(self) -> float:
+        return self._guess * float(self._factors[-1]) if len(self._factors) else math.inf
 
 
-class DefenderNode:
+class DefenderNode(Node):
     """The defender moves. A pass must lose, and so must each move that upsets the proof of that."""
 
     def __init__(self, board: Board, guess: float, model: DefenderProof | None) -> None:
-        self.board, self.cost, self.model = board, guess, model
+        super().__init__(board, guess)
+        self.model = model
         self.proof: DefenderProof | None = None
-        self._guess = guess
         self._passed: AttackerNode | None = None
         self._threat: AttackerProof | None = None
+        self._advised = False
         self._untried: list[tuple[float, int]] = []  # priors and moves; the next to try is the last
         self._open: dict[int, AttackerNode] = {}
         self._replies: dict[int, AttackerProof] = {}
 
-    def advance(self, search: ProofSearch, limit: float) -> None:
-        """Works until there is a proof, or the cost is above `limit`."""
+    def _step(self, search: ProofSearch, until: float) -> None:
         if self.proof or self.cost == math.inf:
             return
-        if not self._passed:
-            self._expand(search)
-        if self._passed and not self._threat:
-            self._prove_threat(search, self._passed, limit)
+        passed = self._passed
+        if not passed:
+            passed = self._expand(search)
+        elif self._threat:
+            self._refute(search, self._threat, until)
+        elif not self._advised and passed.board.left >= FEWEST_GUIDED_PLIES:
+            self._advised = True
+            self._guess = _cost_of(search.adviser(self.board, attacker_moves=False).chance)
+        else:
+            passed.take_turn(search, until)
+        if passed and passed.proof and not self._threat:
+            self._list_defences(search, passed.proof)
         if self._threat:
-            self._refute_defences(search, self._threat, limit)
+            self._update(search, self._threat)
+        elif passed:
+            self.cost = QUIET * max(self._guess, passed.cost)
 
-    def _expand(self, search: ProofSearch) -> None:
+    def _expand(self, search: ProofSearch) -> AttackerNode | None:
         board = self.board
         if board.defenders_fives() or board.left < 2 or not board.empty:
             self.cost = math.inf
         elif proof := search.imitator.defence(board, self.model):
             self.proof, self.cost = proof, 0.0
         else:
-            model = self.model.otherwise if self.model else None
-            self._passed = search.attacking(board.passed(), self._guess, model)
-            if threat := search.imitator.attack(board.passed(), [model] if model else []):
+            model, passed = self.model.otherwise if self.model else None, board.passed()
+            self._passed = search.attacking(passed, self._guess, model)
+            if threat := search.imitator.attack(passed, [model] if model else []):
                 self._passed.settle(search, threat)
+        return self._passed
 
-    def _prove_threat(self, search: ProofSearch, passed: AttackerNode, limit: float) -> None:
-        board = self.board
-        if not passed.proof:
-            self.cost = QUIET * max(self._guess, passed.cost)
-            if self.cost > limit:
-                return
-            self._guess = _cost_of(search.adviser(board, attacker_moves=False).chance)
-            if QUIET * self._guess <= limit:
-                passed.advance(search, limit / QUIET * ROUNDING)
-            self.cost = QUIET * max(self._guess, passed.cost)
-        if passed.proof:
-            moves = defences(board, passed.proof)
-            if len(moves) > 1:
-                priors, chance = search.adviser(board, attacker_moves=False)
-                self._untried = sorted((float(priors[move]), move) for move in moves)
-                self._guess = _cost_of(chance)
-            else:
-                self._untried = [(1.0, move) for move in moves]
-            self._threat = passed.proof
+    def _list_defences(self, search: ProofSearch, threat: AttackerProof) -> None:
+        self._threat, moves = threat, defences(self.board, threat)
+        if len(moves) > 1 and self.board.left >= FEWEST_GUIDED_PLIES:
+            priors, chance = search.adviser(self.board, attacker_moves=False)
+            self._untried = sorted((float(priors[move]), move) for move in moves)
+            self._guess = _cost_of(chance)
+        else:
+            self._untried = [(1 / len(moves), move) for move in moves]
 
-    def _refute_defences(self, search: ProofSearch, threat: AttackerProof, limit: float) -> None:
-        while True:
-            search.budget.spend()
-            for move, child in list(self._open.items()):
-                if child.proof:
-                    self._replies[move] = child.proof
-                    del self._open[move]
-            if not self._open and not self._untried:
-                self.proof, self.cost = by_every_reply(self.board, self._replies, threat), 0.0
-                search.imitator.remember_defence(self.board, self.proof)
-                return
+    def _refute(self, search: ProofSearch, threat: AttackerProof, until: float) -> None:
+        hardest = max(self._open.values(), key=lambda child: child.cost, default=None)
+        is_all_proven = not hardest or hardest.proof
+        if self._untried and (is_all_proven or self._untried[-1][0] >= LIKELY):
+            self._try_next(search, threat)
+        elif hardest:
+            hardest.take_turn(search, until)
+
+    def _update(self, search: ProofSearch, threat: AttackerProof) -> None:
+        for move, child in list(self._open.items()):
+            if child.proof:
+                self._replies[move] = child.proof
+                del self._open[move]
+        if self._open or self._untried:
             waiting = sum(prior for prior, _ in self._untried) * self._guess
             self.cost = waiting + UNLIKELY_COST * len(self._untried)
             self.cost += sum(child.cost for child in self._open.values())
-            if self.cost > limit or self.cost == math.inf:
-                return
-            if self._untried and (not self._open or self._untried[-1][0] >= LIKELY):
-                self._try_next(search, threat)
-            else:
-                child = max(self._open.values(), key=lambda child: child.cost)
-                child.advance(search, (limit - self.cost + child.cost) * ROUNDING)
+        else:
+            self.proof, self.cost = by_every_reply(self.board, self._replies, threat), 0.0
+            search.imitator.remember_defence(self.board, self.proof)
 
     def _try_next(self, search: ProofSearch, threat: AttackerProof) -> None:
         _, move = self._untried.pop()
@@ -281,4 +330,4 @@ class DefenderNode:
             self._replies[move] = proof
         else:
             self._open[move] = search.attacking(after, self._guess, model)
-            self._open[move].advance(search, 0.0)
+            self._open[move].take_turn(search, 0)

@@ -10,6 +10,7 @@ The names are those of five in a row; for other lengths, a "four" lacks one ston
 
 import functools
 from collections.abc import Iterator
+from typing import Any
 
 from azjax.config.settings import Rule
 
@@ -50,6 +51,9 @@ class Geometry:
         everything = self._at_every_level(self.all_windows)
         self.not_through = [everything ^ windows for windows in self.through]
         self.not_flanked = [everything ^ windows for windows in self._by_point(self.flanks)]
+        # By point: the bits of `Board.stones` for all its surroundings, of both sides.
+        stars = (functools.reduce(int.__or__, lines, 0) for lines in self.surroundings)
+        self.stars = [star | star << self.area for star in stars]
 
     def cover(self, tally: int) -> int:
         """The points of the windows that have a bit at any level."""
@@ -105,6 +109,7 @@ class Roles:
         self.defender_has_fouls = rule == "renju" and attacker == 1
         self.attacker_is_exact = rule == "standard" or self.attacker_has_fouls
         self.defender_is_exact = rule == "standard" or self.defender_has_fouls
+        self.foul_checks: dict[tuple[int, int], Any] = {}  # the cache of `check_foul`
 
 
 class Board:
@@ -154,6 +159,20 @@ class Board:
         stones = self.stones | (1 << (point + geometry.area))
         other = self.attacker & geometry.not_through[point]
         return Board(geometry, self.roles, stones, other, tally, self.left - 1, point)
+
+    def exchange(self, four: int, block: int) -> "Board":
+        """`attack(four).defend(block)`, in fewer steps: most of all nodes are made here."""
+        geometry, roles, own = self.geometry, self.roles, self.attacker
+        level, through, not_through = geometry.level, geometry.through, geometry.not_through
+        own = (own | (own << level) & through[four]) & not_through[block]
+        other = self.defender & not_through[four]
+        other |= (other << level) & through[block]
+        if roles.attacker_is_exact:
+            own &= geometry.not_flanked[four]
+        if roles.defender_is_exact:
+            other &= geometry.not_flanked[block]
+        stones = self.stones | 1 << four | 1 << (block + geometry.area)
+        return Board(geometry, roles, stones, own, other, self.left - 2, block)
 
     def within(self, plies: int) -> "Board":
         return Board(

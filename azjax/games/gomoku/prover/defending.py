@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from azjax.config.settings import Rule
-from azjax.games.gomoku.prover.best_first import Guide
+from azjax.games.gomoku.prover.best_first import Guide, ProofSearch
 from azjax.games.gomoku.prover.board import members
 from azjax.games.gomoku.prover.budget import BudgetExhausted, NodeBudget
 from azjax.games.gomoku.prover.fouls import defender_may_play
 from azjax.games.gomoku.prover.proofs import AttackerProof
-from azjax.games.gomoku.prover.proving import Attacker, Attempt, longest_line, next_win, start_of
+from azjax.games.gomoku.prover.proving import Attempt, longest_line, start_of
 
 
 class FoundDefences(NamedTuple):
@@ -49,16 +49,16 @@ def find_defences(
     """
     budget = NodeBudget(nodes, seconds, stop)
     start = start_of(board, 1 - player, rule, in_a_row, moves_left, plies)
-    attacker = Attacker(guide, budget)
+    search = ProofSearch(guide, budget)
     after = {m: start.defend(m) for m in members(start.empty) if defender_may_play(start, m)}
     fives = [move for move in after if start.defenders_fives() >> move & 1]
-    attempts = {m: attacker.attempt(after[m]) for m in sorted(after) if m not in fives}
+    attempts = {m: Attempt(search, after[m]) for m in sorted(after) if m not in fives}
     threat: tuple[int, ...] = ()
     losing: dict[int, AttackerProof] = {}
 
-    passed = attacker.attempt(start.passed())
+    passed = Attempt(search, start.passed())
     with contextlib.suppress(BudgetExhausted):
-        found: Attempt | None = next_win([passed])
+        found = _next_win([passed])
         while found and isinstance(proof := found.root.proof, AttackerProof):
             threat = threat or longest_line(passed.board, proof)[0]
             # One proof refutes every move that leaves its conditions true.
@@ -68,6 +68,16 @@ def find_defences(
                     del attempts[move]
                 else:
                     attempt.suggest(proof)
-            found = next_win(list(attempts.values()))
+            found = _next_win(list(attempts.values()))
     holding = sorted(attempts, key=lambda move: -attempts[move].root.cost)
     return FoundDefences(threat, (*fives, *holding), losing, budget.used)
+
+
+def _next_win(attempts: list[Attempt]) -> Attempt | None:
+    """The cheaper that a proof looks, the more of the work it gets."""
+    while hopeful := [attempt for attempt in attempts if attempt.is_open]:
+        attempt = min(hopeful, key=lambda attempt: attempt.root.work * attempt.root.cost**0.5)
+        attempt.take_turn()
+        if attempt.root.proof:
+            return attempt
+    return None

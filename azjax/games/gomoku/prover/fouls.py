@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from azjax.games.gomoku.prover.board import Board, Roles, geometry_of, members
 
+MOST_REMEMBERED = 200_000
+
 
 class FoulCheck(NamedTuple):
     """What a black stone on one point would make."""
@@ -17,6 +19,18 @@ class FoulCheck(NamedTuple):
 
 def check_foul(board: Board, point: int) -> FoulCheck:
     """Whether a black stone on an empty point would be a foul."""
+    known, key = board.roles.foul_checks, (point, board.stones & board.geometry.stars[point])
+    check: FoulCheck | None = known.get(key)
+    if check is None:
+        check = _check_foul(board, point)
+        if len(known) > MOST_REMEMBERED:
+            known.clear()
+        if len(check.examined) == 1:
+            known[key] = check
+    return check
+
+
+def _check_foul(board: Board, point: int) -> FoulCheck:
     geometry, black_attacks = board.geometry, board.roles.attacker == 0
     tally = (board.attacker if black_attacks else board.defender) & geometry.through[point]
     black = board.stones & geometry.all_points if black_attacks else board.stones >> geometry.area
@@ -33,6 +47,8 @@ def check_foul(board: Board, point: int) -> FoulCheck:
     # A three lies in two adjacent windows. The gap in their overlap makes it a straight four.
     threes = (tally >> geometry.lacking_three) & geometry.all_windows & ~fours
     pairs, gaps = threes & threes >> 1, 0
+    if pairs.bit_count() < 2:
+        return FoulCheck(five=False, foul=False, examined=examined)
     for window in members(pairs):
         gaps |= geometry.points[window] & geometry.points[window + 1] & ~black & ~(1 << point)
     gaps_by_line = [gaps & line for line in geometry.surroundings[point] if gaps & line]
@@ -64,6 +80,12 @@ def attacker_may_play(board: Board, point: int) -> bool:
 
 def defender_may_play(board: Board, point: int) -> bool:
     return not (board.roles.defender_has_fouls and check_foul(board, point).foul)
+
+
+def may_become_foul(board: Board, point: int) -> bool:
+    """Whether it is a foul, or could be once a white stone has made a false three real."""
+    check = check_foul(board, point)
+    return check.foul or len(check.examined) > 1
 
 
 def _makes_overline(board: Board, black: int, point: int) -> bool:

@@ -7,10 +7,10 @@ simulation). Only the branches whose conditions fail are walked again.
 import collections
 from collections.abc import Sequence
 
-from azjax.games.gomoku.prover.board import Board
+from azjax.games.gomoku.prover.board import Board, members
 from azjax.games.gomoku.prover.budget import NodeBudget
-from azjax.games.gomoku.prover.fouls import attacker_may_play
-from azjax.games.gomoku.prover.fours import win_by_fours
+from azjax.games.gomoku.prover.fouls import attacker_may_play, may_become_foul
+from azjax.games.gomoku.prover.fours import four_points, win_by_fours
 from azjax.games.gomoku.prover.proofs import (
     AttackerProof,
     DefenderProof,
@@ -36,7 +36,8 @@ class Imitator:
         self._recent: dict[int, collections.deque[AttackerProof]] = collections.defaultdict(
             lambda: collections.deque(maxlen=RECENT_PROOFS)
         )
-        self._failures: set[tuple[int, int, DefenderProof | None]] = set()
+        self._failures: set[tuple[int, int, DefenderProof]] = set()
+        self._reaches: dict[tuple[int, int], int] = {}  # of the searches of fours that failed
 
     def attack(
         self,
@@ -82,6 +83,23 @@ class Imitator:
             self._failures.add((board.stones, board.left, model))
         return proof
 
+    def in_three_stones(self, board: Board) -> AttackerProof | None:
+        """A win within 5 plies, where `attack` has found none. It misses none."""
+        for move in members(board.defenders_fives() or _may_threaten_at_once(board)):
+            if attacker_may_play(board, move):
+                after = board.attack(move)
+                if not after.defenders_fives() and (then := self._refuting_all(after, None)):
+                    return by_move(board, move, then)
+        return None
+
+    def likely_threats(self, board: Board) -> int:
+        """The points that add to a line of fours, where `attack` has found no win."""
+        geometry = board.geometry
+        reach = self._reaches.get(
+            (board.stones, board.left), board.attacker >> geometry.lacking_three
+        )
+        return geometry.cover(reach & geometry.all_windows) & board.empty
+
     def remember_attack(self, board: Board, proof: AttackerProof) -> None:
         if len(self._attacks) + len(self._defences) + len(self._failures) > MOST_REMEMBERED:
             self._attacks, self._defences, self._failures = {}, {}, set()
@@ -92,12 +110,14 @@ class Imitator:
         self._defences[board.stones] = proof
 
     def _by_fours(self, board: Board) -> AttackerProof | None:
-        attempt = board.stones, board.left, None
-        if attempt in self._failures:
+        key = board.stones, board.left
+        if key in self._reaches:
             return None
-        proof = win_by_fours(board, self._budget, FOURS_NODES)
+        proof, reach, _ = win_by_fours(board, self._budget, FOURS_NODES)
+        if len(self._reaches) > MOST_REMEMBERED:
+            self._reaches = {}
         if not proof:
-            self._failures.add(attempt)
+            self._reaches[key] = reach
         return proof
 
     def _following(self, board: Board, model: AttackerProof) -> AttackerProof | None:
@@ -108,8 +128,8 @@ class Imitator:
         then = None if after.defenders_fives() else self.defence(after, model.then)
         return by_move(board, move, then) if then else None
 
-    def _refuting_all(self, board: Board, model: DefenderProof) -> DefenderProof | None:
-        threat = self.attack(board.passed(), [model.otherwise])
+    def _refuting_all(self, board: Board, model: DefenderProof | None) -> DefenderProof | None:
+        threat = self.attack(board.passed(), [model.otherwise] if model else [])
         if not threat:
             return None
         replies: dict[int, AttackerProof] = {}
@@ -122,6 +142,21 @@ class Imitator:
                 return None
             replies[move] = reply
         return by_every_reply(board, replies, threat)
+
+
+def _may_threaten_at_once(board: Board) -> int:
+    """Every point after which the attacker could win in 3 plies, where it cannot now.
+
+    The stone must add to the winning line, unless it changes whether a point is a foul.
+    """
+    roles, geometry = board.roles, board.geometry
+    # A four with two ends that does not win is a foul of Black's.
+    for ends in four_points(board).values():
+        if ends.bit_count() > 1 or (
+            roles.defender_has_fouls and may_become_foul(board, ends.bit_length() - 1)
+        ):
+            return board.empty
+    return geometry.cover(board.attacker >> geometry.lacking_three) & board.empty
 
 
 def model_against(

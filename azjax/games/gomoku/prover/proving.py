@@ -2,34 +2,33 @@
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from azjax.config.settings import Rule
 from azjax.errors import UserError
-from azjax.games.gomoku.prover.best_first import (
-    Adviser,
-    AttackerNode,
-    DefenderNode,
-    Guide,
-    ProofSearch,
-)
+from azjax.games.gomoku.prover.best_first import AttackerNode, DefenderNode, Guide, ProofSearch
 from azjax.games.gomoku.prover.board import Board, Roles, geometry_of, members
 from azjax.games.gomoku.prover.budget import BudgetExhausted, NodeBudget
 from azjax.games.gomoku.prover.fouls import defender_may_play
-from azjax.games.gomoku.prover.imitation import Imitator, model_against
+from azjax.games.gomoku.prover.fours import win_by_fours
+from azjax.games.gomoku.prover.imitation import model_against
 from azjax.games.gomoku.prover.proofs import AttackerProof, DefenderProof
 
 # The search recurses, a few calls for each ply.
 MOST_PLIES = 120
 # A search ends at this many positions, which take about a gigabyte.
 MOST_POSITIONS = 100_000
-# The search for a shorter proof gets as many nodes as the first one took, and these.
-SHORTENING_NODES = 20_000
-# A turn of one side's search ends when its cost has grown by this factor.
-TURN = 1.3
+# A search of fours in any order has one node for so many of the rest, and at first this many.
+NODES_A_FOUR, FIRST_FOURS = 8, 256
+# So many nodes, and this share of all, go where the guide says, however much has gone there before.
+FIRST_TRUST, TRUST = 10_000, 0.25
+# The side whose win looks cheaper gets more of the work, up to this many times the other's.
+MOST_LEAD = 30.0
+# The search just below the known length gets this many times the work of that from the least.
+DESCENTS_LEAD = 2
 
 Result = Literal["win", "loss", "unknown"]
 
@@ -43,33 +42,31 @@ class Outcome(NamedTuple):
     foul: int | None  # the point on which Black may not block the line's last four
     proof: AttackerProof | DefenderProof | None  # the winner's whole strategy
     nodes: int
-
-
-class Attacker:
-    """What one side's attempts share: the proofs and the advice so far, and the search's nodes."""
-
-    def __init__(self, guide: Guide | None, budget: NodeBudget) -> None:
-        self.search = ProofSearch(Imitator(budget), Adviser(guide, budget), budget)
-
-    def attempt(self, board: Board, *, moves_first: bool = True) -> "Attempt":
-        """A search for a win within `board.left` plies."""
-        start = self.search.attacking if moves_first else self.search.defending
-        return Attempt(self.search, start(board, 1.0, None))
-
-    def forget_nodes(self) -> None:
-        """Before another limit on the plies, since a node is known by its stones alone."""
-        self.search = ProofSearch(self.search.imitator, self.search.adviser, self.search.budget)
+    # Whether every shorter win was ruled out; with no result, every win within the limit of plies.
+    is_exhaustive: bool
 
 
 class Attempt:
-    """The search for a win from one position."""
+    """The search for a win from one position, within `board.left` plies."""
 
-    def __init__(self, search: ProofSearch, root: AttackerNode | DefenderNode) -> None:
-        self._search, self.root, self.board, self.nodes = search, root, root.board, 0
+    def __init__(self, search: ProofSearch, board: Board, *, moves_first: bool = True) -> None:
+        self.search, self.board, self.moves_first = search, board, moves_first
+        start = search.attacking if moves_first else search.defending
+        self.root: AttackerNode | DefenderNode = start(board, 1.0, None)
+        self._fours: int | None = FIRST_FOURS  # the next search of fours, until one was whole
+        self._trusting = 0  # the work of the turns that were not wary
 
     @property
-    def hopeless(self) -> bool:
-        return self.root.cost == math.inf or len(self._search) > MOST_POSITIONS
+    def is_open(self) -> bool:
+        """Whether more work could find a proof."""
+        return not self.is_refuted and len(self.search) <= MOST_POSITIONS
+
+    @property
+    def is_refuted(self) -> bool:
+        return self.root.cost == math.inf
+
+    def within(self, plies: int) -> "Attempt":
+        return Attempt(self.search.afresh(), self.board.within(plies), moves_first=self.moves_first)
 
     def suggest(self, proof: AttackerProof) -> None:
         """The win in a similar position, to imitate."""
@@ -77,11 +74,17 @@ class Attempt:
             self.root.model = model_against(self.board, proof, {}, None)
 
     def take_turn(self) -> None:
-        budget = self._search.budget
-        before = budget.used
-        budget.spend()
-        self.root.advance(self._search, self.root.cost * TURN)
-        self.nodes += budget.used - before
+        root, search = self.root, self.search
+        search.is_wary = self._trusting > FIRST_TRUST + TRUST * root.work
+        before = root.work
+        root.take_turn(search)
+        self._trusting += (root.work - before) * (not search.is_wary)
+        is_due = self._fours and root.work > NODES_A_FOUR * self._fours and not root.proof
+        if is_due and self._fours and isinstance(root, AttackerNode):
+            found = win_by_fours(self.board, search.budget, self._fours, any_order=True)
+            self._fours = None if found.is_whole else 2 * self._fours
+            if found.proof:
+                root.settle(search, found.proof)
 
 
 def prove(
@@ -109,7 +112,7 @@ def prove(
         nodes: a budget that gives the same outcome every time.
         seconds: a budget in time. The search ends with the first budget to run out.
         stop: asked about once a millisecond; the search ends when it says so.
-        shorten: whether to go on after the first proof, for a shorter one.
+        shorten: whether to go on after the first proof, until the shortest is proven.
 
     >>> board = np.zeros((9, 9), int)
     >>> board[4, 3:6] = 1
@@ -118,30 +121,26 @@ def prove(
     ('win', 3)
     """
     budget = NodeBudget(nodes, seconds, stop)
-    sides = [Attacker(guide, budget), Attacker(guide, budget)]
-    attempts = [
-        side.attempt(
-            start_of(board, who, rule, in_a_row, moves_left, plies), moves_first=who == player
+    own, other = (
+        Attempt(
+            ProofSearch(guide, budget),
+            start_of(board, attacker, rule, in_a_row, moves_left, plies),
+            moves_first=attacker == player,
         )
-        for side, who in zip(sides, (player, 1 - player), strict=True)
-    ]
-    winner = proof = None
+        for attacker in (player, 1 - player)
+    )
+    winner, proof, is_shortest = None, None, False
     with contextlib.suppress(BudgetExhausted):
-        winner = attempt = next_win(attempts)
-        budget.allow_only(budget.used + SHORTENING_NODES)
-        while winner and attempt and attempt.root.proof:
-            proof = attempt.root.proof
-            if not shorten:
-                break
-            side = sides[attempts.index(winner)]
-            side.forget_nodes()
-            board_within = winner.board.within(proof.plies - 2)
-            attempt = next_win([side.attempt(board_within, moves_first=winner is attempts[0])])
+        if winner := _first_to_win(own, other):
+            proof = winner.root.proof
+            for found in _shorter_proofs(winner) if shorten else ():
+                proof, is_shortest = found
     if not winner or not proof:
-        return Outcome("unknown", (), None, None, None, budget.used)
+        is_none = own.is_refuted and other.is_refuted
+        return Outcome("unknown", (), None, None, None, budget.used, is_none)
     line, foul = longest_line(winner.board, proof)
-    result: Result = "win" if winner is attempts[0] else "loss"
-    return Outcome(result, line, proof.plies, foul, proof, budget.used)
+    result: Result = "win" if winner.moves_first else "loss"
+    return Outcome(result, line, proof.plies, foul, proof, budget.used, is_shortest)
 
 
 def start_of(
@@ -155,14 +154,45 @@ def start_of(
     return start.within(min(n for n in (points.count(0), MOST_PLIES, *limits) if n is not None))
 
 
-def next_win(attempts: list[Attempt]) -> Attempt | None:
-    """The cheaper that a proof looks, the more of the work it gets."""
-    while hopeful := [attempt for attempt in attempts if not attempt.hopeless]:
-        attempt = min(hopeful, key=lambda attempt: attempt.nodes * attempt.root.cost)
+def _first_to_win(own: Attempt, other: Attempt) -> Attempt | None:
+    while own.is_open or other.is_open:
+        # In a composed problem the mover often looks lost, so it soon gets half at least.
+        least = 1.0 if other.root.work > FIRST_TRUST else 1 / MOST_LEAD
+        lead = min(max(other.root.cost / own.root.cost, least), MOST_LEAD)
+        attempt = _behind(own, other, lead)
         attempt.take_turn()
         if attempt.root.proof:
             return attempt
     return None
+
+
+def _shorter_proofs(won: Attempt) -> Iterator[tuple[AttackerProof | DefenderProof, bool]]:
+    """Ever shorter proofs, and whether each is the shortest.
+
+    One search descends from the known length, and one climbs from the least, until they meet.
+    """
+    proof = won.root.proof
+    assert proof
+    descent, climb = won.within(proof.plies - 2), won.within(2 - won.moves_first)
+    while climb.board.left < proof.plies and not descent.is_refuted:
+        have_met = climb.board.left == descent.board.left
+        if not descent.is_open and (have_met or not climb.is_open):
+            return
+        attempt = descent if have_met else _behind(descent, climb, DESCENTS_LEAD)
+        attempt.take_turn()
+        if attempt.root.proof:
+            proof = attempt.root.proof
+            yield proof, False
+            descent = won.within(proof.plies - 2)
+        elif climb.is_refuted:
+            climb = won.within(climb.board.left + 2)
+    yield proof, True
+
+
+def _behind(first: Attempt, second: Attempt, lead: float) -> Attempt:
+    """The open one that is due a turn, if the first is to have `lead` times the second's work."""
+    is_due = not second.is_open or first.root.work <= lead * second.root.work
+    return first if first.is_open and is_due else second
 
 
 def longest_line(

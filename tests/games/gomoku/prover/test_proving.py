@@ -8,8 +8,10 @@ import pytest
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError
 from azjax.games.gomoku.prover.board import Board, Roles, geometry_of
+from azjax.games.gomoku.prover.budget import NodeBudget
 from azjax.games.gomoku.prover.fouls import check_foul
-from azjax.games.gomoku.prover.proving import prove
+from azjax.games.gomoku.prover.fours import win_by_fours
+from azjax.games.gomoku.prover.proving import prove, start_of
 from azjax.games.points import format_move, parse_moves
 from tests import oracles
 from tests.verifier import Verifier, is_sound, line_ends_the_game
@@ -94,7 +96,7 @@ def test_results_and_lengths_agree_with_exhaustive_search(rule, size, in_a_row):
             outcome = checked(game, board, player, nodes=50_000)
             # Only where a stone can harm its owner does the duty to move ever lose a game.
             exact = exhaustively(game, board, 1 - 2 * player, loser_may_pass=rule != "freestyle")
-            assert (outcome.result, outcome.plies) == exact
+            assert (outcome.result, outcome.plies) == exact and outcome.is_exhaustive
             results.append(outcome.plies)
     assert None in results and max(filter(None, results)) >= 5
 
@@ -126,6 +128,57 @@ def test_a_proof_wins_on_any_board_that_meets_its_conditions(rule):
                 assert Verifier(game, changed, stone).attack_wins(outcome.proof, outcome.plies)
                 met += 1
     assert met >= 20
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_win_within_five_plies_is_never_missed(rule):
+    game, lengths = GameConfig(size=7, rule=rule), []
+
+    def wins_in_five(board, stone):
+        """The loser may pass, which refutes most moves at once."""
+        return any(
+            oracles.wins_within(game, after, stone, 3)
+            and oracles.loses_within(game, after, -stone, 4)
+            for point in oracles.legal_points(game, board, stone)
+            for after in [oracles.placed(board, point, stone)]
+        )
+
+    for player, shares in enumerate([(0.33, 0.2), (0.25, 0.33)]):
+        for board in quiet_boards(game, 8, *shares, seed=2):
+            stone, outcome = 1 - 2 * player, checked(game, board, player, plies=5)
+            board = board.tolist()
+            short = (n for n in (1, 3) if oracles.wins_within(game, board, stone, n))
+            exact = next(short, None) or 5 * wins_in_five(board, stone)
+            assert outcome.is_exhaustive and (outcome.result == "win" and outcome.plies) == exact
+            lengths.append(exact)
+    assert {0, 5} <= set(lengths)
+
+
+def test_the_search_goes_on_to_the_shortest_win_and_says_when_it_is():
+    game, board = GameConfig(), oracles.board_with("h8 i8 g6 h9", "a1 a15 o1 o15")
+    assert not oracles.wins_within(game, board, 1, 3)
+    best = checked(game, board, 0, nodes=100_000)
+    assert (best.plies, best.is_exhaustive) == (5, True) and best.nodes < 100_000
+    assert not solve(game, board, 0, shorten=False).is_exhaustive
+    none = solve(game, board, 0, nodes=None, plies=4)
+    assert (none.result, none.is_exhaustive) == ("unknown", True)
+    assert not solve(game, oracles.board_with("h8", "h9"), 0, nodes=500, plies=9).is_exhaustive
+
+
+@pytest.mark.parametrize(
+    ("rule", "player", "black", "white"),
+    [
+        ("freestyle", 0, "b7 e7 h7 i7 d5 f4 g4 f3", "d6 e6 g6"),
+        ("renju", 0, "e5 f5 i5 g4 h4 e1 i1", "g7 i4 e3 f3 g2 h1"),
+        ("renju", 1, "f4 d3 e2 h2 i2", "d7 i5 b4 g4 c3 e3 g3 i3 d2"),
+    ],
+)
+def test_fours_in_any_order_find_a_win_that_related_ones_miss(rule, player, black, white):
+    game, board = GameConfig(size=9, rule=rule), oracles.board_with(black, white, size=9)
+    start, budget = start_of(board, player, rule, 5), NodeBudget(None, None, bool)
+    assert not win_by_fours(start, budget, 500).proof
+    proof = win_by_fours(start, budget, 500, any_order=True).proof
+    assert Verifier(game, board, 1 - 2 * player).attack_wins(proof, proof.plies)
 
 
 def test_fouls_agree_with_the_oracle():
