@@ -18,7 +18,7 @@ from azjax.drawing.svg import Picture, caption, tiled
 from azjax.errors import UserError
 from azjax.games.gomoku.prover.best_first import Guide
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
-from azjax.games.gomoku.prover.proving import MOST_PLIES, Result
+from azjax.games.gomoku.prover.proving import MOST_PLIES, Result, Shorten
 from azjax.nets.network import Network, Weights
 from azjax.wording import counted
 
@@ -114,7 +114,7 @@ def solve(
     nodes: int | None = None,
     seconds: float | None = None,
     stop: Callable[[], bool] = lambda: False,
-    shorten: bool = True,
+    shorten: Shorten = True,
 ) -> Solution:
     """Looks for a forced win or loss.
 
@@ -124,6 +124,7 @@ def solve(
         nodes, seconds: the limits. With neither, it takes up to `DEFAULT_SECONDS`.
         stop: is asked often, and ends the search when it returns True.
         shorten: having found a proof, go on until the shortest is proven, or a limit.
+            `briefly` gives that up after about as much work again.
 
     >>> solve(Position("h8 a1 i8 a15 j8 o1"), nodes=1000).plies
     3

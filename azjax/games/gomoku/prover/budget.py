@@ -34,3 +34,7 @@ class NodeBudget:
             if self.used >= self._most or time.monotonic() >= self._deadline or self._stop():
                 raise BudgetExhausted
             self._next_check = self.used + NODES_BETWEEN_CHECKS
+
+    def allow_only(self, nodes: int) -> None:
+        """At most this many more."""
+        self._most = min(self._most, self.used + nodes)

@@ -21,6 +21,8 @@ from azjax.games.gomoku.prover.proofs import AttackerProof, DefenderProof
 MOST_PLIES = 120
 # A search ends at this many positions, which take about a gigabyte.
 MOST_POSITIONS = 100_000
+# To shorten a proof briefly is to spend as many nodes as it took, and these.
+BRIEF_NODES = 20_000
 # A search of fours in any order has one node for so many of the rest, and at first this many.
 NODES_A_FOUR, FIRST_FOURS = 8, 256
 # So many nodes, and this share of all, go where the guide says, however much has gone there before.
@@ -31,6 +33,7 @@ MOST_LEAD = 30.0
 DESCENTS_LEAD = 2
 
 Result = Literal["win", "loss", "unknown"]
+Shorten = bool | Literal["briefly"]
 
 
 class Outcome(NamedTuple):
@@ -99,7 +102,7 @@ def prove(
     nodes: int | None = None,
     seconds: float | None = None,
     stop: Callable[[], bool] = lambda: False,
-    shorten: bool = True,
+    shorten: Shorten = "briefly",
 ) -> Outcome:
     """Looks for a forced win for either side, in an unfinished game.
 
@@ -113,6 +116,7 @@ def prove(
         seconds: a budget in time. The search ends with the first budget to run out.
         stop: asked about once a millisecond; the search ends when it says so.
         shorten: whether to go on after the first proof, until the shortest is proven.
+            `briefly` gives that up sooner, for a caller who is waiting.
 
     >>> board = np.zeros((9, 9), int)
     >>> board[4, 3:6] = 1
@@ -133,6 +137,8 @@ def prove(
     with contextlib.suppress(BudgetExhausted):
         if winner := _first_to_win(own, other):
             proof = winner.root.proof
+            if shorten == "briefly":
+                budget.allow_only(budget.used + BRIEF_NODES)
             for found in _shorter_proofs(winner) if shorten else ():
                 proof, is_shortest = found
     if not winner or not proof:

@@ -154,10 +154,17 @@ def test_a_win_within_five_plies_is_never_missed(rule):
     assert {0, 5} <= set(lengths)
 
 
+def test_a_short_win_can_start_off_its_line_by_lifting_a_foul():
+    black = "a8 c8 d8 h8 c7 e7 f7 d6 f6 b5 d5 e5 a3 e3 f3 h3 d2 d1"
+    board = oracles.board_with(black, "e8 b7 h7 e6 e2 b1 e1 f1 g1", size=8)
+    outcome = checked(GameConfig(size=8, rule="renju"), board, 0, plies=5)
+    assert (outcome.result, outcome.plies) == ("win", 5)
+
+
 def test_the_search_goes_on_to_the_shortest_win_and_says_when_it_is():
     game, board = GameConfig(), oracles.board_with("h8 i8 g6 h9", "a1 a15 o1 o15")
     assert not oracles.wins_within(game, board, 1, 3)
-    best = checked(game, board, 0, nodes=100_000)
+    best = checked(game, board, 0, nodes=100_000, shorten=True)
     assert (best.plies, best.is_exhaustive) == (5, True) and best.nodes < 100_000
     assert not solve(game, board, 0, shorten=False).is_exhaustive
     none = solve(game, board, 0, nodes=None, plies=4)
