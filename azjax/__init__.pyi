@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and `__init__.py` loads from it on first use.
 from .analysis.analysing import Analysis as Analysis
+from .analysis.defences import Defences as Defences
 from .analysis.inspection import Heatmap as Heatmap
 from .analysis.inspection import Inspection as Inspection
 from .analysis.position import Position as Position

@@ -105,7 +105,7 @@ def outline(record: Record) -> list[Entry]:
 def _next_entry(before: Entry, number: int, node: Node, in_game: bool) -> Entry:
     entry = Entry(number, before.node, None, in_game, [node])
     assert before.position
-    stone = move_played(node, before.position.record.grid)
+    stone = move_played(node, before.position.record.grid._replace(has_passes=True))
     if stone is None or sets_up(node):
         entry.problem = "this variation sets up other stones, which is unsupported."
     elif stone[0] != before.position.mover and not before.position.result:

@@ -24,8 +24,8 @@ from azjax.drawing.text import draw_board
 from azjax.engines.players import Turn
 from azjax.errors import UserError
 from azjax.games.building import build_game
-from azjax.records.adjudication import start_states
-from azjax.records.record import Record, Result, game_config, result_of
+from azjax.records.adjudication import after_renju_pass, start_states
+from azjax.records.record import Record, Result, game_config, renju_pass, result_of
 
 Moves = str | Sequence[int]
 
@@ -251,11 +251,15 @@ class Position:
     def _why_illegal(self, ply: Ply, action: int) -> str | None:
         if ply.status.over:
             return "comes after the end of the game"
+        if action == renju_pass(self.record.game):
+            return None
         if not 0 <= action < self.game.num_actions:
             return "is off the board"
         return None if ply.status.legal[action] else self.notation.why_illegal(ply.state, action)
 
     def _after(self, state: State, action: int) -> Ply:
+        if action == renju_pass(self.record.game):
+            state, action = after_renju_pass(state), PASS_OVER
         return Ply(*take(advance(self.game, stack([state]), [action]), 0))
 
     def _with(self, moves: tuple[int, ...], plies: Sequence[Ply]) -> "Position":

@@ -19,10 +19,10 @@ def format_move(action: int, size: int) -> str:
     >>> format_move(6 * 15 + 8, 15)
     'i9'
     """
-    return format_point(*divmod(int(action), size), size)
+    return "pass" if action == size * size else format_point(*divmod(int(action), size), size)
 
 
-def parse_moves(text: str, size: int) -> list[int]:
+def parse_moves(text: str, size: int, *, passes: bool = False) -> list[int]:
     """The actions of one game's moves, however they are typed. docs/records.md has the forms.
 
     >>> parse_moves("H8, i 9a15", 15)
@@ -35,7 +35,7 @@ def parse_moves(text: str, size: int) -> list[int]:
         raise games[1].lines[0][0].mistake("a second game starts here; give one game.")
     if not games and any(character.isalnum() for character in text):
         raise misplaced(Token("typo", text.split()[0], 0), 0, size)
-    return actions_of(games[0], size) if games else []
+    return actions_of(games[0], size, passes=passes) if games else []
 
 
 def parse_points(text: str, size: int) -> list[tuple[int, int]]:
@@ -43,11 +43,19 @@ def parse_points(text: str, size: int) -> list[tuple[int, int]]:
     return [divmod(action, size) for action in parse_moves(text, size)]
 
 
-def actions_of(game: Passage, size: int, *, size_is_guessed: bool = False) -> list[int]:
-    """With `size_is_guessed`, the message for a point off the board suggests another size."""
+def actions_of(
+    game: Passage, size: int, *, size_is_guessed: bool = False, passes: bool = False
+) -> list[int]:
+    """With `size_is_guessed`, the message for a point off the board suggests another size.
+
+    With `passes`, the word `pass` is the action `size * size`.
+    """
     actions: list[int] = []
-    points = _checked_points(game, size)
+    points = _checked_points(game, size, passes)
     for token in points:
+        if token.is_pass:
+            actions.append(size * size)
+            continue
         column, row = token.point
         if column >= size or not 1 <= row <= size:
             name = f"move {len(actions) + 1}, {token.text}," if len(points) > 1 else token.text
@@ -60,12 +68,12 @@ def actions_of(game: Passage, size: int, *, size_is_guessed: bool = False) -> li
     return actions
 
 
-def _checked_points(game: Passage, size: int) -> list[Token]:
+def _checked_points(game: Passage, size: int, passes: bool) -> list[Token]:
     """The points of one game, once its numbers and colours are found to agree with them."""
     points: list[Token] = []
     moves_a_number, is_numbered = {1, 2}, False
     for token in game.tokens("point", "number", "colour", "skip", "typo", "words"):
-        if token.kind == "point":
+        if token.kind == "point" or (passes and token.is_pass):
             points.append(token)
         elif token.kind == "number" and (is_numbered or not points):
             is_numbered = True
@@ -90,8 +98,8 @@ def misplaced(token: Token, played: int, size: int) -> UserError:
             f"{token.text[:40]!r}{place} could be part of the game; put # before a comment, "
             "a header above its moves, and a title such as Game 2 above the next game."
         )
-    if token.text.lower() == "pass":
-        return token.mistake(f"move {played + 1} is a pass, and passes are not supported.")
+    if token.is_pass:
+        return token.mistake(f"move {played + 1} is a pass, which only a record of renju may hold.")
     return token.mistake(
         f"{token.text[:20]!r}{place} is not a move; write a column letter and a row number, as in "
         f"{_centre(size)}."
@@ -115,5 +123,5 @@ class GridNotation(Notation):
     def example(self) -> str:
         return _centre(self.game.size)
 
-    def point(self, state: State, action: int) -> int:
-        return action
+    def point(self, state: State, action: int) -> int | None:
+        return None if action == self.game.size**2 else action

@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from azjax.analysis.analysing import Analysis, MoveSet, analyse
+from azjax.analysis.defences import Defences, defences
 from azjax.analysis.inspection import Inspection
 from azjax.analysis.position import Position, Source, as_position
 from azjax.analysis.review import Review, positions_to_search
@@ -32,6 +33,7 @@ from azjax.engines.with_priors import WithPriors
 from azjax.engines.with_prover import WithProver
 from azjax.errors import UserError
 from azjax.games.building import build_game
+from azjax.games.gomoku.prover.proving import Shorten
 from azjax.models.fitting import caution_for, fitted_to, search_settings, unaliased
 from azjax.models.programs import write_program
 from azjax.nets.flops import forward_flops
@@ -238,21 +240,44 @@ class Model:
         position: Source,
         seconds: float | None = None,
         *,
+        plies: int | None = None,
         nodes: int | None = None,
         stop: Callable[[], bool] = lambda: False,
+        shorten: Shorten = True,
     ) -> Solution:
         """A proof that the mover wins or loses, if one is found in time.
 
         Args:
             position: moves such as `h8 i9`, a position or a record.
             seconds, nodes: limits on the search for a proof.
+            plies: looks only for a result within so many moves, counting both sides'.
+            shorten: after the first proof, go on until the shortest is proven, or a limit.
+                `briefly` gives that up after about as much work again.
             stop: is asked as the search goes on, and may return True to end it.
         """
         model, (found,) = self._facing([position])
         require_solvable(found.record.game)
         with model._parallelism(cores=1).in_force():
             guide = network_guide(model.network, self._weights_by_name[MAIN])
-            return solve(found, guide, nodes=nodes, seconds=seconds, stop=stop)
+            return solve(
+                found, guide, plies=plies, nodes=nodes, seconds=seconds, stop=stop, shorten=shorten
+            )
+
+    def defences(
+        self,
+        position: Source,
+        seconds: float | None = None,
+        *,
+        plies: int | None = None,
+        nodes: int | None = None,
+        stop: Callable[[], bool] = lambda: False,
+    ) -> Defences:
+        """The opponent's threat, and each move that is not proven to lose. As for `solve`."""
+        model, (found,) = self._facing([position])
+        require_solvable(found.record.game)
+        with model._parallelism(cores=1).in_force():
+            guide = network_guide(model.network, self._weights_by_name[MAIN])
+            return defences(found, guide, plies=plies, nodes=nodes, seconds=seconds, stop=stop)
 
     def predict(self, position: Source) -> Predicted:
         """The position, and the bare network's `[A]` policy and value for the mover there.

@@ -154,6 +154,20 @@ def test_blocked_points_and_paths_outlast_start_until_they_are_freed():
     assert error.startswith("ERROR 'h8' is not a point") and move == "4,3"
 
 
+def test_searchdefend_lists_every_defence_and_plays_one():
+    def answer(*stones):
+        settings = "START 15 15", "INFO max_node 40", "INFO show_detail 1"
+        return cold(*settings, "yxboard", *stones, "done", "yxsearchdefend")
+
+    # A broken three: g8, h8 and j8.
+    *marks, _, listed, move = answer("7,6,2", "0,0,1", "7,7,2", "14,0,1", "7,9,2")
+    assert sorted(listed.removeprefix("MESSAGE defences ").split()) == ["f8", "i8", "k8"]
+    assert move in ("7,5", "7,8", "7,10") and sum("LOSE" in mark for mark in marks) == 225 - 5 - 3
+    open_four = [f"7,{n},2" for n in range(5, 9)]
+    assert answer(*open_four, "0,0,1", "0,7,1", "14,0,1")[-2] == "MESSAGE defences none"
+    assert answer("7,7,2")[-2] == "MESSAGE no threat found"
+
+
 def test_a_cold_brain_answers_every_step_of_yixin_boards_openings():
     three, point = ["7,7", "6,7", "5,7"], r"\d+ \d+"
     four, board = [*three, "8,7"], ["yxboard", "7,7,2", "6,7,1", "5,7,2"]

@@ -17,6 +17,7 @@ from azjax.storage.catalogue import named_or_shipped, trusted_spec
 
 if TYPE_CHECKING:
     from azjax.analysis.analysing import Analysis
+    from azjax.analysis.defences import Defences
     from azjax.analysis.position import Position
     from azjax.analysis.review import Review
     from azjax.analysis.solving import Solution
@@ -81,7 +82,8 @@ def _read_game(
     if game.name != "gomoku" and not is_go_file:
         return InputGame(Record(game, ()), typed=source)
     if not is_file and (not source.strip() or looks_like_moves(source)):
-        return InputGame(Record(game, tuple(parse_moves(source, game.size))))
+        moves = parse_moves(source, game.size, passes=game.rule == "renju")
+        return InputGame(Record(game, tuple(moves)))
     choices = Choices(size, rule, game)
     record = one_record(source, find_records(source, choices), number, choices)
     if record.game.name != game.name:
@@ -111,7 +113,7 @@ def note_other_rules(game: GameConfig, model: str, name: str | None, trust: bool
 
 
 def print_result(
-    position: "Position", result: "Analysis | Review | Solution", as_json: bool
+    position: "Position", result: "Analysis | Review | Solution | Defences", as_json: bool
 ) -> None:
     """With the rules under which it holds."""
     game = position.record.game

@@ -267,7 +267,9 @@ class TerminalGame:
         except ValueError:
             raise UserError("Type solve alone, or with its seconds, as in: solve 30") from None
         with deferring_ctrl_c() as interrupted, self.view.busy("Solving..."):
-            solution = self.model.solve(self.game.position, limit, stop=interrupted)
+            solution = self.model.solve(
+                self.game.position, limit, stop=interrupted, shorten="briefly"
+            )
         self.print(solution.summary())
 
     def _hint(self) -> None:

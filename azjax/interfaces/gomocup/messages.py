@@ -1,9 +1,10 @@
 """What the brain says about one search: to any user, and to Yixin-Board's display."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from azjax.engines.engine import Option, Thought
+from azjax.games.gomoku.prover.defending import FoundDefences
 from azjax.games.points import format_point
 from azjax.interfaces.gomocup.stones import Stones
 
@@ -48,6 +49,16 @@ class Messages:
         self._mark(thought)
         self._describe(thought)
 
+    def defences(self, found: FoundDefences) -> None:
+        """Before the search: the threat, and the moves that are not proven to lose."""
+        if not found.threat:
+            self._send("MESSAGE no threat found")
+            return
+        for move in found.losing if self._live else ():
+            self._send(f"MESSAGE REALTIME LOSE {self._stones.format_point(move)}")
+        self._send(f"MESSAGE threat {self._names(found.threat)}")
+        self._send(f"MESSAGE defences {self._names(found.holding) or 'none'}")
+
     def _mark(self, thought: Thought) -> None:
         point, marks = self._stones.format_point, ["REFRESH"]
         for option in thought.options[:MARKED_MOVES]:
@@ -70,13 +81,16 @@ class Messages:
         self._sent_at = time.monotonic()
 
     def _line(self, option: Option) -> str:
+        return f"line {self._names(option.line)}"
+
+    def _names(self, actions: Iterable[int]) -> str:
         size, names = self._stones.size, []
-        for action in option.line:
+        for action in actions:
             row, column = divmod(action, size)
             if self._rows_first:
                 row, column = column, row
             names.append(format_point(row, column, size))
-        return f"line {' '.join(names)}"
+        return " ".join(names)
 
 
 def win_rate(value: float | None) -> str:

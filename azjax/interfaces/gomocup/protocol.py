@@ -15,6 +15,8 @@ from azjax.engines.engine import Budget, Thought
 from azjax.errors import UserError
 from azjax.games.gomoku.gomocup import RULES_BY_CODE
 from azjax.games.gomoku.heuristics import natural_stones, quick_move
+from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
+from azjax.games.gomoku.prover.defending import FoundDefences, find_defences
 from azjax.games.gomoku.prover.fouls import foul_points
 from azjax.interfaces.gomocup.background import BackgroundModel
 from azjax.interfaces.gomocup.blocks import Blocks
@@ -37,6 +39,7 @@ YIXIN_RULES: dict[int, Rule] = RULES_BY_CODE | {2: "renju"}
 # its game.
 AWAITED, NO_MOVE = r"BOARD|TURN|YXSWAP2STEP[1-3]|YXSOOSORVSTEP[1-6]", "-1,-1"
 MAX_HASH = 20  # Yixin-Board offers up to 2 to this power, in KiB.
+PROVER_NODES_A_SIMULATION = 50
 
 
 class Brain:
@@ -130,6 +133,8 @@ class Brain:
                 if not re.fullmatch(r"0*[1-9]\d{0,8}", argument):
                     raise UserError("yxnbest needs the number of lines, from 1 up.")
                 self._move(self.stones.with_our_turn(), lines=int(argument))
+            case "YXSEARCHDEFEND":
+                self._move(self.stones.with_our_turn(), defending=True)
             case "YXBLOCK" | "YXBLOCKUNDO":
                 self.blocks.change_points(self._block(), undo=command.endswith("UNDO"))
             case "YXBLOCKPATH" | "YXBLOCKPATHUNDO":
@@ -201,15 +206,22 @@ class Brain:
         self.limits.spend(time.monotonic() - began)
         self.clock_is_ours = True
 
-    def _move(self, stones: Stones, lines: int = 0) -> None:
+    def _move(self, stones: Stones, lines: int = 0, defending: bool = False) -> None:
         live, stop = self.limits.show_detail > 0, self._reader.asks_to_stop
+        began, rule = time.monotonic(), self._prepare().rule
+        stones.require_unfinished(rule)
+        blocked, found = (
+            self.blocks.now(stones),
+            self._defences(stones, rule) if defending else None,
+        )
+        if found and found.threat and set(found.holding) - set(blocked):
+            blocked, lines = [*blocked, *found.losing], len(found.holding)
         messages = Messages(
             self.send, stones, rows_first=self.is_yixin_board, live=live, lines=lines
         )
-        began, rule = time.monotonic(), self._prepare().rule
-        stones.require_unfinished(rule)
+        if found:
+            messages.defences(found)
         # Before any wait for the engine, since this is slow while the other thread compiles.
-        blocked = self.blocks.now(stones)
         action = quick_move(stones.board, stones.player, rule, blocked)
         if self.blocks.lie_ahead(stones):
             self._send_once("MESSAGE a blocked path counts only once its last move is due")
@@ -235,6 +247,17 @@ class Brain:
                 self.send("MESSAGE every legal move is blocked, so the blocks are ignored")
             self._stones = stones.placed(action, OURS)
             self.send(stones.format_point(action))
+
+    def _defences(self, stones: Stones, rule: Rule) -> FoundDefences:
+        """The prover has half of the move's time, and the search what is left."""
+        return find_defences(
+            stones.board,
+            stones.player,
+            rule=rule,
+            nodes=self.limits.nodes and PROVER_NODES_A_SIMULATION * self.limits.nodes,
+            seconds=min(self.limits.seconds() / 2, DEFAULT_SECONDS),
+            stop=self._reader.asks_to_stop,
+        )
 
     def _swap2_board(self, moves: list[int]) -> None:
         if len(moves) not in ANSWERS:

@@ -144,7 +144,10 @@ def _record_in(sgf: str) -> Record:
 
 
 def _node(entry: Entry, positions: dict[int, Position], size: int) -> schema.Node:
-    _, action = move_played(entry.nodes[0], Grid(size)) or (None, None)
+    _, action = move_played(entry.nodes[0], Grid(size, has_passes=bool(entry.position))) or (
+        None,
+        None,
+    )
     node = schema.Node(
         id=entry.node,
         parent=entry.parent,

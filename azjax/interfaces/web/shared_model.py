@@ -160,7 +160,9 @@ class SharedModel:
         game = position.record.game
         model = self._model_for(game).for_game(game)
         await self._once((game, "solver"), lambda: model.solve("", nodes=1), listener)
-        return await self._run(lambda stop: model.solve(position, seconds, stop=stop))
+        return await self._run(
+            lambda stop: model.solve(position, seconds, stop=stop, shorten="briefly")
+        )
 
     def _model_for(self, game: GameConfig) -> Model:
         return self._by_rule.get(game.rule, self.model)

@@ -69,10 +69,11 @@ def _usable_records(path: Path, config: Config, note: Callable[[str], None]) -> 
     rules = config.game
     found = list(find_records(path, Choices(usual=rules)))
     records = [r for r in found if isinstance(r, Record) and r.game == rules and r.moves]
+    records = [record for record in records if not record.has_renju_pass]
     if len(records) < len(found):
         note(
             f"Left out {len(found) - len(records):,} of {counted(len(found), 'game')} as "
-            f"unreadable, empty, or not {game_in_words(rules)}."
+            f"unreadable, empty, with a pass, or not {game_in_words(rules)}."
         )
     if config.learning.value_weight:
         records = _with_results(records, note)

@@ -45,7 +45,7 @@ export function drawBoard({ game, candidates, line, mistake, placed, aim, isOpen
     }
     for (const point of node.fouls ?? [])
       parts.push(at(point, "foul", svg("path", { d: "M-.2-.2l.4.4m0-.4l-.4.4" })));
-    if (node.move) parts.push(at(pointOf(node.move, size), "last", svg("circle", { r: 0.47 })));
+    if (node.move && node.move !== "pass") parts.push(at(pointOf(node.move, size), "last", svg("circle", { r: 0.47 })));
     for (const point of node.winning_line ?? []) parts.push(at(point, "winning", svg("circle", { r: 0.47 })));
     return parts;
   });

@@ -3,5 +3,6 @@
 export const letter = (column) => String.fromCharCode(97 + column);
 export const rowAndColumn = (point, size) => [Math.floor(point / size), point % size];
 export const pointName = (point, size) => letter(point % size) + (size - Math.floor(point / size));
-export const pointOf = (name, size) => (size - Number(name.slice(1))) * size + name.charCodeAt(0) - 97;
+export const pointOf = (name, size) =>
+  name === "pass" ? size * size : (size - Number(name.slice(1))) * size + name.charCodeAt(0) - 97;
 export const otherColour = (colour) => (colour === "black" ? "white" : "black");

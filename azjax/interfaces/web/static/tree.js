@@ -41,7 +41,7 @@ export class Tree {
       colour = otherColour(colour);
     }
     for (const { move, colour, number, lifted = [] } of pathTo(node).slice(1)) {
-      stones.set(pointOf(move, this.view.size), { colour, number });
+      if (move !== "pass") stones.set(pointOf(move, this.view.size), { colour, number });
       for (const point of lifted) stones.delete(point);
     }
     return stones;
