@@ -24,9 +24,12 @@ from azjax.engines.gomocup import GomocupPlayer
 RESULTS = Path(__file__).parent / "results" / "table.json"
 GAME = azjax.Gomoku()
 # The start of a game that gomoku15 played against itself.
-MOVES = """e12 d11 a9 c11 e11 f10 d10 f12 f9 e8 e7 g11 h10 e13 f14 g9 g8 h7 f6 h12 i13 d8 e9 f7 g6 h6
-i7 g12 g13 j9 j11 i10 k8 i5 h5 k9 i9 l8 j10 j4 g7 h8 j12 j13 e5 g4 d4 c3 d6 b8 c8 h4 f4 j6 k7 g3 f2
-e3 d5 k3""".split()  # noqa: SIM905
+GAME_TEXT = """
+e12 d11 a9 c11 e11 f10 d10 f12 f9 e8 e7 g11 h10 e13 f14 g9 g8 h7 f6 h12 i13 d8 e9 f7 g6 h6 i7
+g12 g13 j9 j11 i10 k8 i5 h5 k9 i9 l8 j10 j4 g7 h8 j12 j13 e5 g4 d4 c3 d6 b8 c8 h4 f4 j6 k7 g3 f2
+e3 d5 k3
+"""
+MOVES = GAME_TEXT.split()
 # Training is timed between these, once both revisions have compiled everything and are learning.
 FIRST_POSITIONS, LAST_POSITIONS = 3072, 24_576
 ANALYSING = """
