@@ -1,6 +1,7 @@
 """The learner: a loss function and batches, turned into weights."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -73,8 +74,14 @@ class Learner:
         def loss(params: Params) -> tuple[Array, LossReport]:
             return self.loss(Weights(params, state.weights.stats), batch)
 
+        gradients, report = jax.grad(loss, has_aux=True)(state.weights.params)
+        return self.apply(state, gradients, report, rate_factor)
+
+    def apply(
+        self, state: LearnerState, gradients: Params, report: LossReport, rate_factor: Array | float
+    ) -> tuple[LearnerState, dict[str, Array]]:
+        """The rest of `update`, once the loss has given its gradients and its report."""
         params = state.weights.params
-        gradients, report = jax.grad(loss, has_aux=True)(params)
         if self.axis:
             gradients, report = jax.lax.pmean((gradients, report), self.axis)
         updates, optimiser = self.optimiser.update(gradients, state.optimiser, params)
@@ -87,6 +94,22 @@ class Learner:
         return LearnerState(weights, average, optimiser, state.steps + 1), terms
 
 
+def _kernels(params: Params) -> PyTree:
+    return jax.tree.map(lambda param: param.ndim > 1, params)
+
+
+# Each is built from a learning rate and a weight decay.
+OPTIMISERS: dict[str, Callable[[optax.Schedule, float], optax.GradientTransformation]] = {
+    "adamw": lambda rate, decay: optax.adamw(rate, weight_decay=decay, mask=_kernels),
+    "sgd": lambda rate, decay: optax.sgd(rate, momentum=0.9),
+    "soap": lambda rate, decay: optax.chain(
+        scale_by_soap(),
+        optax.add_decayed_weights(decay, mask=_kernels),
+        optax.scale_by_learning_rate(rate),
+    ),
+}
+
+
 def build_optimiser(config: LearningConfig, given: Any = None) -> optax.GradientTransformation:
     """Clipping, and then the optimiser that the settings name, at a rate that warms up.
 
@@ -94,17 +117,9 @@ def build_optimiser(config: LearningConfig, given: Any = None) -> optax.Gradient
     """
     warmup = config.schedule.warmup_steps
     rate = optax.linear_schedule(config.rate / (warmup + 1), config.rate, warmup)
-
-    def kernels(params: Params) -> PyTree:
-        return jax.tree.map(lambda param: param.ndim > 1, params)
-
-    optimiser = optax.adamw(rate, weight_decay=config.weight_decay, mask=kernels)
-    if config.optimiser == "sgd":
-        optimiser = optax.sgd(rate, momentum=0.9)
-    elif config.optimiser == "soap":
-        decay = optax.add_decayed_weights(config.weight_decay, mask=kernels)
-        optimiser = optax.chain(scale_by_soap(), decay, optax.scale_by_learning_rate(rate))
-    elif ":" in config.optimiser:
+    if config.optimiser in OPTIMISERS:
+        optimiser = OPTIMISERS[config.optimiser](rate, config.weight_decay)
+    else:
         own = given or import_plugin("optimiser", config.optimiser)
         optimiser = own(rate) if callable(own) else own
     if not isinstance(optimiser, optax.GradientTransformation):
