@@ -3,6 +3,7 @@ on any machine. No JAX is needed to read one.
 """
 
 import contextlib
+import itertools
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -66,9 +67,14 @@ class Piece(NamedTuple):
         return find_model(path) if path.is_file() else None
 
     def is_part_of(self, run: RunFolder) -> bool:
-        """Whether the run came through it. Before any training, only the seed can tell."""
-        ours, runs = _course(self.metrics), _course(run.metrics())
-        return ours == runs[: len(ours)] and (bool(ours) or self.config.seed == run.config().seed)
+        """Whether the run came through it, even if a kill has since sent it back."""
+        if not self.metrics:  # Before any training, only the seed can tell.
+            return self.config.seed == run.config().seed
+        ours, courses = (
+            _course(self.metrics),
+            itertools.chain([run.metrics()], run.metrics_set_aside()),
+        )
+        return any(ours == _course(lines)[: len(ours)] for lines in courses)
 
 
 def piece_path(name: str | Path, run: RunFolder) -> Path:

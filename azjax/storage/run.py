@@ -68,6 +68,11 @@ class RunFolder:
         """One entry an iteration. A line that is still being written is left out."""
         return read_journal(self._metrics_path).entries
 
+    def metrics_set_aside(self) -> Iterator[list[Metrics]]:
+        """The metrics as they stood each time that the run went back to a checkpoint."""
+        for path in (self.path / folders.SET_ASIDE).glob(f"*/{self._metrics_path.name}"):
+            yield read_journal(path).entries
+
     def checkpoints(self) -> list[tuple[int, Path]]:
         """Iterations finished, and the folder; oldest first."""
         return _numbered(self.path / "checkpoints")
