@@ -1,4 +1,4 @@
-"""The built-in networks and searches, by name. A new one is a module, and a line here.
+"""The built-in networks, searches and samplers, by name. A new one is a module, and a line here.
 
 An entry holds what must be known before JAX has loaded, and names its code as `module:name`. That
 code is called as a user's own is; docs/extending.md has the contracts.
@@ -86,6 +86,12 @@ SEARCHES = {
         most_simulations=MAX_GUMBEL_SIMULATIONS,
     ),
     "puct": SearchEntry("azjax.search.puct:Puct", PUCT, is_tree_search=True, is_anytime=True),
+}
+
+SAMPLERS = {
+    "uniform": "azjax.learn.sampling:Sampler",
+    "surprise": "azjax.learn.methods.prioritised:BySurprise",
+    "error": "azjax.learn.methods.prioritised:ByError",
 }
 
 

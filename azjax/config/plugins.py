@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import inspect
 import json
 import operator
 import sys
@@ -23,6 +24,8 @@ class Plugins(NamedTuple):
     optimiser: Any = None
     targets: Sequence[Any] | None = None
     search: Any = None
+    starts: Any = None
+    sampler: Any = None
 
     def settings(self) -> dict[str, Any]:
         """The dotted settings that name these objects."""
@@ -34,7 +37,10 @@ class Plugins(NamedTuple):
         }
         settings: dict[str, Any] = {key: name_of(own) for key, own in given.items() if own}
         if self.targets:
-            settings["learning.targets"] = [_target_name(t) for t in as_sequence(self.targets)]
+            settings["learning.targets"] = [_instance_name(t) for t in as_sequence(self.targets)]
+        for key, own in ("selfplay.starts", self.starts), ("replay.sampler", self.sampler):
+            if own is not None:
+                settings[key] = _instance_name(own)
         if self.game is not None:
             settings["game"] = game_settings(self.game)
         return settings
@@ -51,16 +57,31 @@ def name_of(part: Any) -> str:
     return f"{UNIMPORTABLE}:{(name or type(part).__name__).rpartition('.')[2].strip('<>')}"
 
 
+def short_name(part: Any) -> str:
+    """Of a function or a class, or of an instance's class, for a message."""
+    part = getattr(part, "func", part)  # within a `functools.partial`
+    return getattr(part, "__name__", type(part).__name__).strip("<>")
+
+
+def require_call(part: str, function: Any, wanted: str, /, *arguments: Any, **named: Any) -> None:
+    """Refuses a function that cannot be called so. The message says that `part` must `wanted`."""
+    try:
+        inspect.signature(function).bind(*arguments, **named)
+    except TypeError as error:
+        raise UserError(f"{part} must {wanted} ({error}); see docs/extending.md.") from None
+
+
 def as_sequence(given: Any) -> Sequence[Any]:
     """A list or a tuple as it is, and anything else as the only item of one."""
     return given if isinstance(given, list | tuple) else [given]
 
 
-def _target_name(target: Any) -> str:
-    if isinstance(target, str):
-        return target
+def _instance_name(part: Any) -> str:
+    if isinstance(part, str):
+        return part
     # An instance that holds nothing can be made again from its class.
-    return name_of(type(target) if getattr(target, "__dict__", None) == {} else target)
+    is_blank = not inspect.isroutine(part) and getattr(part, "__dict__", None) == {}
+    return name_of(type(part) if is_blank and not hasattr(part, "func") else part)
 
 
 def game_settings(game: Any) -> dict[str, Any]:
@@ -105,7 +126,7 @@ def require_trust(
     code = [
         name
         for role, setting in names.items()
-        if not _is_given(getattr(given, role))
+        if not _is_given(getattr(given, role, None))
         for name in as_sequence(setting)
         if ":" in name and not name.startswith(UNIMPORTABLE)
     ]

@@ -19,6 +19,7 @@ from azjax.config.games import GAMES, game_entry
 from azjax.config.parts import (
     MAX_GUMBEL_SIMULATIONS,
     NETWORKS,
+    SAMPLERS,
     SEARCHES,
     network_entry,
     search_entry,
@@ -265,6 +266,21 @@ class SelfPlayConfig(Settings):
     false_resignations: float = Field(default=0.0, ge=0, le=0.5)
     """Above 0, a player resigns below a value that is tuned on the games played out, so that under
     this share of resignations give up a game that was not lost. AlphaGo Zero: 0.05."""
+    openings: Annotated[str, Field(min_length=1)] | None = None
+    """A file of openings, or game records. Games start from these, and not from random moves."""
+    starts: Annotated[str, _own_or()] | None = None
+    """Your own function that chooses where games start, as `module:name`."""
+    starts_options: Options = HashableOptions()
+    """Keyword arguments for your own starts."""
+    restarts: float = Field(default=0.0, ge=0, lt=1)
+    """The share of games that start from an undecided position of the replay, as in Go-Exploit."""
+    restart_by: Literal["uniform", "surprise"] = "uniform"
+    """`surprise`: restarts favour the positions where the network and the search disagreed most."""
+    short_simulations: int = Field(default=0, ge=0, le=MAX_GUMBEL_SIMULATIONS)
+    """Above 0, playout caps: most moves get only this many simulations, and teach no policy.
+    KataGo: a sixth of `search.simulations`."""
+    long_share: float = Field(default=0.25, gt=0, le=1)
+    """With playout caps, the share of moves that get `search.simulations`. KataGo: 0.25."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -290,6 +306,14 @@ class ReplayConfig(Settings):
     1, the outcome alone."""
     symmetries: bool = True
     """Show each sample under a random symmetry of the board. AlphaGo Zero: true."""
+    sampler: Annotated[str, _own_or(*SAMPLERS)] = "uniform"
+    """How batches are drawn: `uniform`; by `surprise`, which favours positions where the network
+    and the search disagreed; by the latest `error`; or by your own sampler, as `module:name`."""
+    sampler_options: Options = HashableOptions()
+    """Keyword arguments for the sampler. `surprise` takes `share`, 0.5; `error` takes `exponent`,
+    0.6, and `correction`, 0.4."""
+    reanalyse: float = Field(default=0.0, ge=0, le=1000)
+    """Stored positions that the newest network searches again, for each position played."""
 
 
 class ScheduleConfig(Settings):
@@ -405,6 +429,9 @@ class Config(Settings):
     """Decides the first weights and every random choice."""
     iterations: Natural = 100
     """When to stop. It changes no number computed, and may change when a run is resumed."""
+    callbacks: Annotated[tuple[Annotated[str, _own_or()], ...], FROM_LIST] = ()
+    """Your own functions or classes, each as `module:name`, which get each iteration's metrics and
+    model. They may change when a run is resumed."""
     game: GameConfig = GameConfig()
     network: NetworkConfig = NetworkConfig()
     search: SearchConfig = SearchConfig()
@@ -427,6 +454,9 @@ class Config(Settings):
             "optimiser": self.learning.optimiser,
             "targets": self.learning.targets,
             "search": self.search.algorithm,
+            "starts": self.selfplay.starts or (),
+            "sampler": self.replay.sampler,
+            "callbacks": self.callbacks,
         }
 
     @model_validator(mode="after")
@@ -447,6 +477,12 @@ class Config(Settings):
         if self.game.name == "gomoku" and not set(inputs) <= set(GOMOKU_INPUTS):
             raise ValueError(f"network.inputs should be among {', '.join(GOMOKU_INPUTS)}")
         network_entry(architecture).check(self)
+        short = self.selfplay.short_simulations
+        if short and (self.search.reuse_tree or short >= self.search.simulations):
+            raise ValueError(
+                f"selfplay.short_simulations = {short} needs more search.simulations than that, "
+                "and search.reuse_tree = false; change those, or set it to 0"
+            )
         least = max(self.replay.min_positions, self.selfplay.slots * self.selfplay.moves)
         if self.replay.capacity < least:
             raise ValueError(

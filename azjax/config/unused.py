@@ -17,6 +17,9 @@ SELF_PLAY_ONLY = (
     "replay.capacity",
     "replay.newest_share",
     "replay.min_positions",
+    "replay.sampler",
+    "replay.sampler_options",
+    "replay.reanalyse",
     "learning.reuse",
     "learning.epochs",
 )
@@ -75,10 +78,11 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
             yield ("search.dirichlet_alpha",), "while search.dirichlet_weight is 0"
         if not config.gating.every:
             yield ("gating.games", "gating.threshold"), "while gating.every is 0"
+        yield from _unused_in_self_play(config)
 
     if learning.loss != "alphazero":
         yield ("learning.value_weight",), "on your own loss"
-    else:
+    elif not config.selfplay.starts and ":" not in config.replay.sampler:
         yield ("learning.targets",), "without a loss of your own that reads them"
     if learning.optimiser not in ("adamw", "soap"):
         yield ("learning.weight_decay",), f"on the optimiser {learning.optimiser}; use learning.l2"
@@ -86,3 +90,17 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
         yield ("learning.schedule.horizon", "learning.schedule.factor"), "on a constant schedule"
     if not config.rating.every:
         yield ("rating.games", "rating.simulations"), "while rating.every is 0"
+
+
+def _unused_in_self_play(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
+    selfplay = config.selfplay
+    if selfplay.openings:
+        yield ("selfplay.opening_moves", "selfplay.balance_openings"), "with selfplay.openings"
+    if not selfplay.starts:
+        yield ("selfplay.starts_options",), "without selfplay.starts"
+    if not selfplay.restarts:
+        yield ("selfplay.restart_by",), "while selfplay.restarts is 0"
+    if not selfplay.short_simulations:
+        yield ("selfplay.long_share",), "while selfplay.short_simulations is 0"
+    if config.replay.sampler == "uniform":
+        yield ("replay.sampler_options",), "on the uniform sampler"

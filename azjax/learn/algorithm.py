@@ -17,10 +17,12 @@ from azjax.learn.samples import Batch
 from azjax.learn.setup import Setup
 from azjax.learn.state import Counters, Metrics, TrainState, step_key
 from azjax.learn.steps import Step, Steps
+from azjax.learn.target_set import Sums
 from azjax.nets.network import Weights
 
 # Of a TrainState's arrays: the key, the games, the replay, the learner and the champion.
 LAYOUT = REPLICATED, SHARDED, SHARDED, REPLICATED, REPLICATED
+Learnt = tuple[LearnerState, Terms, Sums]
 
 
 class Algorithm:
@@ -39,7 +41,8 @@ class Algorithm:
         self.loss_terms = self._find_loss_terms()
         self._first_counters = Counters(dict.fromkeys([*self.loss_terms, "gradient_norm"], 0.0))
         inputs = REPLICATED, REPLICATED, REPLICATED, REPLICATED, SHARDED, REPLICATED
-        self.learn_program = self.devices.program(self._learn, inputs, REPLICATED)
+        outputs = REPLICATED, REPLICATED, SHARDED
+        self.learn_program = self.devices.program(self._learn, inputs, outputs)
         layout = self.devices.shardings(LAYOUT)
         self.first_program = compiled(self._first_arrays, tuning="run once", out_shardings=layout)
 
@@ -58,6 +61,28 @@ class Algorithm:
     def draw(self, data: PyTree, key: PRNGKey) -> Batch:
         """Inside the learning step: one device's part of a batch, from its part of the data."""
         raise NotImplementedError
+
+    def optimiser_step(
+        self,
+        learner: LearnerState,
+        data: PyTree,
+        written: Sums,
+        key: PRNGKey,
+        factor: Array | float,
+    ) -> Learnt:
+        """Inside the learning step: one batch, drawn and learnt from.
+
+        `written` are the replay's targets that learning writes back to, as they now stand.
+        """
+        return *self.setup.learner.update(learner, self.draw(data, key), factor), written
+
+    def written_back(self, data: PyTree) -> Sums:
+        """Inside the learning step: `written` before the first batch."""
+        return {}
+
+    def batch_shapes(self, size: int) -> Batch:
+        """Those of what the loss gets."""
+        return self.setup.targets.batch_shapes(size)
 
     def first_games(self, weights: Weights, key: PRNGKey) -> tuple[PyTree, PyTree]:
         """The games and the replay of a new run."""
@@ -87,15 +112,20 @@ class Algorithm:
         return jax.random.split(jax.random.PRNGKey(self.config.seed), 3)
 
     def optimise(
-        self, state: TrainState, steps: int, data_at: Callable[[int], PyTree], *, moves: int = 0
+        self,
+        state: TrainState,
+        steps: int,
+        data_at: Callable[[TrainState, int], PyTree],
+        *,
+        after: int = 0,
     ) -> Steps[TrainState]:
-        """An iteration's `steps` optimiser steps, which come after its `moves` of self-play.
+        """An iteration's `steps` optimiser steps, which come `after` so many steps of other work.
 
-        `data_at(step)` is what that step draws its batch from.
+        `data_at(state, step)` is what that step draws its batch from.
         """
-        while (done := state.counters.step - moves) < steps:
+        while (done := state.counters.step - after) < steps:
             yield Step(state, "learning", done / steps)
-            state = self.update(state, data_at(done), min(self.steps_a_call, steps - done))
+            state = self.update(state, data_at(state, done), min(self.steps_a_call, steps - done))
         return state.with_losses_fetched()
 
     def update(self, state: TrainState, data: PyTree, steps: int) -> TrainState:
@@ -103,9 +133,12 @@ class Algorithm:
         counters, sums = state.counters, state.counters.losses
         if not isinstance(sums["gradient_norm"], Array):
             sums = self.devices.put({name: np.float32(sums[name]) for name in sums}, REPLICATED)
-        learner, sums = self.learn_program(
+        learner, sums, written = self.learn_program(
             state.learner, sums, state.key, counters.iteration_and_step, data, steps
         )
+        if written:
+            replay = state.replay._replace(targets=state.replay.targets | written)
+            state = state._replace(replay=replay)
         return state.after_optimiser_steps(steps, learner, sums)
 
     def count(
@@ -136,21 +169,20 @@ class Algorithm:
         iteration_and_step: Array,
         data: PyTree,
         steps: Array,
-    ) -> tuple[LearnerState, Terms]:
-        """The learner after `steps` steps, and the sums with those steps' losses added."""
+    ) -> Learnt:
+        """After `steps` steps: the learner, the sums of losses, and what was written back."""
         factor = rate_factor(self.config.learning.schedule, jnp.int32(iteration_and_step[0]))
 
-        def one_step(
-            step: Array | int, carry: tuple[LearnerState, Terms]
-        ) -> tuple[LearnerState, Terms]:
-            learner, sums = carry
+        def one_step(step: Array | int, carry: Learnt) -> Learnt:
+            learner, sums, written = carry
             batch_key = own_key(step_key(key, iteration_and_step.at[1].add(jnp.uint32(step))))
-            learner, terms = self.setup.learner.update(learner, self.draw(data, batch_key), factor)
-            return learner, {name: sums[name] + jnp.float32(terms[name]) for name in sums}
+            learner, terms, written = self.optimiser_step(learner, data, written, batch_key, factor)
+            return learner, {name: sums[name] + jnp.float32(terms[name]) for name in sums}, written
 
+        first = learner, sums, self.written_back(data)
         if self.steps_a_call == 1:
-            return one_step(0, (learner, sums))
-        return jax.lax.fori_loop(0, steps, one_step, (learner, sums))
+            return one_step(0, first)
+        return jax.lax.fori_loop(0, steps, one_step, first)
 
     def _first_arrays(self, weights: Weights | None) -> tuple[PyTree, ...]:
         key, weights_key, games_key = self.keys()
@@ -165,7 +197,7 @@ class Algorithm:
     def _find_loss_terms(self) -> list[str]:
         """Their names, found by tracing the loss on a blank batch."""
         setup, prediction = self.setup, self.setup.network.prediction_shapes
-        batch = setup.targets.batch_shapes(len(prediction.value))
+        batch = self.batch_shapes(len(prediction.value))
         return list(jax.eval_shape(setup.loss.judge, prediction, batch)[1])
 
 

@@ -1,6 +1,7 @@
 """The AlphaZero cycle (Silver et al., 2017 and 2018)."""
 
 import math
+from typing import Any
 
 import jax
 import numpy as np
@@ -10,18 +11,24 @@ from azjax.config.parts import network_entry
 from azjax.core import hosts
 from azjax.core.compiling import Call
 from azjax.core.devices import REPLICATED, SHARDED, own_key
-from azjax.core.types import PRNGKey
-from azjax.learn.algorithm import Algorithm, mean
+from azjax.core.types import Params, PRNGKey
+from azjax.learn import parts
+from azjax.learn.algorithm import Algorithm, Learnt, mean
 from azjax.learn.gating import Gate
-from azjax.learn.replay import Replay, ReplayBuffer
+from azjax.learn.learner import LearnerState
+from azjax.learn.replay import Replay
 from azjax.learn.resigning import NEVER, safe_threshold
 from azjax.learn.samples import Batch, Samples
-from azjax.learn.selfplay import Games, SelfPlay
+from azjax.learn.sampling import ReplayView
+from azjax.learn.selfplay import Games
 from azjax.learn.setup import Setup
+from azjax.learn.starts import Starts
 from azjax.learn.state import Metrics, TrainState, step_key
 from azjax.learn.steps import Step, Steps, Underway
+from azjax.learn.target_set import Sums
 from azjax.nets.network import Weights
 
+Data = tuple[Replay, Array]  # the replay, and `[slots]` positions played before it began
 # A call from Python takes a third as long as a small network's optimiser step.
 STEPS_A_CALL = 16
 
@@ -32,11 +39,13 @@ class AlphaZero(Algorithm):
     Args:
         setup: the run's game, network, learner and devices.
         gate: if given, new weights must win a match before they play, as in AlphaGo Zero.
+        openings: the starts that the file `selfplay.openings` lists.
     """
 
     def iteration(self, state: TrainState) -> Steps[TrainState]:
         """One turn of the AlphaZero cycle. The runner may save and stop at any step."""
         state = yield from self.self_play(state)
+        state = yield from self.reanalyse(state)
         state = yield from self.learn(state)
         state = yield from self.promote(state)
         return state
@@ -51,10 +60,24 @@ class AlphaZero(Algorithm):
             state = state.after_move(games=games, replay=self.remember(state.replay, samples))
         return state
 
+    def reanalyse(self, state: TrainState) -> Steps[TrainState]:
+        """If the settings ask for it, stored positions are searched again, for fresh targets."""
+        steps = self.reanalysis_steps
+        while (done := state.counters.step - self.config.selfplay.moves) < steps:
+            if done == 0 and not self._optimiser_steps(state):  # The replay is still filling.
+                return state.after_move(steps)
+            yield Step(state, "reanalysis", done / steps)
+            fresh = self.reanalysis_program(*self._reanalysis_arguments(state, self.data(state)))
+            yield Underway(fresh)
+            state = state.after_move(replay=self.rewrite(state.replay, *fresh))
+        return state
+
     def learn(self, state: TrainState) -> Steps[TrainState]:
         """Gradient descent on batches from the replay."""
-        steps, data = self._optimiser_steps(state), self.data(state)
-        return self.optimise(state, steps, lambda step: data, moves=self.config.selfplay.moves)
+        steps, (_, lost) = self._optimiser_steps(state), self.data(state)
+        return self.optimise(
+            state, steps, lambda state, _: (state.replay, lost), after=self._steps_before_learning
+        )
 
     def promote(self, state: TrainState) -> Steps[TrainState]:
         """The latest weights play next; or, behind a gate, the last to have passed it."""
@@ -62,45 +85,66 @@ class AlphaZero(Algorithm):
             return (yield from self.gate.contest(state))
         return state._replace(champion=state.learner.average)
 
-    def __init__(self, setup: Setup, gate: Gate | None = None) -> None:
+    def __init__(
+        self, setup: Setup, gate: Gate | None = None, openings: Starts | None = None
+    ) -> None:
         config, devices = setup.config, setup.devices
         self.slot_share = devices.share("selfplay.slots", config.selfplay.slots)
-        super().__init__(setup)
         self.gate = gate
-        self.player = SelfPlay.from_config(
-            setup.network, config.search, config.selfplay, setup.own_search
-        )
-        self.buffer = ReplayBuffer(
-            setup.game,
-            window=math.ceil(config.replay.capacity / config.selfplay.slots),
-            td_lambda=config.replay.td_lambda,
-            symmetries=config.replay.symmetries,
-            newest_share=config.replay.newest_share,
-            targets=setup.targets.own,
-        )
+        self.path = path = parts.build_path(setup, openings)
+        self.player, self.buffer = path.player, path.buffer
+        super().__init__(path.setup)
+        # Each step searches as many positions as a move of self-play does.
+        share = config.replay.reanalyse
+        self.reanalysis_steps = max(round(share * config.selfplay.moves), 1) if share else 0
         # On a CPU, a convolution's gradient runs 10 to 30 times slower inside a loop.
         if network_entry(config.network.architecture).has_small_kernels:
             self.steps_a_call = STEPS_A_CALL
-        inputs = REPLICATED, REPLICATED, REPLICATED, SHARDED, REPLICATED
-        self.play_program = devices.program(self._play_one_move, inputs, SHARDED)
+        inputs = REPLICATED, REPLICATED, REPLICATED, SHARDED
+        self.play_program = devices.program(
+            self._play_one_move, (*inputs, REPLICATED, SHARDED), SHARDED
+        )
         self.remember = devices.program(self.buffer.add, SHARDED, SHARDED, donate_argnums=0)
+        self.reanalysis_program = devices.program(self._reanalyse_once, inputs, SHARDED)
+        self.rewrite = devices.program(self.buffer.write, SHARDED, SHARDED, donate_argnums=0)
 
     def play_move(self, state: TrainState) -> tuple[Games, Samples]:
         """Starts the champion's search and move in every slot; it leaves the state as it is."""
         counters, schedule = state.counters, self.config.search.temperature
         temperature = [value for start, value in schedule if start <= counters.iteration][-1]
-        return self.play_program(
-            state.champion, state.key, counters.iteration_and_step, state.games, temperature
-        )
+        replay = state.replay if self.path.starts_read_replay else None
+        place = counters.iteration_and_step
+        return self.play_program(state.champion, state.key, place, state.games, temperature, replay)
 
-    def data(self, state: TrainState) -> tuple[Replay, Array]:
-        """What `draw` gets: the replay, and `[slots]` positions played before it began."""
+    def data(self, state: TrainState) -> Data:
+        """What batches are drawn from."""
         lost = np.full(self.config.selfplay.slots, self._lost_positions(state), np.int32)
         return state.replay, self.devices.put(lost, SHARDED)
 
-    def draw(self, data: tuple[Replay, Array], key: PRNGKey) -> Batch:
-        replay, lost = data
-        return self.buffer.sample(replay, key, self.batch_share, lost)
+    def optimiser_step(
+        self, learner: LearnerState, data: Data, written: Sums, key: PRNGKey, factor: Array | float
+    ) -> Learnt:
+        setup, (replay, lost) = self.setup, data
+        replay = replay._replace(targets=replay.targets | written)
+        batch, index, old_actions = self.buffer.draw(replay, key, self.batch_share, lost)
+
+        def loss(params: Params) -> tuple[Array, Any]:
+            return setup.loss.with_prediction(Weights(params, learner.weights.stats), batch)
+
+        gradients, (report, prediction) = jax.grad(loss, has_aux=True)(learner.weights.params)
+        learner, terms = setup.learner.apply(learner, gradients, report, factor)
+        if written:
+            fields = self.buffer.sampler.write_back(prediction, batch, setup.game)
+            written = self.written_back(
+                (self.buffer.write(replay, index, fields, old_actions), lost)
+            )
+        return learner, terms, written
+
+    def written_back(self, data: Data) -> Sums:
+        return {name: data[0].targets[name] for name in self.path.written_back}
+
+    def batch_shapes(self, size: int) -> Batch:
+        return parts.batch_shapes(self.buffer, size)
 
     def summarise(self, state: TrainState) -> tuple[TrainState, Metrics]:
         selfplay, tally = self.config.selfplay, hosts.whole(state.games.tally)
@@ -108,7 +152,7 @@ class AlphaZero(Algorithm):
         games, moves, wins, draws = (int(count.sum()) for count in tally)
         state, metrics = self.count(
             state,
-            steps=state.counters.step - selfplay.moves,
+            steps=state.counters.step - self._steps_before_learning,
             positions=selfplay.slots * selfplay.moves,
             games=games,
         )
@@ -133,11 +177,25 @@ class AlphaZero(Algorithm):
 
     def calls(self) -> dict[str, Call]:
         state = self.shapes
-        arguments = state.champion, state.key, state.counters.iteration_and_step, state.games, 1.0
-        return {"search": Call(self.play_program, arguments)} | super().calls()
+        replay = state.replay if self.path.starts_read_replay else None
+        place = state.counters.iteration_and_step
+        arguments = state.champion, state.key, place, state.games, 1.0, replay
+        calls = {"search": Call(self.play_program, arguments)}
+        if self.reanalysis_steps:
+            again = self._reanalysis_arguments(state, self.data_shapes())
+            calls["reanalysis"] = Call(self.reanalysis_program, again)
+        return calls | super().calls()
 
-    def data_shapes(self) -> tuple[Replay, Array]:
+    def data_shapes(self) -> Data:
         return self.shapes.replay, self.shapes.replay.written
+
+    @property
+    def _steps_before_learning(self) -> int:
+        return self.config.selfplay.moves + self.reanalysis_steps
+
+    def _reanalysis_arguments(self, state: TrainState, data: Data) -> tuple[Any, ...]:
+        """The weights are the newest, whether or not they have passed a gate."""
+        return state.learner.average, state.key, state.counters.iteration_and_step, data
 
     def _optimiser_steps(self, state: TrainState) -> int:
         """For an iteration whose self-play ends with this state."""
@@ -173,5 +231,14 @@ class AlphaZero(Algorithm):
         iteration_and_step: Array,
         games: Games,
         temperature: Array,
+        replay: Replay | None,
     ) -> tuple[Games, Samples]:
-        return self.player(champion, own_key(step_key(key, iteration_and_step)), games, temperature)
+        key = own_key(step_key(key, iteration_and_step))
+        view = None if replay is None else ReplayView(self.buffer, replay)
+        return self.player(champion, key, games, temperature, view)
+
+    def _reanalyse_once(
+        self, weights: Weights, key: PRNGKey, iteration_and_step: Array, data: Data
+    ) -> tuple[Array, Sums]:
+        key, view = own_key(step_key(key, iteration_and_step)), ReplayView(self.buffer, *data)
+        return self.path.reanalyse(weights, key, view, self.slot_share)

@@ -44,16 +44,25 @@ def alphazero_loss(
     Args:
         prediction: the logits `[B, A]`, whose softmax over the legal moves is p, and v `[B]`.
         batch: the `states`, and the targets: the `policy` π `[B, A]` and the `value` z `[B]`.
+            Any `sample_weight`, `policy_weight` and `value_weight` `[B]` in it scale those terms.
         game: says which moves are legal.
         value_weight: 1 in the paper.
 
     Returns:
         The total, and its two terms, `policy_loss` and `value_loss`.
     """
-    policy_loss = policy_cross_entropy(prediction, batch, game).mean()
-    value_loss = optax.squared_error(prediction.value, batch.value).mean()
+    policy_loss = _weighted_mean(policy_cross_entropy(prediction, batch, game), batch, "policy")
+    value_loss = _weighted_mean(optax.squared_error(prediction.value, batch.value), batch, "value")
     terms = {"policy_loss": policy_loss, "value_loss": value_loss}
     return policy_loss + value_weight * value_loss, terms
+
+
+def _weighted_mean(errors: Array, batch: Batch, target: str) -> Array:
+    for name in "sample_weight", f"{target}_weight":
+        if hasattr(batch, name):
+            require_shape("the batch", name, getattr(batch, name), errors.shape)
+            errors *= getattr(batch, name)
+    return errors.mean()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,12 +84,19 @@ class NetworkLoss:
 
     def __call__(self, weights: Weights, batch: Batch) -> tuple[Array, LossReport]:
         """The scalar loss of a batch, with its terms and the new running statistics."""
+        total, (report, _) = self.with_prediction(weights, batch)
+        return total, report
+
+    def with_prediction(
+        self, weights: Weights, batch: Batch
+    ) -> tuple[Array, tuple[LossReport, Prediction]]:
+        """The same, with the network's prediction beside the report."""
         inputs = self.network.inputs(batch.states)
         prediction, stats = self.network.apply_training(weights, inputs, self.axis)
         total, terms = self.judge(prediction, batch)
         if self.l2:
             total += self.l2 * optax.tree.norm(weights.params, squared=True)
-        return total, LossReport(terms, stats)
+        return total, (LossReport(terms, stats), prediction)
 
     def judge(self, prediction: Prediction, batch: Batch) -> tuple[Array, Terms]:
         """The criterion's total and terms, checked to be scalars."""

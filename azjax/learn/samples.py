@@ -19,10 +19,14 @@ class Samples(NamedTuple):
     returns: Array  # [B, 2] per player, if it did
     ply: Array  # [B] the moves made before this one
     moves: Array  # [B, max_steps] the game's moves up to and including this one, padded with -1
+    extras: dict[str, Array] | None = None  # [B, ...] each: whatever more the search gave
 
 
 class Batch(NamedTuple):
-    """Positions to learn from. Each target of your own adds the fields NAME and NAME_mask."""
+    """Positions to learn from. Each target of your own adds the fields NAME and NAME_mask.
+
+    So does each of the search's extras add its NAME, and a sampler may add `sample_weight`.
+    """
 
     states: State
     policy: Array  # [B, A]

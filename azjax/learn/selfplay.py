@@ -1,6 +1,7 @@
 """Self-play: a search turned into samples, one move at a time in every game slot."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +15,8 @@ from azjax.core.stepping import play_forced_replies, random_opening
 from azjax.core.types import Params, PRNGKey, State
 from azjax.learn.resigning import Resigning
 from azjax.learn.samples import Samples
+from azjax.learn.sampling import ReplayView
+from azjax.learn.starts import Starts, play_starts, run_starts
 from azjax.nets.network import Network
 from azjax.search.building import build_search
 from azjax.search.tree import ROOT, SearchResult, TreeSearch, run_search
@@ -73,6 +76,8 @@ class SelfPlay:
         play_out: the share of games that go on when they are proven or hopeless.
         resigns: the others resign below `games.resigning.threshold`, which the caller sets.
         sampled_moves: after this many moves of a game, PUCT plays the most visited.
+        starts: functions that each replace the openings so far; see docs/extending.md.
+        search_with: is called in place of `search`, which it usually wraps.
 
     >>> import azjax
     >>> def uniform(params, key, states):
@@ -92,6 +97,8 @@ class SelfPlay:
     play_out: float = 1.0
     resigns: bool = False
     sampled_moves: int | None = None
+    starts: tuple[Starts, ...] = dataclasses.field(default=(), kw_only=True, hash=False)
+    search_with: Callable[..., SearchResult] | None = dataclasses.field(default=None, kw_only=True)
 
     @classmethod
     def from_config(
@@ -110,7 +117,7 @@ class SelfPlay:
 
     def init(self, params: Params, key: PRNGKey, slots: int) -> Games:
         """A new game in each slot. `params` are the evaluator's."""
-        states, history, plays_out = self._new_games(key, slots)
+        states, history, plays_out = self._started(key, self._new_games(key, slots), True, None)
         return Games(
             states=states,
             history=history,
@@ -123,7 +130,12 @@ class SelfPlay:
         )
 
     def __call__(
-        self, params: Params, key: PRNGKey, games: Games, temperature: Array | float = 1.0
+        self,
+        params: Params,
+        key: PRNGKey,
+        games: Games,
+        temperature: Array | float = 1.0,
+        replay: ReplayView | None = None,
     ) -> tuple[Games, Samples]:
         """Searches and moves in all `B` slots. A finished game's slot starts a new one at once.
 
@@ -133,6 +145,7 @@ class SelfPlay:
             games: from `init`, or from the last call.
             temperature: for a search that takes one. PUCT draws its moves in proportion to
                 visits^(1/temperature).
+            replay: for starts that read it.
 
         Returns:
             The games after the move, and `[B]` samples of the positions before it.
@@ -142,7 +155,8 @@ class SelfPlay:
         length = (games.history >= 0).sum(axis=1)
         if self.sampled_moves is not None:
             temperature = jnp.where(length < self.sampled_moves, temperature, 0.0)
-        result = run_search(self.search, params, search_key, games.states, temperature, games.trees)
+        search = self.search_with or self.search
+        result = run_search(search, params, search_key, games.states, temperature, games.trees)
 
         states = jax.vmap(game.step)(games.states, result.action)
         history = games.history.at[jnp.arange(slots), length].set(result.action)
@@ -155,14 +169,17 @@ class SelfPlay:
             returns=returns,
             ply=length,
             moves=history,
+            extras=result.extras,
         )
 
+        def with_new_games() -> Playing:
+            usual = self._next_games(params, opening_key, ended)
+            return select(
+                ended, self._started(opening_key, usual, ended[:, None], replay), going_on
+            )
+
         going_on = Playing(states, history, games.plays_out)
-        playing = jax.lax.cond(
-            ended.any(),
-            lambda: select(ended, self._next_games(params, opening_key, ended), going_on),
-            lambda: going_on,
-        )
+        playing = jax.lax.cond(ended.any(), with_new_games, lambda: going_on)
         if self.search.forced_replies:
             playing = self._past_forced_replies(playing)
         return Games(
@@ -205,6 +222,19 @@ class SelfPlay:
         length = (history >= 0).sum(axis=1, keepdims=True)
         plies = length + jnp.arange(replies.shape[1])
         return Playing(states, history.at[slot, plies].set(replies, mode="drop"), plays_out)
+
+    def _started(
+        self, key: PRNGKey, usual: Playing, wanted: Array | bool, replay: ReplayView | None
+    ) -> Playing:
+        """The games as the starts choose them. Only the `[B, 1]` rows `wanted` are played out."""
+        if not self.starts:
+            return usual
+        game, moves = self.search.game, usual.history
+        for number, starts in enumerate(self.starts, start=2):  # The openings split off two keys.
+            moves = run_starts(starts, game, jax.random.fold_in(key, number), moves, replay)
+        states, played = play_starts(game, jnp.where(wanted, moves, -1))
+        history = jnp.where(jnp.arange(game.max_steps) < played[:, None], moves, -1)
+        return Playing(states, history, usual.plays_out)
 
     def _next_games(self, params: Params, key: PRNGKey, ended: Array) -> Playing:
         """A new game for each slot that has `ended`; the other rows are not used."""

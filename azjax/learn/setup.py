@@ -14,7 +14,7 @@ from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.learn.learner import Learner, build_optimiser
 from azjax.learn.losses import NetworkLoss, alphazero_loss
-from azjax.learn.target_set import TargetSet
+from azjax.learn.target_set import Shapes, TargetSet
 from azjax.learn.targets import Target
 from azjax.nets.network import Network
 
@@ -30,7 +30,7 @@ class Setup:
     targets: TargetSet
     loss: NetworkLoss
     learner: Learner
-    own_search: Any = None  # the object that stands in for what `search.algorithm` names
+    plugins: Plugins = NO_PLUGINS
 
     @classmethod
     def build(cls, config: Config, devices: Devices, plugins: Plugins = NO_PLUGINS) -> "Setup":
@@ -46,7 +46,21 @@ class Setup:
         loss = NetworkLoss(network, criterion, learning.l2, AXIS)
         optimiser = build_optimiser(learning, plugins.optimiser)
         learner = Learner(loss, optimiser, learning.average, AXIS)
-        return cls(config, devices, game, network, targets, loss, learner, plugins.search)
+        return cls(config, devices, game, network, targets, loss, learner, plugins)
+
+    def with_targets(self, more: Sequence[Target] = (), *, extras: Shapes) -> "Setup":
+        """With the targets that other parts need, and the search's extras. Parts may share one."""
+        targets = list(self.targets.own)
+        for target in more:
+            if not any(_is_same(target, other) for other in targets):
+                targets.append(target)
+        return dataclasses.replace(
+            self, targets=dataclasses.replace(self.targets, own=targets, extras=extras)
+        )
+
+
+def _is_same(target: Any, other: Target) -> bool:
+    return type(target) is type(other) and vars(target) == vars(other)
 
 
 def build_targets(given: Sequence[Any]) -> list[Target]:

@@ -43,9 +43,9 @@ class TrainState(NamedTuple):
     # Set as an iteration ends, and taken by its summary, so no checkpoint holds them.
     match_results: Metrics | None = None
 
-    def after_move(self, **changes: PyTree) -> "TrainState":
-        """One step further, with these fields changed."""
-        counters = self.counters._replace(step=self.counters.step + 1)
+    def after_move(self, steps: int = 1, **changes: PyTree) -> "TrainState":
+        """So many steps further, with these fields changed."""
+        counters = self.counters._replace(step=self.counters.step + steps)
         return self._replace(counters=counters, **changes)
 
     def after_optimiser_steps(

@@ -40,7 +40,7 @@ class FromBatches(Algorithm):
     ) -> Steps[TrainState]:
         """Gradient descent, after which the latest weights play."""
         state = yield from self.optimise(
-            state, steps, lambda step: self.devices.put(batch_at(step), SHARDED)
+            state, steps, lambda _, step: self.devices.put(batch_at(step), SHARDED)
         )
         return state._replace(champion=state.learner.average)
 

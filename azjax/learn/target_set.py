@@ -8,8 +8,7 @@ and `targets_of_games` for games that are already over.
 import dataclasses
 import functools
 import inspect
-import keyword
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -24,9 +23,11 @@ from azjax.core.shapes import require_shape
 from azjax.core.types import PRNGKey, State
 from azjax.errors import UserError
 from azjax.learn.samples import Batch, Samples, batch_of
-from azjax.learn.targets import Later, PolicyTarget, Target, ValueTarget, player_sign
+from azjax.learn.targets import ExtraTarget, Later, PolicyTarget, Target, ValueTarget, player_sign
+from azjax.search.extras import TAKEN_NAMES, is_field_name
 
 Sums = dict[str, Array]  # by name: each target so far, and each mask
+Shapes = Mapping[str, jax.ShapeDtypeStruct]
 # A row that no array has, so that what is added to it is dropped.
 NOWHERE = np.iinfo(np.int32).max
 FEWEST_ROWS = 1024  # in a program of `targets_of_games`
@@ -44,20 +45,22 @@ class Earlier(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TargetSet:
-    """The policy, the value, and a user's own targets.
+    """The policy, the value, a user's own targets, and the search's extras.
 
     Args:
         game: the rules.
         td_lambda: that of the `ValueTarget`.
         own: further targets, which are checked here.
+        extras: the shapes of one sample's extras.
     """
 
     game: Game
     td_lambda: float = 1.0
     own: Sequence[Target] = ()
+    extras: Shapes = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        taken = {"planes", *Batch._fields}
+        taken = {*TAKEN_NAMES, *self.extras}
         for target in self.own:
             _check_declaration(target, taken)
             taken |= {target.name, _mask_name(target)}
@@ -65,7 +68,9 @@ class TargetSet:
     @property
     def members(self) -> list[Target]:
         """Every target, with the policy and the value first."""
-        return [PolicyTarget(), ValueTarget(self.td_lambda), *self.own]
+        per_action = (self.game.num_actions,)
+        extras = [ExtraTarget(name, a.shape[:1] == per_action) for name, a in self.extras.items()]
+        return [PolicyTarget(), ValueTarget(self.td_lambda), *self.own, *extras]
 
     @functools.cached_property
     def shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
@@ -90,7 +95,8 @@ class TargetSet:
         first, *others = earlier.places
         index = jnp.where(has_weight & earlier.same_game, first, NOWHERE), *others
         total = sums[target.name]
-        sums = sums | {target.name: total.at[index].add(shares.astype(total.dtype), mode="drop")}
+        add = total.at[index].max if total.dtype == bool else total.at[index].add
+        sums = sums | {target.name: add(shares.astype(total.dtype), mode="drop")}
         if target.has_mask:
             sums[_mask_name(target)] = sums[_mask_name(target)].at[index].set(True, mode="drop")
         return sums
@@ -106,6 +112,36 @@ class TargetSet:
             fields[target.name] = value
         return batch_of(states=states, **fields)
 
+    def as_stored(self, states: State, fields: Sums, old_actions: Array | None = None) -> Sums:
+        """The inverse of `batch`, for some of its fields; and of `turned`, given `old_actions`."""
+        stored = dict(fields)
+        sign = jax.vmap(functools.partial(player_sign, self.game))(states)
+        for target in (target for target in self.members if target.name in fields):
+            value = fields[target.name]
+            if old_actions is not None:
+                value = jax.vmap(target.turn)(value, jnp.argsort(old_actions, axis=1))
+            if target.view == "mover":
+                value = jax.vmap(jnp.multiply)(value, sign)
+            stored[target.name] = value
+        return {name: value.astype(self.shapes[name].dtype) for name, value in stored.items()}
+
+    def require_fields(self, part: str, fields: Any, count: int) -> None:
+        """Refuses anything but new values of stored targets, for so many positions."""
+        if not isinstance(fields, dict):
+            raise UserError(
+                f"{part} must give new targets as {{name: array}}; see docs/extending.md."
+            )
+        for name, value in fields.items():
+            self.require_stored(part, name)
+            require_shape(part, name, value, (count, *self.shapes[name].shape))
+
+    def require_stored(self, part: str, name: str) -> None:
+        if name not in self.shapes:
+            raise UserError(
+                f"{part} names {name}, and the replay stores only {', '.join(self.shapes)}; add a "
+                "target of that name to the part's own `targets`."
+            )
+
     def batch_shapes(self, size: int) -> Batch:
         """The shapes and types of a batch, with no values."""
         states = jax.eval_shape(jax.vmap(lambda _: self.game.init()), np.zeros(size))
@@ -113,9 +149,13 @@ class TargetSet:
 
     def randomly_turned(self, key: PRNGKey, batch: Batch) -> Batch:
         """Each position and its targets under a random symmetry, if the game has any."""
+        return self.turned(key, batch)[0]
+
+    def turned(self, key: PRNGKey, batch: Batch) -> tuple[Batch, Array | None]:
+        """`randomly_turned`; and if anything turned, `[B, A]`: what each action was before."""
         game, actions = self.game, jnp.arange(self.game.num_actions)
         if not isinstance(game, HasSymmetries):
-            return batch
+            return batch, None
         symmetry = jax.random.randint(key, batch.value.shape, 0, game.num_symmetries)
         states, old_actions = jax.vmap(game.transform, (0, None, 0))(
             batch.states, actions, symmetry
@@ -125,7 +165,7 @@ class TargetSet:
             for target in self.members
             if target.name in batch._fields
         }
-        return batch._replace(states=states, **turned)
+        return batch._replace(states=states, **turned), old_actions
 
     def reach(self, target: Target) -> int:
         """The greatest distance at which a sample can add to the target."""
@@ -145,6 +185,8 @@ class TargetSet:
             value=sample.value,
             ended=sample.ended,
             returns=sample.returns,
+            history=jnp.where(jnp.arange(self.game.max_steps) < sample.ply, sample.moves, -1),
+            extras=sample.extras or {},
         )
         made: Any = target.make(self.game, state, later)
         if not isinstance(made, tuple) or len(made) != 2:
@@ -165,6 +207,7 @@ class TargetSet:
             returns=jnp.zeros(2),
             ply=zero,
             moves=jnp.full(game.max_steps, -1),
+            extras={name: jnp.zeros(like.shape, like.dtype) for name, like in self.extras.items()},
         )
         share, _ = self._share(target, sample.states, zero, sample, zero)
         part = f"the target {target.name}"
@@ -192,7 +235,7 @@ def _check_declaration(target: Any, taken: set[str]) -> None:
     if not isinstance(target, Target) or type(target).make is Target.make:
         raise refuse("must be an instance of a subclass of azjax.Target, with a method make")
     name = str(getattr(target, "name", ""))
-    if not name.isidentifier() or name.startswith("_") or keyword.iskeyword(name):
+    if not is_field_name(name):
         raise refuse("needs a name that can be a batch's attribute, such as reply")
     if taken & {name, _mask_name(target)}:
         raise refuse(f"needs another name than {name}, which a batch has already")
@@ -214,6 +257,7 @@ def targets_of_games(
     following: np.ndarray,
     moves: np.ndarray,
     first_return: np.ndarray,
+    extras: Mapping[str, np.ndarray] | None = None,
 ) -> Batch:
     """The positions of finished games, in NumPy, with the targets that a replay would give them.
 
@@ -224,6 +268,7 @@ def targets_of_games(
         following: `[P]` the row of the same game's next position, or -1 after its last.
         moves: `[P, max_steps]` all the moves of each one's game, padded with -1.
         first_return: `[P]` that game's result, for player 0.
+        extras: `[P, ...]` each: the searches' extras.
     """
     count, ended = len(ply), following < 0
     columns: dict[str, Any] = {
@@ -231,6 +276,7 @@ def targets_of_games(
         "returns": np.outer(ended * first_return, [1, -1]).astype(np.float32),
         "ply": ply.astype(np.int32),
         "moves": np.where(np.arange(moves.shape[1]) <= ply[:, None], moves, -1),
+        "extras": extras,
     }
     samples = Samples(**searched._asdict(), **columns)
     # Sizes are powers of two, so that few programs are compiled.

@@ -21,6 +21,8 @@ class Later(NamedTuple):
     value: Array  # [] the search's, for the mover of `state`
     ended: Array  # [] bool: its move ended the game
     returns: Array  # [2] per player, if it did
+    history: Array  # [max_steps] the game's moves before `state`, padded with -1
+    extras: dict[str, Array]  # whatever more the search gave
 
 
 class Target:
@@ -98,6 +100,27 @@ class ValueTarget(Target):
         outcome = later.returns[0]  # 0 until the end
         mixed = (1 - self.td_lambda) * search_value + self.td_lambda * outcome
         return mixed, jnp.power(self.td_lambda, later.distance)
+
+
+class SearchValue(Target):
+    """The value of the position's own search, for its mover."""
+
+    name, holds, reach, has_mask = "search_value", "numbers", 0, False
+
+    def make(self, game: Game, state: State, later: Later) -> tuple[Array, Array]:
+        return later.value, later.distance == 0
+
+
+class ExtraTarget(Target):
+    """An extra of the position's own search. One that is `[A, ...]` turns with the board."""
+
+    reach, has_mask = 0, False
+
+    def __init__(self, name: str, is_per_action: bool) -> None:
+        self.name, self.holds = name, "per_action" if is_per_action else "numbers"
+
+    def make(self, game: Game, state: State, later: Later) -> tuple[Array, Array]:
+        return later.extras[self.name], later.distance == 0
 
 
 def player_sign(game: Game, state: State) -> Array:

@@ -3,11 +3,13 @@
 import contextlib
 import importlib.util
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
+from azjax.config.settings import Config
 from azjax.core import hosts
 from azjax.core.devices import Devices
 from azjax.learn.state import TrainState
@@ -99,8 +101,7 @@ class Recorder:
                 {key: line[key] for key in ("iteration", "elo", "elo_interval")}
                 for line in ratings[-1:]
             ],
-            # A model gets shared, and the path is the user's own business.
-            "config": config.model_dump(mode="json", exclude={"data": {"path"}}),
+            "config": _without_folders(config),
             "parent": provenance.parent,
         }
         networks = {MAIN: config.network}
@@ -118,3 +119,11 @@ class Recorder:
             path = self.run.games_path(iteration)
             path.parent.mkdir(exist_ok=True)
             write_text(path, "".join(map(format_sgf, records)))
+
+
+def _without_folders(config: Config) -> dict[str, Any]:
+    """A model gets shared, and where the user's files lie is their own business."""
+    table = config.model_dump(mode="json", exclude={"data": {"path"}})
+    if config.selfplay.openings:
+        table["selfplay"]["openings"] = Path(config.selfplay.openings).name
+    return table

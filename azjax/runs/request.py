@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,7 @@ from azjax.config.settings import Config, GameConfig, NetworkConfig
 from azjax.config.unused import warn_of_unused
 from azjax.errors import UserError
 from azjax.models.fitting import fitted_to
+from azjax.paths import expanded
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record
 from azjax.runs.runner import check_minutes
@@ -35,8 +37,8 @@ from azjax.storage.run import Provenance, RunFolder
 DEFAULT_PRESET = "laptop"
 GENERAL_PRESET = "tiny"  # it needs nothing of a game beyond the protocol
 FOR_TRAINED_MODELS = "refine", "standard", "renju"  # presets
-# These say when to stop and to save, and change no number computed.
-FREE_TO_CHANGE = ("iterations", "checkpoints.")
+# These say when to stop, to save and to report, and change no number computed.
+FREE_TO_CHANGE = ("iterations", "checkpoints.", "callbacks")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,6 +122,7 @@ def make_request(
     if folder.has_started and _is_same_command(folder.provenance(), provenance):
         source = _resumed(folder, provenance, plugins, trust)
     settings = _with_data(source.resolve(overrides), data, overrides)
+    settings = with_openings_found(settings)
 
     model = checkpoint = None
     if folder.has_started:
@@ -258,6 +261,18 @@ def _with_data(config: Config, data: str | Path | None, overrides: Mapping[str, 
     return config
 
 
+def with_openings_found(config: Config) -> Config:
+    """With the whole path of `selfplay.openings`, so that the run resumes from any folder."""
+    if not config.selfplay.openings or config.data.path:
+        return config
+    path = expanded(config.selfplay.openings)
+    if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
+        raise UserError(
+            f"there is nothing at {path}; set selfplay.openings to a file of openings or records."
+        )
+    return override(config, {"selfplay.openings": str(path.resolve())})
+
+
 def _require_same_settings(old: Config, new: Config, run: Path) -> None:
     if changed := _fixed_changes(old, new):
         raise UserError(
@@ -298,11 +313,13 @@ def _fixed_changes(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
 
 
 def _changes(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
-    """Data that is no longer where it was is taken to have moved."""
-    moved = old.data.path and new.data.path and not Path(old.data.path).exists()
-    return {
-        k: pair for k, pair in differences(old, new).items() if not (moved and k == "data.path")
-    }
+    """Data or openings that are no longer where they were are taken to have moved."""
+
+    def has_moved(key: str, before: Any, now: Any) -> bool:
+        is_path = key in ("data.path", "selfplay.openings")
+        return bool(is_path and before and now and not Path(before).exists())
+
+    return {key: pair for key, pair in differences(old, new).items() if not has_moved(key, *pair)}
 
 
 def _game_of(data: Path, usual: GameConfig) -> GameConfig:
@@ -329,6 +346,9 @@ def require_same_shapes(old: Config, new: Config, source: Path) -> None:
     fixed: tuple[str, ...] = ("game.", "network.", "selfplay.slots", "selfplay.moves")
     fixed += ("replay.capacity", "search.reuse_tree", "learning.loss", "learning.optimiser")
     fixed += ("learning.targets", "selfplay.false_resignations", "data.")
+    # These decide what the replay stores, or the steps of an iteration.
+    fixed += ("selfplay.starts", "selfplay.restart", "selfplay.short_simulations")
+    fixed += ("replay.sampler", "replay.reanalyse")
     if new.search.reuse_tree:
         fixed += ("search.simulations",)
     changed = {key: pair for key, pair in _changes(old, new).items() if key.startswith(fixed)}

@@ -26,6 +26,7 @@ SETTINGS = {
     "replay": "replay.capacity or selfplay.slots",
     "games": "selfplay.slots or search.simulations",
     "search": "selfplay.slots, search.simulations or search.width",
+    "reanalysis": "selfplay.slots, search.simulations or search.width",
     "learning": "learning.batch_size, network.channels or network.blocks",
 }
 # Beside the latest state, the runner holds the first, the last saved, and the iteration's first.

@@ -17,21 +17,21 @@ from azjax.learn.setup import Setup
 from azjax.learn.state import TrainState
 from azjax.learn.steps import LongStep, Progress, Steps
 from azjax.learn.supervised import Supervised
-from azjax.models.model import Model
+from azjax.runs.callbacks import Callback, find_callbacks, opened
 from azjax.runs.cluster import require_agreement
 from azjax.runs.datasets.chunks import find_chunks
 from azjax.runs.datasets.fingerprint import fingerprint_of, require_same_data, store_fingerprint
+from azjax.runs.datasets.reading import stored_extras
 from azjax.runs.datasets.stream import ChunkStream
 from azjax.runs.evaluation import candidates_score, rate
+from azjax.runs.openings import digest_of, read_starts
 from azjax.runs.recording import Recorder
 from azjax.runs.request import Request
 from azjax.runs.resources import Plan, cpu_caution
 from azjax.runs.runner import Start, Stop, Watcher, drive
 from azjax.runs.starting import begin, resume
-from azjax.storage.piece import write_piece
+from azjax.storage.piece import Piece, write_piece
 from azjax.storage.run import RESERVED_METRICS, Metrics
-
-Callback = Callable[[Metrics, Model], bool | None]
 
 
 class Trainer:
@@ -56,8 +56,12 @@ class Trainer:
         devices: Devices | None = None,
         algorithm: Callable[[Setup], Algorithm] | None = None,
     ) -> None:
-        self.request, self.stop, self.watcher, self.callback = request, stop, watcher, callback
+        self.request, self.stop, self.watcher = request, stop, watcher
         self.config, self.run = request.config, request.run
+        self.callback = callback
+        self.callbacks: list[Callback] = []  # those to call, once training has started
+        self.named_callbacks = find_callbacks(self.config.callbacks)
+        self.piece_reached = 0  # the iteration of the piece that was there at the start
         devices = devices or choose_devices(self.config, request.cores)
         self.setup = Setup.build(self.config, devices, request.plugins)
         self.data_fingerprint = ""
@@ -85,8 +89,12 @@ class Trainer:
             start = self._start(plan)
             if self.data_fingerprint and hosts.is_leader():
                 store_fingerprint(self.run, self.data_fingerprint)
+            self._keep_a_later_piece(start.iterations)
             self._leave_piece()
             stack.enter_context(self.recorder.logging_from(start.iterations))
+            if hosts.is_leader():
+                named = opened(self.named_callbacks, self.run.path, self.config)
+                self.callbacks = [*filter(None, [self.callback]), *stack.enter_context(named)]
             drive(
                 start,
                 self._iteration,
@@ -100,22 +108,36 @@ class Trainer:
             )
             self._leave_piece()
 
+    def _keep_a_later_piece(self, iteration: int) -> None:
+        """A kill sends the run back to a checkpoint, which may be older than its piece."""
+        out = self.request.out
+        if out and hosts.is_leader() and out.exists():
+            self.piece_reached = Piece.open(out).card["iterations"]
+            if self.piece_reached > iteration:
+                self.watcher.note(
+                    f"{out} is from iteration {self.piece_reached}, and stays as it is until the "
+                    "run gets there again."
+                )
+
     def _leave_piece(self) -> None:
         """Also at the start, which tries the path, and with each snapshot, in case of a kill."""
-        if self.request.out and hosts.is_leader():
+        if self.request.out and hosts.is_leader() and max(self.run.models()) >= self.piece_reached:
             write_piece(self.run, self.request.out)
 
     def _usual_algorithm(self, setup: Setup) -> Algorithm:
         config = setup.config
         if config.data.path:
+            setup = setup.with_targets(extras=stored_extras(config.data.path))
             chunks = find_chunks(config, setup.targets, self.watcher.note)
             self.data_fingerprint = fingerprint_of(chunk.fingerprint for chunk in chunks)
             earlier = self.request.forked_run or self.run
             require_same_data(earlier, self.data_fingerprint, config.data.path)
             return Supervised(setup, ChunkStream(config, chunks))
-        if config.gating.every:
-            return AlphaZero(setup, Gate(config.gating, functools.partial(candidates_score, setup)))
-        return AlphaZero(setup)
+        if openings := read_starts(config, setup.game):
+            self.data_fingerprint = digest_of(openings)
+            require_same_data(self.run, self.data_fingerprint, config.selfplay.openings)
+        gate = Gate(config.gating, functools.partial(candidates_score, setup))
+        return AlphaZero(setup, gate if config.gating.every else None, openings)
 
     def _start(self, plan: Plan) -> Start:
         has_started, has_work = hosts.gather(  # as the leader sees it
@@ -151,7 +173,8 @@ class Trainer:
         self.recorder.record(state, metrics)
         if self.run.snapshot_path(state.counters.iteration).exists():
             self._leave_piece()
-        if self.callback and hosts.is_leader():
+        if self.callbacks:
             model = self.recorder.model(state, metrics["seconds"])
-            if self.callback(metrics, model):
-                self.stop.asked = True
+            for callback in self.callbacks:
+                if callback(dict(metrics), model):
+                    self.stop.asked = True

@@ -21,6 +21,7 @@ from azjax.wording import counted
 
 MARKER = "data.json"
 SHARD = re.compile(r"shard-(\d+)\.npz")
+EXTRA = "extra-"  # begins the name of the column of each of the search's extras
 Arrays = dict[str, np.ndarray]
 
 

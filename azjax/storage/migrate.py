@@ -22,10 +22,19 @@ from azjax.config.files import merged
 
 Table = dict[str, Any]
 
-# The settings that 0.1.0 lacked, with the values that give its behaviour.
+# The settings that 0.1.0 or 0.2.0 lacked, with the values that give their behaviour.
 _ADDED_SETTINGS: Table = {
+    "callbacks": [],
     "network": {"points": 48},
     "search": {"forced_replies": False, "skip_settled": False, "options": {}},
+    "selfplay": {
+        "starts_options": {},
+        "restarts": 0.0,
+        "restart_by": "uniform",
+        "short_simulations": 0,
+        "long_share": 0.25,
+    },
+    "replay": {"sampler": "uniform", "sampler_options": {}, "reanalyse": 0.0},
     "learning": {"targets": []},
     "play": {"forced_replies": False},
 }

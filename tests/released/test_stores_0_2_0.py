@@ -71,7 +71,8 @@ def test_a_shipped_model_has_the_same_weights_and_counts_as_the_same(name, store
 @pytest.mark.parametrize("name", ["resnet", "sparse"])
 def test_a_run_opens_whole_and_unchanged(name, stores, expected):
     run, stored, before = stores / name, expected[f"{name}_run"], contents_of(stores)
-    assert azjax.Run(run).config.model_dump(mode="json") == stored["config"]
+    # The settings that came later are all off by default.
+    assert azjax.Run(run).config == azjax.Config.model_validate(stored["config"])
     trainer = Trainer(make_request(run=run), Stop(0), Watcher())
     state = Checkpoint.open(trainer.run.checkpoints()[-1][1]).load(trainer.algorithm.shapes)
     assert digests(state) == stored["state"]

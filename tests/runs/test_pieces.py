@@ -127,3 +127,22 @@ def test_the_clock_never_runs_back_to_the_cards_rounded_seconds(new_machine):
 def test_a_piece_keeps_its_game(new_machine):
     with pytest.raises(UserError, match=r"cannot change game\.size: 4 there, 5 here"):
         azjax.train(fork="one.zip", out="two.zip", overrides={"game.size": 5})
+
+
+def test_a_piece_outlasts_the_runs_return_to_an_earlier_checkpoint(new_machine):
+    def kill(metrics, model):
+        if metrics["iteration"] == 7:
+            raise RuntimeError("killed")
+
+    same = {"fork": "one.zip", "out": "two.zip", "overrides": {"checkpoints.minutes": 60.0}}
+    with pytest.raises(RuntimeError, match="killed"):
+        azjax.train(**same, iterations=9, callback=kill)
+    files = [new_machine / name for name in ("two.zip", "two.metrics.jsonl")]
+    left = [file.read_bytes() for file in files]
+    with pytest.warns(UserWarning) as notes:
+        azjax.train(**same, iterations=5)
+    assert "two.zip is from iteration 6, and stays as it is" in str(notes[-1].message)
+    assert [file.read_bytes() for file in files] == left
+    with pytest.warns(UserWarning, match="stays as it is"):
+        azjax.train(**same, iterations=7)
+    assert Piece.open(files[0]).card["iterations"] == 7

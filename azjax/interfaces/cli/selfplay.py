@@ -18,6 +18,7 @@ from azjax.wording import counted
 # Measured on 15x15 with the shipped model. A vaguer policy compresses less well.
 BYTES_A_POINT = 0.125
 TRAINING_ONLY = {"selfplay.moves", "selfplay.play_out", "selfplay.false_resignations"}
+NEED_A_REPLAY = {"selfplay.restarts", "selfplay.restart_by"}
 
 
 def selfplay(
@@ -48,6 +49,7 @@ def selfplay(
     request = make_data_request(model, out, overrides, trust, cores)
     warn_of_unused(request.config, overrides, is_own=False)
     warn_of(overrides.keys() & TRAINING_ONLY, "on a data set, whose games are all played out")
+    warn_of(overrides.keys() & NEED_A_REPLAY, "on a data set, which has no replay to restart from")
     launch(cluster, functools.partial(_generate, request, positions, shard_positions), cores)
 
 

@@ -82,7 +82,7 @@ def _train(request: Request, stop: Stop) -> int:
     else:
         print(f"Finished {counted(display.done, 'iteration')}. A larger --iterations trains on.")
     if request.out:
-        print(f"Wrote {request.out} and {metrics_path(request.out)}.")
+        print(f"The piece is {request.out}, with {metrics_path(request.out)}.")
         print(f"Go on from them: azjax train --from {shlex.quote(str(request.out))} --out NEXT.zip")
     folder = request.run.path.as_posix()
     # A bare name could be taken for a shipped model's.

@@ -1,4 +1,4 @@
-"""A run remembers which games it learns from, so that it never goes on with others."""
+"""A run remembers which games it learns from or starts from, and never goes on with others."""
 
 import hashlib
 from collections.abc import Iterable

@@ -42,6 +42,7 @@ def generate(
     """
     folder, leads = request.folder, hosts.is_leader()
     generator = Generator(model, *fit_to_devices(request, model, positions))
+    request = request._replace(made_by=request.made_by | generator.made_by)
     plan = generator.memory()
     lock = locked(folder.path, "out") if leads else contextlib.nullcontext()
     with lock, stop.on_signals(), plan.explaining_shortage():

@@ -15,13 +15,17 @@ from azjax.core import hosts
 from azjax.core.compiling import Call, compiled, on_cpu
 from azjax.core.devices import REPLICATED, SHARDED, Devices, choose_devices, own_key
 from azjax.core.types import PRNGKey
-from azjax.learn.selfplay import Games, SelfPlay
+from azjax.learn import parts
+from azjax.learn.replay import ReplayBuffer
+from azjax.learn.selfplay import Games
+from azjax.learn.starts import reads_replay
 from azjax.models.model import Model
 from azjax.nets.network import Weights
 from azjax.runs import resources
 from azjax.runs.datasets.request import DataRequest
+from azjax.runs.openings import digest_of, read_starts
 from azjax.search.building import build_search
-from azjax.storage.dataset import encode_policy
+from azjax.storage.dataset import EXTRA, encode_policy
 from azjax.storage.model import named_leaves
 
 ANY_SEED = np.zeros(2, np.uint32)
@@ -49,7 +53,14 @@ class Generator:
     def __init__(self, model: Model, config: Config, devices: Devices) -> None:
         self.network = model.network
         self.slot_share = devices.share("selfplay.slots", config.selfplay.slots)
-        player = SelfPlay.from_config(model.network, config.search, config.selfplay)
+        searches, listed = parts.Searches(model.network, config), read_starts(config, model.game)
+        starts = [own for own in parts.build_starts(config) if not reads_replay(own)]
+        for own in starts:
+            parts.try_starts(own, ReplayBuffer(model.game, window=1))
+        player = parts.build_player(searches, starts, listed)
+        extras = {name: [list(a.shape), _stored(a.dtype)] for name, a in searches.extras().items()}
+        # What must stay the same for the set to be of one kind, and that the settings do not show.
+        self.made_by = {"openings": digest_of(listed) if listed else None, "extras": extras or None}
         self.player = dataclasses.replace(player, play_out=1.0, resigns=False)
         self.config, self.devices = config, devices
         self.weights = devices.put(jax.device_get(model.weights), REPLICATED)
@@ -93,7 +104,14 @@ class Generator:
             "to_play": jax.vmap(self.network.game.to_play)(samples.states).astype(jnp.int8),
             "ply": samples.ply.astype(jnp.int16),
         }
+        for name, extra in (samples.extras or {}).items():
+            position[EXTRA + name] = extra.astype(_stored(extra.dtype))
         return games, Move(position, samples.ended, samples.returns, samples.moves)
+
+
+def _stored(dtype: np.dtype) -> str:
+    """NumPy alone cannot read bfloat16."""
+    return "float32" if dtype == jnp.bfloat16 else dtype.name
 
 
 def _key(seed: Array) -> PRNGKey:

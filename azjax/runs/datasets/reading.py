@@ -16,8 +16,8 @@ from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.learn.samples import Batch, batch_of
 from azjax.learn.setup import build_targets
-from azjax.learn.target_set import TargetSet, targets_of_games
-from azjax.storage.dataset import MARKER, Arrays, DataFolder, decode_policy
+from azjax.learn.target_set import Shapes, TargetSet, targets_of_games
+from azjax.storage.dataset import EXTRA, MARKER, Arrays, DataFolder, decode_policy
 from azjax.storage.folders import local_path
 from azjax.storage.model import named_leaves
 
@@ -36,7 +36,8 @@ def read_data(
     """Every position of a data set, once, in NumPy batches; the last batch may be short.
 
     One shard is read at a time, and its digest is checked first. A batch has `states`, `planes`
-    `[B, H, W, C]`, the search's `policy` `[B, A]`, and `value` `[B]` for the mover.
+    `[B, H, W, C]`, the search's `policy` `[B, A]`, and `value` `[B]` for the mover. It has the
+    search's extras too, if there were any.
 
     Args:
         path: a folder that `azjax selfplay` wrote.
@@ -62,7 +63,7 @@ def read_data(
         raise UserError(f"lambda must be from 0 to 1, not {td_lambda}.", argument="td_lambda")
     require_trust(path, {"game": folder.game().name}, Plugins(game=game), trust)
     rules = build_game(folder.game(), game)
-    target_set = TargetSet(rules, td_lambda, build_targets(targets))
+    target_set = TargetSet(rules, td_lambda, build_targets(targets), stored_extras(path))
     planes_of = functools.partial(input_planes, rules, as_sequence(inputs))
     jax.eval_shape(lambda: planes_of(rules.init()))  # It refuses planes that the game lacks.
     planes_program = compiled(jax.vmap(planes_of))
@@ -76,6 +77,13 @@ def read_data(
         batch_of(**batch._asdict(), planes=np.asarray(planes_program(batch.states)))
         for batch in rebatched(pools, batch_size, rng)
     )
+
+
+def stored_extras(path: str | Path) -> Shapes:
+    """Of one position of a data set. Game records have none."""
+    folder = DataFolder(local_path(path))
+    extras = folder.manifest()["made_by"].get("extras") if folder.exists else None
+    return {name: jax.ShapeDtypeStruct(*like) for name, like in (extras or {}).items()}
 
 
 def game_rows(shard: Arrays) -> np.ndarray:
@@ -99,4 +107,5 @@ def shard_batch(targets: TargetSet, shard: Arrays) -> Batch:
         following=np.where(is_last, -1, np.arange(len(game)) + 1),
         moves=shard["moves"][game],
         first_return=shard["outcome"] * (1 - 2 * shard["to_play"]),
+        extras={name: shard[EXTRA + name] for name in targets.extras},
     )

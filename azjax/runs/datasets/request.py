@@ -8,9 +8,18 @@ from azjax.config.files import override, validate
 from azjax.config.plugins import NO_PLUGINS, require_trust
 from azjax.config.settings import UNIMPORTABLE, Config
 from azjax.errors import UserError
+from azjax.runs.request import with_openings_found
 from azjax.storage import folders
-from azjax.storage.catalogue import MAIN, SHIPPED, find_model, model_digest, trusted_spec
+from azjax.storage.catalogue import (
+    MAIN,
+    SHIPPED,
+    find_model,
+    model_digest,
+    split_iteration,
+    trusted_spec,
+)
 from azjax.storage.dataset import MARKER, DataFolder
+from azjax.storage.run import RunFolder
 
 
 class DataRequest(NamedTuple):
@@ -55,14 +64,21 @@ def make_data_request(
     table = {key: trained[key] for key in ("search", "selfplay") if key in trained}
     table |= {"game": spec.game, "network": spec.networks[MAIN], "play": spec.search}
     config = validate(Config, table | {"replay": {"capacity": 2**31 - 1}}, f"{model}: ")
-    config = override(config, overrides)
-    if config.search.algorithm.startswith(UNIMPORTABLE):
-        raise UserError(
-            f"{model} was trained with a search that cannot be imported; put it in a module, and "
-            "set search.algorithm to its module:name."
-        )
-    if "search.algorithm" not in overrides:
-        require_trust(model, {"search": config.search.algorithm}, NO_PLUGINS, trust)
+    run = RunFolder(split_iteration(model)[0])
+    if config.selfplay.openings and run.exists:  # A model knows only the file's name.
+        config = override(config, {"selfplay.openings": run.config().selfplay.openings})
+    config = with_openings_found(override(config, overrides))
+    for role, key, name in (
+        ("a search", "search.algorithm", config.search.algorithm),
+        ("a function for starts", "selfplay.starts", config.selfplay.starts or ""),
+    ):
+        if name.startswith(UNIMPORTABLE):
+            raise UserError(
+                f"{model} was trained with {role} that cannot be imported; put it in a module, and "
+                f"set {key} to its module:name."
+            )
+        if key not in overrides:
+            require_trust(model, {key: name}, NO_PLUGINS, trust)
     made_by = {
         "iteration": spec.card.get("iterations"),
         "model": model_digest(source),
@@ -77,7 +93,13 @@ def make_data_request(
 
 
 def _settings_that_count(config: Config) -> dict[str, dict[str, Any]]:
+    selfplay = config.selfplay
+    counted = {"opening_moves", "balance_openings", "false_resignations"}
+    if selfplay.starts:
+        counted |= {"starts", "starts_options"}
+    if selfplay.short_simulations:
+        counted |= {"short_simulations", "long_share"}
     return {
         "search": config.search.model_dump(mode="json"),
-        "selfplay": config.selfplay.model_dump(mode="json", exclude={"slots", "moves", "play_out"}),
+        "selfplay": selfplay.model_dump(mode="json", include=counted),
     }

@@ -1,0 +1,1 @@
+"""Published methods, each built from the parts that a user can replace."""
