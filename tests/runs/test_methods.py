@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import types
 from unittest import mock
 
@@ -15,7 +16,6 @@ import pytest
 
 import azjax
 from azjax import UserError
-from azjax.config.sweep import read_sweep
 from azjax.runs.openings import read_starts
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
@@ -288,6 +288,7 @@ def test_the_manuals_tracker_is_added_to_a_run_and_needs_trust(run_copy, tmp_pat
 
 
 def test_every_variant_of_the_study_is_a_valid_run(tmp_path, recwarn):
-    sweep = read_sweep(ROOT / "experiments" / "methods" / "sweep.toml")
-    requests = [make_request(sweep.config, tmp_path, point) for point in sweep.points().values()]
+    sweep = tomllib.loads((ROOT / "experiments" / "methods" / "sweep.toml").read_text())
+    points = [sweep["settings"] | variant for variant in sweep["variants"].values()]
+    requests = [make_request(sweep["config"], tmp_path, point) for point in points]
     assert len({request.config for request in requests}) == 7 and not recwarn
