@@ -33,6 +33,7 @@ from .learn.losses import LossReport as LossReport
 from .learn.losses import NetworkLoss as NetworkLoss
 from .learn.losses import alphazero_loss as alphazero_loss
 from .learn.replay import ReplayBuffer as ReplayBuffer
+from .learn.sampling import Sampler as Sampler
 from .learn.selfplay import SelfPlay as SelfPlay
 from .learn.targets import Target as Target
 from .models.model import Model as Model

@@ -97,6 +97,8 @@ def train(
     cores: int | None = None,
     search: Any = None,
     out: str | Path | None = None,
+    starts: Any = None,
+    sampler: Any = None,
 ) -> Model:
     """Trains, or resumes, and returns the latest model.
 
@@ -112,7 +114,8 @@ def train(
         init: start from this model's weights.
         fork: start from this checkpoint, `RUN@ITERATION`; or go on from a piece's zip.
         data: learn from this data set, or these game records, instead of by self-play.
-        game, network, loss, optimiser, targets, search: your own, as docs/extending.md describes.
+        game, network, loss, optimiser, targets, search, starts, sampler: your own, as
+            docs/extending.md describes.
         callback: gets each iteration's metrics and model, and may return True to stop the run.
         trust: import the code that a run's own settings name, when `config` is left out.
         cores: use at most this many CPU cores. By default each gets games of its own, unless JAX
@@ -123,7 +126,7 @@ def train(
 
     if isinstance(search, str):
         overrides, search = {"search.algorithm": search, **(overrides or {})}, None
-    plugins = Plugins(game, network, loss, optimiser, targets, search)
+    plugins = Plugins(game, network, loss, optimiser, targets, search, starts, sampler)
     request = make_request(
         config, run, overrides, minutes, iterations, init, fork, data, trust, plugins, cores, out
     )

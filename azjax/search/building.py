@@ -30,6 +30,7 @@ from azjax.search.evaluators import (
     UniformEvaluator,
     with_knowledge,
 )
+from azjax.search.extras import has_sound_weights, with_extras
 from azjax.search.tree import ROOT, SearchResult, TreeSearch, extras_for
 
 TRIAL_POSITIONS, TRIAL_MOVES = 8, 12
@@ -156,7 +157,8 @@ class CheckedSearch(TreeSearch):
         require_shape(part, "value", result.value, (batch,), "f")
         require_shape(part, "proven", proven, (batch,), "b")
         policy, value = jnp.float32(result.policy), jnp.float32(result.value)
-        return SearchResult(jnp.int32(result.action), policy, value, proven, result.tree)
+        completed = SearchResult(jnp.int32(result.action), policy, value, proven, result.tree)
+        return with_extras(part, completed, result.extras)
 
 
 def _result_of(output: mctx.PolicyOutput) -> SearchResult:
@@ -181,7 +183,8 @@ def _try_out(search: CheckedSearch, temperature: float | tuple[float, ...]) -> N
         keys = jax.random.split(jax.random.key(0), TRIAL_POSITIONS)
         states, _ = jax.vmap(lambda key: random_opening(game, key, 0, TRIAL_MOVES))(keys)
         result = search(None, keys[0], states, temperature)
-        return jax.vmap(game.legal_actions)(states), result.action, result.policy, result.value
+        legal = jax.vmap(game.legal_actions)(states)
+        return legal, result.action, result.policy, result.value, has_sound_weights(result)
 
     try:
         # Compiled ahead of its call, so that it gives numbers even inside a user's `jax.jit`.
@@ -191,7 +194,7 @@ def _try_out(search: CheckedSearch, temperature: float | tuple[float, ...]) -> N
             f"{search._part} must work under jax.jit, and gave a {type(error).__name__}; use "
             "jax.numpy and jax.lax in place of NumPy and Python's control flow."
         ) from error
-    legal, action, policy, value = jax.device_get(program(argument))
+    legal, action, policy, value, are_weights_sound = jax.device_get(program(argument))
     is_played = action[:, None] == np.arange(game.num_actions)
     promises = {
         "choose a legal move": (is_played & legal).any(axis=1).all(),
@@ -199,6 +202,7 @@ def _try_out(search: CheckedSearch, temperature: float | tuple[float, ...]) -> N
         and np.allclose(policy.sum(axis=1), 1, atol=TOLERANCE),
         "give illegal moves no share of its policy": (policy * ~legal).max() <= TOLERANCE,
         "give a value from -1 to 1": (np.abs(value) <= 1 + TOLERANCE).all(),
+        "give finite weights of 0 or more": are_weights_sound,
     }
     occasion = "a trial" if argument.all() else "a trial at temperature 0"
     for promise, is_kept in promises.items():

@@ -59,7 +59,7 @@ class NodeEvaluation(NamedTuple):
 
 
 class SearchResult(NamedTuple):
-    """What a search has found for `B` positions. Your own may leave out `proven` and `tree`.
+    """What a search has found for `B` positions. Your own may leave out the last three.
 
     A narrowed tree is indexed by candidate and not by move, so read `visits` and `qvalues`.
     """
@@ -69,6 +69,12 @@ class SearchResult(NamedTuple):
     value: Array  # [B] the improved value, for the mover
     proven: Any = None  # [B] bool: the value is exact
     tree: mctx.Tree = None
+    extras: dict[str, Array] | None = None  # [B, ...] each; self-play stores them for the loss
+
+    @property
+    def prior(self) -> Array:
+        """`[B, A]`: the policy that the search began with, over the root's moves."""
+        return self._by_move(jax.nn.softmax(self._root_tree.children_prior_logits[:, ROOT]))
 
     @property
     def visits(self) -> Array:
@@ -83,7 +89,9 @@ class SearchResult(NamedTuple):
     @property
     def _root_tree(self) -> mctx.Tree:
         if self.tree is None:
-            raise UserError("this search gave no tree, so no visits or Q; have it return one.")
+            raise UserError(
+                "this search gave no tree, so no visits or Q, and no prior; have it return one."
+            )
         return self.tree
 
     def _by_move(self, by_edge: Array) -> Array:

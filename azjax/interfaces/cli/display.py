@@ -25,6 +25,7 @@ COLUMNS = {
 # Each phase's place in an iteration, roughly, for the bar alone.
 PHASES = {
     "self-play": (0.0, 0.6),
+    "reanalysis": (0.6, 0.0),
     "learning": (0.6, 0.4),
     "gating": (1.0, 0.0),
     "rating": (1.0, 0.0),
