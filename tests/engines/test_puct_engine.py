@@ -2,6 +2,8 @@ import concurrent.futures
 import dataclasses
 import itertools
 import math
+import threading
+from unittest import mock
 
 import jax
 import numpy as np
@@ -10,10 +12,12 @@ import pytest
 import azjax
 from azjax import Budget, Gomoku, Position, Puct, Task
 from azjax.engines import puct_engine
+from azjax.engines.batches import in_batches
 from azjax.engines.pool import Overloaded, Pool
 from azjax.engines.puct_engine import PuctEngine
-from azjax.engines.puct_step import programs_for
+from azjax.engines.puct_step import Parallelism, programs_for
 from azjax.search.evaluators import WithTactics
+from tests.helpers import wait_until
 from tests.search.evaluators import Arbitrary, Blank, positions
 
 GAME = Gomoku(4, in_a_row=4)
@@ -52,6 +56,56 @@ def test_slices_build_the_tree_of_a_whole_search_with_the_same_random_draws():
     rerooted, _ = programs.grow(None, SEED, programs.reroot(later, sliced), 5, 5)
     kept = whole.children_visits[0, 0, edge] - 1
     assert rerooted.children_visits[:, 0].sum(axis=1).tolist() == [kept + 5, 5]
+
+
+@pytest.mark.parametrize("simulations", [40, 100])
+def test_many_turns_get_the_same_thoughts_on_any_number_of_cores(simulations):
+    turns = [Position([move], game=GAME).turn() for move in range(9)]
+
+    def thoughts(cores):
+        engine = PuctEngine(SEARCH, parallelism=Parallelism(cores, 4 * cores, True, "cpu"))
+        rng = np.random.default_rng(0)
+        return engine.think(Task(turns, Budget(simulations), rng=rng, wanted="move", seats=9))
+
+    alone = thoughts(1)
+    assert thoughts(3) == alone
+    assert len({thought.value for thought in alone}) > 4
+
+
+def test_an_error_on_one_core_stops_the_searches_on_the_others():
+    has_begun = threading.Event()
+
+    def search(part, states, seed):
+        if part.turns[0].seat == 0:
+            assert has_begun.wait(30)
+            raise KeyboardInterrupt
+        has_begun.set()
+        wait_until(part.stop)
+        stopped.append(part.turns[0].seat)
+        return []
+
+    stopped, turns = [], [Position(game=GAME).turn(seat) for seat in range(2)]
+    with pytest.raises(KeyboardInterrupt):
+        in_batches(Task(turns), 1, search, threads=2)
+    assert stopped == [1]
+
+
+def test_time_is_saved_only_once_no_other_move_can_catch_up(monkeypatch):
+    def one_favourite(params, key, states):
+        guess = Blank(GAME)(params, key, states)
+        return guess._replace(logits=guess.logits.at[:, 5].set(9.0))
+
+    def thought(saves_time):
+        ticks = itertools.count(step=0.001)
+        monkeypatch.setattr(puct_engine, "time", mock.Mock(monotonic=lambda: next(ticks)))
+        budget = Budget(seconds=0.2, saves_time=saves_time)
+        monkeypatch.setattr(puct_engine, "SHORTEST_SECONDS", 0.001)
+        return engine.think(Task([Position(game=GAME).turn()], budget, wanted="analysis"))[0]
+
+    engine = PuctEngine(Puct(GAME, one_favourite, 40, width=6), nodes=NODES)
+    whole, saving = thought(False), thought(True)
+    assert whole.action == saving.action == 5
+    assert 0.3 * whole.simulations < saving.simulations < 0.7 * whole.simulations
 
 
 def test_in_a_match_it_skips_forced_moves_and_plays_as_its_search_does():
