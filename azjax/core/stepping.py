@@ -97,15 +97,23 @@ def play_forced_replies(game: Any, states: State, wanted: Array) -> tuple[State,
 
     Returns the states reached, and the replies, `[B, MOST_REPLIES]` padded with -1.
     """
+    first = jnp.where(wanted, jax.vmap(game.forced_reply)(states), PASS_OVER)
+    return play_while_forced(game, states, first, MOST_REPLIES)
 
-    def reply(count: Array, carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
-        states, actions, replies = carry
+
+def play_while_forced(game: Any, states: State, actions: Array, most: int) -> tuple[State, Array]:
+    """Plays an action or PASS_OVER in each of `[B]` states, and after it any forced replies.
+
+    One loop plays them all, so that the rules are compiled once. Returns the states reached, and
+    the moves, `[B, most]` padded with -1.
+    """
+
+    def move(count: Array, carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
+        states, actions, moves = carry
         states = select(actions >= 0, jax.vmap(game.step)(states, actions), states)
-        return states, forced(states), replies.at[:, count].set(actions)
+        replies = jnp.where(actions >= 0, jax.vmap(game.forced_reply)(states), PASS_OVER)
+        return states, replies, moves.at[:, count].set(actions)
 
-    def forced(states: State) -> Array:
-        return jnp.where(wanted, jax.vmap(game.forced_reply)(states), -1)
-
-    start = states, forced(states), jnp.full((len(wanted), MOST_REPLIES), -1)
-    states, _, replies = bounded_loop(lambda c: (c[1] >= 0).any(), reply, start, MOST_REPLIES)
-    return states, replies
+    start = states, jnp.int32(actions), jnp.full((len(actions), most), -1)
+    states, _, moves = bounded_loop(lambda carry: (carry[1] >= 0).any(), move, start, most)
+    return states, moves

@@ -20,7 +20,7 @@ from jax import Array
 from azjax.config.settings import SearchSettings
 from azjax.core.batching import select
 from azjax.core.game import Game, HasPositionKey
-from azjax.core.stepping import MOST_REPLIES, play_forced_replies
+from azjax.core.stepping import MOST_REPLIES, PASS_OVER, play_while_forced
 from azjax.core.types import Params, PRNGKey, PyTree, State
 from azjax.errors import UserError
 from azjax.search.evaluators import MASKED, PER_PLY, Evaluation, Evaluator
@@ -169,11 +169,13 @@ class TreeSearch:
     def follow(self, edge: Array, parent: Node) -> Arrival:
         """The first part of `expand`: plays the `[B]` edges, and any forced replies."""
         game = self.game
-        states = jax.vmap(game.step)(parent.state, move_on(parent.moves, edge))
-        replies = None
+        actions, replies = move_on(parent.moves, edge), None
         if self.forced_replies:
-            states, replies = play_forced_replies(game, states, edge != STAY)
-        states = select(edge == STAY, parent.state, states)
+            actions = jnp.where(edge == STAY, PASS_OVER, actions)
+            states, moves = play_while_forced(game, parent.state, actions, 1 + MOST_REPLIES)
+            replies = moves[:, 1:]
+        else:
+            states = select(edge == STAY, parent.state, jax.vmap(game.step)(parent.state, actions))
         return Arrival(states, replies, self._keys(states), jax.vmap(game.to_play)(parent.state))
 
     def opinion(self, params: Params, key: PRNGKey, states: State) -> NodeEvaluation:

@@ -123,7 +123,7 @@ class Rules:
     def side(self, state: GomokuState, player: Array) -> Side:
         """One player's stones and the empty points, as bitboards."""
         exact = player == 0 if self.rule == "renju" else self.rule == "standard"
-        black, white = _to_lines(state.board == 1), _to_lines(state.board == -1)
+        black, white = _to_lines(state.board == np.array([1, -1], np.int8)[:, None, None])
         own = jnp.where(player == 0, black, white)
         empty = to_lines(np.ones(state.board.shape, bool)) & ~black & ~white
         return Side(own, empty, own * exact, self.size, self.in_a_row)

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from azjax.core.accelerators import take_memory_as_needed
+from azjax.core.compile_cache import StoredProgram
 from azjax.core.compiling import use_compilation_cache
 from azjax.core.cores import use_cores
 from azjax.core.types import State
@@ -41,19 +42,24 @@ def shape_of(config: EngineConfig) -> Shape:
 
 def warm_engine(name: str, spec: ModelSpec, config: EngineConfig) -> tuple[Gomoku, Engine]:
     """The game and the engine of the model `name`, whose spec is `spec`, ready for a move."""
+
+    def loaded(program: StoredProgram) -> Callable[..., Any]:
+        return_free_memory()
+        return program.load(jax.local_devices()[:1])
+
     if not can_be_stored(spec):
         return _traced(name, config)
     parallelism = Parallelism.usual(config.cores)
     weights, search, _, advance, arrange = compiled_engine(name, config.game, shape_of(config))
-    game = CompiledGomoku(config.game.size, config.game.rule)
-    game.stored_advance = advance.load(jax.local_devices()[:1])
-    game.stored_arrange = arrange.load(jax.local_devices()[:1])
     programs = StoredPrograms(search, parallelism)
-    # A tournament blocks no points, so it need not hold the second copy of the network in `guess`.
+    del search
+    # Loading takes twice what a program then holds, so the largest comes first. A tournament blocks
+    # no points, so it need not hold the second copy of the network in `guess`.
     for step in ("grow", "init", "reroot", "report"):
         return_free_memory()
         programs.loaded(step)
-    del search
+    game = CompiledGomoku(config.game.size, config.game.rule)
+    game.stored_advance, game.stored_arrange = loaded(advance), loaded(arrange)
     return_free_memory()
     return game, engine_of(game, spec, lambda _: (programs, weights), parallelism, config.nodes)
 

@@ -49,30 +49,37 @@ def _crossings(size: int) -> tuple[np.ndarray, np.ndarray]:
     return rows, (np.arange(6 * size - 2) < size).astype(np.uint32)
 
 
-def to_lines(mask: Mask) -> Lines:
-    """`[L]` bitboards from an `[N, N]` mask."""
-    size = len(mask)
+def to_lines(masks: Mask) -> Lines:
+    """`[..., L]` bitboards from `[..., N, N]` masks. Several at once make a shorter program."""
+    size = masks.shape[-1]
     crossings, is_row = _crossings(size)
     places = np.arange(size, dtype=np.uint32)
-    columns = (mask.astype(np.uint32) << places[:, None]).sum(axis=0, dtype=np.uint32)
+    columns = (masks.astype(np.uint32) << places[:, None]).sum(axis=-2, dtype=np.uint32)
     # A point's bit is its row, except in a row, where it is its column.
     own_row = is_row * np.arange(len(is_row), dtype=np.uint32)
-    parts = [(columns[c] & crossings[c]) >> own_row << is_row * places[c] for c in range(size)]
+    parts = [
+        (columns[..., column, None] & crossings[column]) >> own_row << is_row * places[column]
+        for column in range(size)
+    ]
     return unfused(functools.reduce(operator.or_, parts))
 
 
-def to_points(lines: Lines, size: int) -> list[Ints]:
-    """`[N, N]` of 0 and 1 for each direction: whether each point is marked."""
-    places, lines = np.arange(size, dtype=np.uint32), unfused(lines)
+def to_points(patterns: Sequence[Lines], size: int) -> list[list[Ints]]:
+    """For each pattern and each direction, `[N, N]` of 0 and 1: whether it marks each point."""
+    places, patterns = np.arange(size, dtype=np.uint32), list(map(unfused, patterns))
+    xp = patterns[0].__array_namespace__()
+    # A diagonal's bits are rows, as a column's are. So each row's bit only moves to another line.
+    diagonals = xp.stack([lines[2 * size :] for lines in patterns]).reshape(-1, 2, 2 * size - 1)
+    diagonals = unfused(diagonals)
+    parts = [diagonals[..., row : row + size] & 1 << places[row] for row in range(size)]
+    as_columns = unfused(functools.reduce(operator.or_, parts))
 
-    def as_columns(first: int) -> Ints:
-        """The diagonals from line `first` on. Their bits are rows already, as a column's are."""
-        parts = [lines[first + r : first + r + size] & 1 << places[r] for r in range(size)]
-        return unfused(functools.reduce(operator.or_, parts))
+    def by_direction(lines: Lines, falling: Ints, rising: Ints) -> list[Ints]:
+        rows = (lines[:size, None] >> places) & 1
+        others = lines[size : 2 * size], falling[::-1], rising
+        return [rows] + [(columns >> places[:, None]) & 1 for columns in others]
 
-    rows = (lines[:size, None] >> places) & 1
-    others = lines[size : 2 * size], as_columns(2 * size)[::-1], as_columns(4 * size - 1)
-    return [rows] + [(columns >> places[:, None]) & 1 for columns in others]
+    return [by_direction(lines, *as_columns[index]) for index, lines in enumerate(patterns)]
 
 
 def first_point(lines: Lines, size: int) -> Ints:
@@ -93,7 +100,7 @@ def point_lines(point: Ints, size: int) -> Lines:
 
 def count_directions(patterns: Sequence[Lines], size: int) -> list[Ints]:
     """`[N, N]` for each of up to eight patterns: the directions in which it marks each point."""
-    counts = [sum(to_points(lines, size)) for lines in patterns]
+    counts = [sum(by_direction) for by_direction in to_points(patterns, size)]
     return _unpacked(unfused(_packed(counts)), len(patterns))
 
 

@@ -37,16 +37,18 @@ class _Frame(NamedTuple):
 
 
 @jax.jit  # so that it is traced once: tracing is most of a warm start
-def find_fouls(black: Array, empty: Array, among: Array | bool = True) -> Array:
-    """`[N, N]` bool: overlines, double fours and double threes that do not also make a five.
-
-    Only the points `among` are looked at.
-    """
+def find_fouls(black: Array, empty: Array) -> Array:
+    """`[N, N]` bool: overlines, double fours and double threes that do not also make a five."""
     side = Side.of(black, empty, 5, exact=True)
     fives, barred, suspects = _by_shape(side)
     barred |= _plain_double_threes(side)
-    barred, suspects = barred & among, suspects & ~barred & among
-    root = _Frame(jnp.zeros_like(empty), jnp.zeros((4, *empty.shape), bool), barred, suspects)
+    return (barred | _real_double_threes(black, empty, suspects & ~barred)) & ~fives
+
+
+def _real_double_threes(black: Array, empty: Array, suspects: Array) -> Array:
+    """`[N, N]` bool: which of these apparent double threes the search bears out."""
+    none = jnp.zeros_like(empty)
+    root = _Frame(none, jnp.zeros((4, *empty.shape), bool), none, suspects)
     stack = jax.tree.map(lambda mask: jnp.stack([mask] * (FALSE_THREE_DEPTH + 1)), root)
 
     def descend(stack: _Frame, depth: Array) -> tuple[_Frame, Array]:
@@ -81,7 +83,7 @@ def find_fouls(black: Array, empty: Array, among: Array | bool = True) -> Array:
     stack, _ = jax.lax.while_loop(
         lambda at: (at[1] > 0) | at[0].suspects[0].any(), step, (stack, jnp.int32(0))
     )
-    return stack.barred[0] & ~fives
+    return stack.barred[0]
 
 
 def are_fouls(black: Array, empty: Array, moves: Array, asked: Array, size: int) -> Array:
@@ -98,9 +100,9 @@ def are_fouls(black: Array, empty: Array, moves: Array, asked: Array, size: int)
         return foul_shapes(side, counting_at(places))
 
     def searched(game: Array) -> Array:
-        masks = [to_points(lines[game], size)[0] == 1 for lines in (black, empty)]
+        masks = [rows == 1 for rows, *_ in to_points([black[game], empty[game]], size)]
         is_move = jnp.arange(size * size).reshape(size, size) == moves[game]
-        return find_fouls(*masks, among=is_move).any()
+        return _real_double_threes(masks[0], masks[1], is_move).any()
 
     def settle_some(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         suspects, fouls = carry
@@ -162,4 +164,4 @@ def _extensions(black: Side, stone: Array) -> Array:
     through = lines | lines >> 1 | lines >> 2 | lines >> 3
     has_four = (black.fives(1) & (through | lines >> 4)) != 0
     starts = jnp.where(has_four, 0, black.straight_fours(1) & through)
-    return jnp.stack(to_points(cover(starts, 4) & black.empty, black.size)) == 1
+    return jnp.stack(to_points([cover(starts, 4) & black.empty], black.size)[0]) == 1

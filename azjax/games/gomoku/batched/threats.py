@@ -33,8 +33,8 @@ class Side(NamedTuple):
     @classmethod
     def of(cls, own: Mask, empty: Mask, in_a_row: int, exact: Mask | bool) -> "Side":
         """`exact` says whether only a line of exactly `in_a_row` wins for this player."""
-        lines = to_lines(own)
-        return cls(lines, to_lines(empty), lines * exact, len(own), in_a_row)
+        lines, empty = to_lines(own.__array_namespace__().stack([own, empty]))
+        return cls(lines, empty, lines * exact, len(own), in_a_row)
 
     def on(self, lines: Ints) -> "Side":
         """The same view of only some lines, given as an array of their numbers."""

@@ -24,5 +24,5 @@ def test_points_become_lines_and_each_direction_comes_back_alone(size, run):
 
     ends = 0, size, 2 * size, 4 * size - 1, 6 * size - 2
     mixed = [line for d, mask in enumerate(masks) for line in lines_of(mask)[ends[d] : ends[d + 1]]]
-    points = run(lambda lines: to_points(lines, size))(np.array(mixed, np.uint32))
+    points = run(lambda lines: to_points([lines], size)[0])(np.array(mixed, np.uint32))
     np.testing.assert_array_equal(np.stack(points), masks)
