@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Iterable
 
 from azjax.analysis.position import Position
 from azjax.records.adjudication import reason_for_end
 from azjax.records.record import Record
 from azjax.records.results import parse_result, result_in_words
-from azjax.records.tree import GameTree
+from azjax.records.tree import GameTree, Node
 from azjax.records.variations import END_OF_GAME, main_line, moves_to, whole_tree, with_property
 
 # SGF has one result, the main line's. Another line's is a paragraph of its last comment.
@@ -70,9 +71,14 @@ def noted_result(comment: str) -> str | None:
     return words if last.startswith(_RESULT) and parse_result(words)[0] else None
 
 
+def comment_of(node: Node) -> str:
+    """With its line ends as `\\n`, whichever the file has."""
+    return re.sub(r"\r\n?", "\n", node.text("C"))
+
+
 def paragraphs(record: Record, node: int) -> list[str]:
     """Those of a node's comment."""
-    return [part for part in whole_tree(record)[node].text("C").split("\n\n") if part]
+    return [part for part in comment_of(whole_tree(record)[node]).split("\n\n") if part]
 
 
 def with_paragraphs(record: Record, node: int, parts: list[str]) -> Record:

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 
-from azjax.analysis.lines import judged, noted_result, played, position_at
+from azjax.analysis.lines import comment_of, judged, noted_result, played, position_at
 from azjax.analysis.position import Position
 from azjax.analysis.review import CHANCE, CHOICE
 from azjax.errors import UserError
@@ -32,7 +32,7 @@ class Entry:
 
     @property
     def comment(self) -> str:
-        return self.nodes[0].text("C").replace("\r\n", "\n")
+        return comment_of(self.nodes[0])
 
     @property
     def review(self) -> str:
@@ -49,7 +49,7 @@ class Entry:
     @property
     def remarks(self) -> list[str]:
         """The comments of the nodes that hold no move."""
-        return [text for node in self.nodes[1:] if (text := node.text("C"))]
+        return [text for node in self.nodes[1:] if (text := comment_of(node))]
 
     @property
     def verdict(self) -> str:
@@ -109,7 +109,7 @@ def _next_entry(before: Entry, number: int, node: Node, in_game: bool) -> Entry:
     if stone is None or sets_up(node):
         entry.problem = "this variation sets up other stones, which is unsupported."
     elif stone[0] != before.position.mover and not before.position.result:
-        entry.problem = "this move is out of turn, and passes are not supported."
+        entry.problem = "this move is out of turn; only the main line of renju may hold a pass."
     else:
         try:
             entry.position = played(before.position, [OFF_BOARD if stone[1] is None else stone[1]])

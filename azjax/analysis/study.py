@@ -132,6 +132,10 @@ class Study:
         promoted = promote_variation(self.record, self.node)
         if promoted.moves == self.record.moves:
             return dataclasses.replace(self, record=promoted)
+        if self.record.has_renju_pass and not promoted.has_renju_pass:
+            raise UserError(
+                "the game has a pass, which a variation cannot hold, so it stays first."
+            )
         record, head = lines.with_game(self.record, promoted.moves, promoted.tree), self.head
         if self.origin == "played":
             is_declared = record.result and record.reason == "resignation"

@@ -7,8 +7,12 @@ import pytest
 from azjax.analysis.analysing import Analysis
 from azjax.analysis.outline import outline
 from azjax.analysis.position import Position
-from azjax.analysis.review import LOSING_MOVE, LOST_AT, Review, annotated
+from azjax.analysis.review import CHANCE, LOSING_MOVE, LOST_AT, Review, annotated
 from azjax.engines.engine import Thought
+from azjax.records.reading import records_in
+from azjax.records.record import Choices
+from azjax.records.sgf import format_sgf
+from azjax.records.variations import main_line, with_property
 
 GAME = Position("h8 a1 i8 a15 j8 o1")
 
@@ -55,3 +59,12 @@ def test_a_review_is_read_again_from_its_record(is_partial):
         [n for n, e in enumerate(entries) if part in e.review] for part in (LOSING_MOVE, LOST_AT)
     ]
     assert told == ([[], []] if is_partial else [[4], [6]])
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_second_review_replaces_the_first_whatever_the_files_line_ends(line_end):
+    review = review_of((50,) * 7)
+    record = with_property(GAME.record, main_line(GAME.record)[1], "C", "mine")
+    saved = format_sgf(annotated(record, review)).replace("\n", line_end)
+    (reopened,) = records_in(saved.encode(), Choices())
+    assert outline(annotated(reopened, review))[1].comment == f"mine\n\n{CHANCE} 50%."

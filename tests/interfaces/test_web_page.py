@@ -608,3 +608,69 @@ def test_a_review_leads_with_the_losing_move_and_is_the_same_when_reopened(user)
         user.sees(move_number="Move 3: a1")
         assert user.points(".played") == []
         expect(user.locator("#mistakes .mistake")).to_have_attribute("aria-current", "true")
+
+
+def test_marks_direct_the_search_of_one_position_and_change_nothing_else(user):
+    user.opens("h8 i9")
+    user.sees(candidates="^b1560%")
+    user.presses("exclude")
+    user.sees(tip="points to exclude")
+    user.points_at("b15")
+    user.sees(candidates="^c1560%", activity="among the allowed moves", move_number="Move 2")
+    assert user.points(".exclude") == ["b15"]
+    user.points_at("b15")
+    user.sees(candidates="^b1560%")
+
+    user.presses("only")
+    for name in ("h8", "c4", "d4"):  # The first is taken.
+        user.points_at(name)
+    user.waits()
+    user.sees(candidates="^d430%c4$", black_rate="60%", think="Deeper")
+    assert user.points(".only") == ["c4", "d4"]
+    user.presses("only")
+    user.sees(candidates="^b1560%", activity="simulations$")
+
+    user.presses("only")
+    user.points_at("c4")
+    user.presses("back")
+    assert user.points(".only") == []
+    user.plays("c4")
+    user.sees(move_number="Move 2: c4")
+
+
+def test_mirror_images_are_one_candidate(user):
+    user.opens("h8")
+    user.presses("only")
+    for name in ("g9", "h9", "i9", "g8", "i8", "h7"):  # The engine tries the second and the last.
+        user.points_at(name)
+    user.waits()
+    assert user.points(".candidate") == ["h9"]
+    expect(user.locator("#candidates [data-images$='2']")).to_have_attribute(
+        "title", "Play this move, which mirrors h7"
+    )
+
+
+def test_every_defence_is_marked_at_its_position(user):
+    user.opens("h8 a1 i8 a15 j8")
+    user.presses("defences")
+    user.sees(activity="White to move: 2 defences")
+    user.presses("back", "defences")
+    user.sees(activity="Black to move: no threat found")
+    assert user.points(".defence") == []
+    user.presses("forward")
+    assert sorted(user.points(".defence")) == ["g8", "k8"]
+
+
+def test_a_pass_in_renju_is_a_move_with_no_stone(user):
+    user.opens("(;GM[4]RU[renju];B[hh];W[ig];B[ii];W[];B[ao];W[bb])")
+    user.sees(moves="4pass5a1")
+    user.presses("review")
+    user.sees(mistakes="5. Black a1 loses")
+    user.touches("#mistakes .mistake")
+    user.sees(move_number="Move 4: pass", status="Black to move")
+    assert (user.points(".stone"), user.points(".last")) == (["h8", "i9", "i7"], [])
+    user.presses("back")
+    user.plays("k10")
+    user.presses("promote")
+    user.sees(message="has a pass")
+    assert saved_record(user).moves == (112, 98, 128, 225, 210, 16)

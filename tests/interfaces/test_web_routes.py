@@ -19,6 +19,7 @@ from tests.interfaces.web_server import Server, TopLeftEngine
 
 pytestmark = pytest.mark.xdist_group("web routes")
 GAME = {"sgf": "(;GM[4]RE[W+T];B[hh];W[ig](;B[gg])(;B[hh]))"}
+FIVE = "(;GM[4];B[aa];W[ab];B[ba];W[bb];B[ca];W[cb];B[da];W[db];B[ea])"
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +82,11 @@ def test_another_hosts_request_is_refused_with_the_way_out(client):
         ("reply", {}, 400, "not an engine's turn"),
         ("review", {"moves": [112], "evaluations": []}, 400, "needs 2 evaluations"),
         ("analyse", {"simulations": 50_001}, 422, "50000"),
+        ("analyse", {"only": ["h8"]}, 400, "already taken"),
+        ("analyse", {"only": []}, 400, "at least one"),
+        ("analyse", {"only": [0], "exclude": ["a15"]}, 400, "exclude fewer"),
+        ("analyse", {"exclude": [10**30]}, 400, "from 0 to 224"),
+        ("defences", {"game": {"sgf": FIVE}}, 400, "won by Black"),
         ("solve", {"seconds": 61}, 422, "60"),
         ("undo", {"game": {"sgf": "(;GM[4]" + ";C[]" * 5000 + ")"}}, 400, "limit of 5,000"),
         ("undo", {"game": {"sgf": "(;GM[4]SZ[9])"}}, 400, "choose from 13, 15, 20"),
@@ -203,3 +209,11 @@ def test_a_sessions_try_away_from_the_end_leaves_the_game_as_it_was(post):
     played_on = post("/play_on", human_color="black")
     assert (played_on["main_line"], played_on["players"]) == ([[7, 7], [0, 0]], ["person", "azjax"])
     assert post("/undo")["main_line"] == []
+
+
+def test_a_directed_hint_leaves_the_positions_win_rate_alone(post):
+    post("/load", text="h8 i9")
+    assert post("/hint", exclude=["a15", 1])["candidates"][0]["move"] == "c15"
+    board = post("/hint", only=["c4"])
+    assert [(move["move"], move["value"]) for move in board["candidates"]] == [("c4", -0.4)]
+    assert board["win_rate"] == 0.6

@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 
+from azjax.analysis.defences import defences
 from azjax.analysis.solving import solve
 from azjax.engines.engine import Engine, Option, Thought
 from azjax.interfaces.web import app as web
@@ -15,6 +16,7 @@ from azjax.storage.catalogue import trusted_spec
 from tests.helpers import wait_until
 
 BLUNDER = 14 * 15  # a1, whose owner is thought to be losing
+FEW = 10  # With fewer moves to choose from, the mover has 30%.
 
 
 class TopLeftEngine(Engine):
@@ -45,12 +47,15 @@ class TopLeftEngine(Engine):
 
     def _thought(self, turn, visits, budget):
         free = np.flatnonzero(turn.legal).tolist()
-        if budget >= 1000:
+        if budget >= 1000 and len(free) > 1:
             free[:2] = free[1], free[0]
         value = 0.2 if len(turn.moves) % 2 == 0 else -0.2  # Black has 60%.
+        if len(free) < FEW:
+            value = -0.4
         if BLUNDER in turn.moves:
             value = -0.8 if turn.moves.index(BLUNDER) % 2 == len(turn.moves) % 2 else 0.8
         options = [Option(free[:3], visits, 0.5, value), Option(free[5:9], 1, 0.1, -0.5)]
+        options = [option for option in options if option.line]
         return Thought(free[0], value, options=options, simulations=visits)
 
 
@@ -62,6 +67,9 @@ class ScriptedModel(Model):
 
     def solve(self, position, seconds=None, **limits):
         return solve(self.position(position), seconds=seconds, **limits)
+
+    def defences(self, position, seconds=None, **limits):
+        return defences(position, plies=4, nodes=2000, **limits)
 
 
 class Server:

@@ -22,6 +22,7 @@ MAX_ANALYSIS_SIMULATIONS, MAX_SOLVING_SECONDS = 50_000, 60
 BUSY = "The server is busy; try again in a moment."
 Simulations = Annotated[int, Field(ge=1, le=MAX_SIMULATIONS)]
 Colour = Literal["black", "white"]
+Moves = Annotated[list[int | Annotated[str, Field(max_length=4)]], Field(max_length=1000)]
 Chapter = Literal["losing_move", "lost_at"]
 
 
@@ -41,6 +42,11 @@ class Source(Request):
     as_rule: Rule | None = Field(default=None, description="Whatever rule the record states.")
 
 
+class Directed(Request):
+    exclude: Moves = Field(default=[], description="Moves to leave out, such as `h8`, or points.")
+    only: Moves | None = Field(default=None, description="All other moves are left out.")
+
+
 class Candidate(BaseModel):
     x: int = Field(description="The row, from 0 at the top.")
     y: int = Field(description="The column, from 0 at the left.")
@@ -50,6 +56,7 @@ class Candidate(BaseModel):
     value: float | None = Field(description="From -1 to 1, for the mover.")
     proven: bool = Field(description="The value is exact.")
     line: list[str] = Field(min_length=1, description="This move, and the best play after it.")
+    mirrors: list[str] = Field(default=[], description="Its mirror images; `visits` has theirs.")
 
     @classmethod
     def of(cls, candidate: analysing.Candidate, size: int) -> "Candidate":
@@ -187,7 +194,7 @@ class Comment(At):
     text: str = Field(max_length=20_000)
 
 
-class Analyse(At):
+class Analyse(Directed, At):
     simulations: int = Field(default=200, ge=0, le=MAX_ANALYSIS_SIMULATIONS)
 
 
@@ -206,6 +213,7 @@ class Evaluation(BaseModel):
     plies: int | None = Field(description="A proven win or loss comes within this many moves.")
     simulations: int
     candidates: list[Candidate] = Field(min_length=1, description="Best first.")
+    directed: bool = Field(default=False, description="It is of the allowed moves alone.")
 
 
 class Review(Request):
@@ -292,7 +300,10 @@ class Update(BaseModel):
     done: bool = False
     choice: Swap2Choice | None = Field(default=None, description="At the end of /reply.")
     moves: list[int] = Field(default=[], description="At the end of /reply.")
-    verdict: str | None = Field(default=None, description="In words, at the end of /solve.")
+    verdict: str | None = Field(default=None, description="At the end of /solve and /defences.")
+    defences: list[str] | None = Field(
+        default=None, description="At the end of /defences; none if no threat was found."
+    )
     error: str | None = None
     busy: bool = Field(default=False, description="The error may pass; try again.")
 
@@ -338,6 +349,10 @@ class Move(InGame):
 
 class Search(InGame):
     n_simulations: Simulations = 200
+
+
+class Hint(Directed, Search):
+    pass
 
 
 class GoTo(InGame):

@@ -5,6 +5,7 @@ import dataclasses
 
 from fastapi import APIRouter, HTTPException
 
+from azjax.analysis.analysing import directed_turn
 from azjax.analysis.lines import with_game
 from azjax.analysis.study import Seat, Seats, Study
 from azjax.errors import UserError
@@ -89,11 +90,14 @@ def session_routes(shared: SharedModel) -> APIRouter:
             return session.keep(session.game.changed(Study.taken_back))
 
     @router.post("/hint")
-    async def hint(request: schema.Search) -> schema.Board:
+    async def hint(request: schema.Hint) -> schema.Board:
         """The position, with the engine's candidates."""
         with sessions.lock(request.client_session_id) as session:
-            analysis = await shared.analyse(session.game.study.position, request.n_simulations)
-            return session.keep(session.game.rated(analysis), analysis)
+            game, position = session.game, session.game.study.position
+            turn = directed_turn(position, request.exclude, request.only)
+            analysis = await shared.analyse(position, request.n_simulations, turn=turn)
+            # A directed search's value is not the position's.
+            return session.keep(game if analysis.directed else game.rated(analysis), analysis)
 
     @router.post("/play_on")
     async def play_on(request: schema.Players) -> schema.Board:

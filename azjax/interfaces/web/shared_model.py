@@ -8,7 +8,8 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from azjax.analysis.analysing import Analysis
+from azjax.analysis.analysing import Analysis, directed_turn
+from azjax.analysis.defences import Defences
 from azjax.analysis.position import Position
 from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.solving import Solution
@@ -109,20 +110,29 @@ class SharedModel:
         return await self._once((game, nodes), ready_engine, listener)
 
     async def analyse(
-        self, position: Position, simulations: int, listener: Listener = NO_LISTENER
+        self,
+        position: Position,
+        simulations: int,
+        listener: Listener = NO_LISTENER,
+        turn: Turn | None = None,
     ) -> Analysis:
-        """Raises `Overloaded` if too many searches are under way, as every search here does."""
+        """Raises `Overloaded` if too many searches are under way, as every search here does.
+
+        `turn` is the position's `directed_turn`, to search only some moves.
+        """
         position.require_unfinished()
         game, rng = position.record.game, np.random.default_rng(0)
-        task = Task([position.turn()], Budget(simulations), rng=rng, wanted="analysis")
+        task = Task([turn or position.turn()], Budget(simulations), rng=rng, wanted="analysis")
+        if _is_directed(position, task):
+            await self._ready_to_direct(game, listener)
         if simulations <= TREE_NODES:
             engine = await self.engine_for(game, listener=listener)
-            return Analysis.of(position, await self._think(engine, task, position, listener))
+            return await self._analysis(engine, task, position, listener)
         if self._deep_searches.locked():
             raise Overloaded
         async with self._deep_searches:
             engine = await self.engine_for(game, DEEP_NODES, listener)
-            return Analysis.of(position, await self._think(engine, task, position, listener))
+            return await self._analysis(engine, task, position, listener)
 
     async def move(
         self, position: Position, seat: Seat, table: Hashable, listener: Listener = NO_LISTENER
@@ -157,12 +167,30 @@ class SharedModel:
 
     async def solve(self, position: Position, seconds: float, listener: Listener) -> Solution:
         """Looks for a forced win or loss, for up to this long."""
-        game = position.record.game
-        model = self._model_for(game).for_game(game)
-        await self._once((game, "solver"), lambda: model.solve("", nodes=1), listener)
+        model = await self._solver_for(position.record.game, listener)
         return await self._run(
             lambda stop: model.solve(position, seconds, stop=stop, shorten="briefly")
         )
+
+    async def defences(self, position: Position, seconds: float, listener: Listener) -> Defences:
+        """Tries to refute each move, for up to this long."""
+        model = await self._solver_for(position.record.game, listener)
+        return await self._run(lambda stop: model.defences(position, seconds, stop=stop))
+
+    async def _solver_for(self, game: GameConfig, listener: Listener) -> Model:
+        model = self._model_for(game).for_game(game)
+        await self._once((game, "solver"), lambda: model.solve("", nodes=1), listener)
+        return model
+
+    async def _ready_to_direct(self, game: GameConfig, listener: Listener) -> None:
+        """That takes one more program. Compiled in the pool, it would hold up every other game."""
+        engine = await self.engine_for(game, listener=listener)
+
+        def direct() -> None:
+            turn = directed_turn(self._model_for(game).for_game(game).position(), only=[0, 1])
+            engine.think(Task([turn], Budget(1), wanted="analysis"))
+
+        await self._once((game, "directed"), direct, listener)
 
     def _model_for(self, game: GameConfig) -> Model:
         return self._by_rule.get(game.rule, self.model)
@@ -173,11 +201,17 @@ class SharedModel:
         engine = await self.engine_for(position.record.game, listener=listener)
         return AtLevel(position.game, engine, level)
 
+    async def _analysis(
+        self, engine: Engine, task: Task, position: Position, listener: Listener
+    ) -> Analysis:
+        thought = await self._think(engine, task, position, listener)
+        return Analysis.of(position, thought, _is_directed(position, task))
+
     async def _think(
         self, engine: Engine, task: Task, position: Position, listener: Listener
     ) -> Thought:
         def report(turn: Turn, thought: Thought) -> None:
-            listener.thinking(Analysis.of(position, thought))
+            listener.thinking(Analysis.of(position, thought, _is_directed(position, task)))
 
         def think(stop: Stop) -> Sequence[Thought]:
             return engine.think(dataclasses.replace(task, report=report, stop=stop))
@@ -215,6 +249,10 @@ class SharedModel:
         finally:
             if is_awaited:
                 listener.compiling(False)
+
+
+def _is_directed(position: Position, task: Task) -> bool:
+    return bool((task.turns[0].legal != position.turn().legal).any())
 
 
 def _options_of(model: Model) -> schema.Options:

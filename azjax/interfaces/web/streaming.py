@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from azjax.analysis.analysing import Analysis, Candidate
+from azjax.analysis.analysing import Analysis, Candidate, directed_turn
 from azjax.analysis.lines import position_at
 from azjax.analysis.solving import Solution, require_solvable
 from azjax.analysis.study import Swap2Choice
@@ -37,10 +37,10 @@ def streaming_routes(shared: SharedModel) -> APIRouter:
     def analyse(request: schema.Analyse) -> Updates:
         """The evaluation of the node's position, a few times a second."""
         position = study_of(request, shared).position
-        position.require_unfinished()
+        turn = directed_turn(position, request.exclude, request.only)
 
         async def work(listener: Listener) -> Update:
-            analysis = await shared.analyse(position, request.simulations, listener)
+            analysis = await shared.analyse(position, request.simulations, listener, turn)
             return Update(done=True, evaluation=_evaluation(analysis))
 
         return _streamed(work)
@@ -80,6 +80,21 @@ def streaming_routes(shared: SharedModel) -> APIRouter:
             solution = await shared.solve(position, request.seconds, listener)
             verdict, *_ = solution.summary().splitlines()
             return Update(done=True, evaluation=_proof(solution), verdict=as_sentence(verdict))
+
+        return _streamed(work)
+
+    @post("/defences")
+    def defences(request: schema.Solve) -> Updates:
+        """The moves that meet the opponent's threat, the safest-looking first."""
+        position = study_of(request, shared).position
+        position.require_unfinished()
+        require_solvable(position.record.game)
+
+        async def work(listener: Listener) -> Update:
+            found = await shared.defences(position, request.seconds, listener)
+            verdict, *_ = found.summary().splitlines()
+            moves = found.moves if found.threat else []
+            return Update(done=True, verdict=as_sentence(verdict), defences=moves)
 
         return _streamed(work)
 
@@ -127,6 +142,7 @@ def _evaluation(analysis: Analysis) -> schema.Evaluation:
         plies=analysis.plies,
         simulations=sum(move.visits for move in analysis.moves),
         candidates=[schema.Candidate.of(move, size) for move in tried[:CANDIDATES]],
+        directed=analysis.directed,
     )
 
 

@@ -5,6 +5,7 @@ import { get } from "./api.js";
 import { drawBoard } from "./board.js";
 import { drawCandidates } from "./candidates.js";
 import { choose, comment, isOpen, place, playOn, promote, remove, resign, show, undo } from "./changes.js";
+import { mark } from "./directing.js";
 import { $, enable } from "./dom.js";
 import { drawGraph, nodeInGraph } from "./graph.js";
 import { keepSoon } from "./keeping.js";
@@ -27,12 +28,12 @@ const RECONNECT_MS = 2000;
 const TABS = ["moves", "mistakes"];
 
 function draw() {
-  const { game, aim, pending } = page;
+  const { game, aim, pending, direction } = page;
   const candidates = shownEvaluation()?.candidates;
   const aimedAt = aim && candidates?.find(({ move }) => move === pointName(aim.point, game.view.size));
   const line = (aimedAt ?? candidates?.[page.pointedAt])?.line;
   const placed = pending?.line === game.node.line ? pending.point : null;
-  drawBoard({ game, candidates, line, mistake: shownMistake(), placed, aim, isOpen: isOpen(page) });
+  drawBoard({ game, candidates, line, mistake: shownMistake(), placed, aim, direction, isOpen: isOpen(page) });
   drawStatus();
   drawCandidates();
   drawGraph(game);
@@ -51,8 +52,9 @@ onChange(() => {
   enable($("recent"), !pending);
   if (!game) return;
   if (game.node.line !== lineShown) {
-    // A preview belongs to the position in which it was made.
-    Object.assign(page, { pointedAt: null, declined: null, aim: page.aim?.by === "touch" ? null : page.aim });
+    // A preview or a mark belongs to the position in which it was made.
+    const aim = page.aim?.by === "touch" ? null : page.aim;
+    Object.assign(page, { pointedAt: null, declined: null, direction: null, aim });
     lineShown = game.node.line;
   }
   keepSoon(game);
@@ -140,8 +142,10 @@ addEventListener("keydown", (event) => {
 });
 listenToBoard((point) => {
   const { game } = page;
+  const isEmpty = !game.tree.stonesAt(game.node).has(point);
+  if (page.direction) return isEmpty && mark(point);
   if (game.isAtHead && game.view.choices.length && !game.isEnginesTurn) say("Choose a colour first.");
-  else if (!game.tree.stonesAt(game.node).has(point)) place(point);
+  else if (isEmpty) place(point);
 });
 
 $("new-game").onclick = () => askForPlayers();

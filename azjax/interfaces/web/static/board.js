@@ -14,8 +14,9 @@ export function chanceOf({ value, proven }) {
 /**
  * `line`: moves to show as if they were played. `mistake`: the next move's node, to show beside the better
  * move. `placed`: a point that the server has yet to confirm. `aim`: where a pointer or the cursor is.
+ * `direction`: the points that the user has marked for the search.
  */
-export function drawBoard({ game, candidates, line, mistake, placed, aim, isOpen }) {
+export function drawBoard({ game, candidates, line, mistake, placed, aim, direction, isOpen }) {
   const { node, view, tree } = game;
   const { size } = view;
   const stones = tree.stonesAt(node);
@@ -45,7 +46,8 @@ export function drawBoard({ game, candidates, line, mistake, placed, aim, isOpen
     }
     for (const point of node.fouls ?? [])
       parts.push(at(point, "foul", svg("path", { d: "M-.2-.2l.4.4m0-.4l-.4.4" })));
-    if (node.move && node.move !== "pass") parts.push(at(pointOf(node.move, size), "last", svg("circle", { r: 0.47 })));
+    if (node.move && node.move !== "pass")
+      parts.push(at(pointOf(node.move, size), "last", svg("circle", { r: 0.47 })));
     for (const point of node.winning_line ?? []) parts.push(at(point, "winning", svg("circle", { r: 0.47 })));
     return parts;
   });
@@ -59,8 +61,10 @@ export function drawBoard({ game, candidates, line, mistake, placed, aim, isOpen
       );
     }
     if (mistake) {
-      const played = stone(pointOf(mistake.move, size), `played ${node.to_play}`, "?");
-      return better ? [played, stone(pointOf(better, size), "better best", "✓")] : [played];
+      return [
+        mistake.move !== "pass" && stone(pointOf(mistake.move, size), `played ${node.to_play}`, "?"),
+        better && stone(pointOf(better, size), "better best", "✓"),
+      ].filter(Boolean);
     }
     return (candidates ?? []).map((candidate, rank) => {
       const point = pointOf(candidate.move, size);
@@ -68,7 +72,16 @@ export function drawBoard({ game, candidates, line, mistake, placed, aim, isOpen
     });
   });
 
-  redraw($("hand"), [node, placed, aim, isOpen], () => {
+  const defences = game.verdicts[node.line]?.defences;
+  redraw($("marks"), [node, direction, defences], () => {
+    const square = () => svg("rect", { x: -0.48, y: -0.48, width: 0.96, height: 0.96, rx: 0.12 });
+    const cross = () => svg("path", { d: "M-.28-.28l.56.56m0-.56l-.56.56" });
+    if (!direction) return (defences ?? []).map((name) => at(pointOf(name, size), "defence", square()));
+    const { kind, points } = direction;
+    return points.map((point) => at(point, kind, square(), ...(kind === "exclude" ? [cross()] : [])));
+  });
+
+  redraw($("hand"), [node, placed, aim, direction, isOpen], () => {
     const parts = placed === null || stones.has(placed) ? [] : [stone(placed, `placed ${node.to_play}`)];
     if (!aim) return parts;
     if (aim.by !== "mouse") {
@@ -76,7 +89,8 @@ export function drawBoard({ game, candidates, line, mistake, placed, aim, isOpen
       parts.push(svg("path", { class: "crosshair", d: `M0 ${row}H${size - 1}M${column} 0V${size - 1}` }));
       parts.push(at(aim.point, "aim", svg("circle", { r: 0.56 })));
     }
-    if (isOpen && !stones.has(aim.point) && !line) parts.push(stone(aim.point, `ghost ${node.to_play}`));
+    if (isOpen && !direction && !stones.has(aim.point) && !line)
+      parts.push(stone(aim.point, `ghost ${node.to_play}`));
     return parts;
   });
 }

@@ -2,8 +2,9 @@
 
 import { chanceOf } from "./board.js";
 import { addLine, place } from "./changes.js";
+import { KINDS } from "./directing.js";
 import { $, capital, counted, enable, html, write } from "./dom.js";
-import { page, shownEvaluation, update } from "./page.js";
+import { directed, page, shownEvaluation, update } from "./page.js";
 import { pointOf } from "./points.js";
 import { progressOf } from "./review.js";
 import { LIVE_SIMULATIONS, ask, stop } from "./thinking.js";
@@ -20,7 +21,6 @@ const rows = Array.from({ length: ROWS }, (_, rank) => {
     action((event.detail && pressed) || current());
   };
   const move = html("button", {
-    title: "Play this move",
     onclick: onTap((candidate) => place(pointOf(candidate.move, page.game.view.size))),
   });
   const chance = html("span", { className: "chance" });
@@ -49,18 +49,19 @@ const rows = Array.from({ length: ROWS }, (_, rank) => {
   return { row, move, chance, line };
 });
 $("candidates").append(...rows.map(({ row }) => row));
-$("solve").onclick = () => ask("solve");
+for (const kind of ["solve", "defences"]) $(kind).onclick = () => ask(kind);
 $("stop").onclick = stop;
 
 function activity({ game, job }, evaluation) {
   if (job?.isCompiling) return "Compiling, just this once…";
   if (job?.kind === "solve") return "Solving…";
+  if (job?.kind === "defences") return "Looking for defences…";
   if (job?.kind === "review") {
     const { done, all } = progressOf(game);
     return `Reviewing: ${done} of ${all}`;
   }
-  const verdict = game.verdicts[game.node.line];
-  const isOutdone = verdict && !verdict.isProof && evaluation?.proven;
+  const verdict = !directed() && game.verdicts[game.node.line];
+  const isOutdone = verdict?.isOpen && evaluation?.proven;
   if (verdict && !isOutdone && (!job || job.kind === "live" || job.kind === "glance")) return verdict.words;
   if (job && job.kind !== "glance")
     return job.simulations ? `Thinking: ${job.simulations.toLocaleString("en")}` : "Thinking…";
@@ -76,26 +77,30 @@ function activity({ game, job }, evaluation) {
 export function drawCandidates() {
   const { game, job } = page;
   const evaluation = shownEvaluation();
-  write($("activity"), activity(page, evaluation));
+  const among = evaluation?.directed ? ", among the allowed moves" : "";
+  write($("activity"), activity(page, evaluation) + among);
   rows.forEach(({ row, move, chance, line }, rank) => {
     const candidate = evaluation?.candidates[rank];
     row.classList.toggle("unused", !candidate);
     row.classList.toggle("pointed", rank === page.pointedAt);
+    const mirrors = candidate?.mirrors ?? [];
     write(move, candidate?.move ?? "");
+    move.dataset.images = mirrors.length ? `×${mirrors.length + 1}` : "";
+    move.title = `Play this move${mirrors.length ? `, which mirrors ${mirrors.join(" ")}` : ""}`;
     write(chance, candidate ? chanceOf(candidate) : "");
     write(line, candidate?.line.slice(1).join(" ") ?? "");
   });
 
   // Stop has a button of its own, so that a search which ends under the pointer starts no other.
-  const isKnown = game.depthAt(game.node) >= LIVE_SIMULATIONS;
+  const isKnown = (directed() ? evaluation?.depth : game.depthAt(game.node)) >= LIVE_SIMULATIONS;
   const isHint = game.isUnderWay && page.revealed !== game.node.line;
   const reveal = () => update({ revealed: game.node.line });
   const think = evaluation && isKnown ? () => ask("deep") : isKnown ? reveal : () => ask("hint");
   const isBarred = game.node.over || (game.isAtHead && game.isEnginesTurn);
   write($("think"), isHint ? "Hint" : evaluation ? "Deeper" : "Think");
   $("think").onclick = think;
-  enable($("think"), !isBarred);
-  enable($("solve"), !isBarred);
+  for (const id of ["think", "solve", "defences", ...KINDS]) enable($(id), !isBarred);
+  for (const kind of KINDS) $(kind).ariaPressed = String(kind === page.direction?.kind);
   enable($("stop"), job && job.kind !== "glance");
   $("live").checked = page.isLive;
 }

@@ -8,6 +8,8 @@ import { page, update } from "./page.js";
 import { pointName, pointOf } from "./points.js";
 import { leadsTo, pathTo, sizeOf } from "./tree.js";
 
+const UNSTUDIED = { tab: "moves", asked: null, reviewing: null, revealed: null, direction: null, chosen: null };
+
 let queue = Promise.resolve();
 
 /** Orders the user's changes and the engine's. A failure does not hold up the work that follows. */
@@ -48,18 +50,7 @@ async function edit(game, route, fields = {}, from = game.node) {
 
 export function show(game) {
   hush();
-  update({
-    game,
-    tab: "moves",
-    asked: null,
-    reviewing: null,
-    revealed: null,
-    declined: null,
-    chosen: null,
-    pointedAt: null,
-    aim: null,
-    isOneMove: false,
-  });
+  update({ ...UNSTUDIED, game, declined: null, pointedAt: null, aim: null, isOneMove: false });
 }
 
 export const reopen = (game) => act({ words: "Opening…" }, async () => show(game));
@@ -116,7 +107,7 @@ export const playOn = (seats, { isOneMove = false } = {}) =>
   change("Playing on…", async (game, from) => {
     await edit(game, "play_on", { seats }, from);
     game.isPaused = false;
-    update({ tab: "moves", reviewing: null, asked: null, revealed: null, chosen: null, isOneMove });
+    update({ ...UNSTUDIED, isOneMove });
   });
 
 export const takesBack = (game) => game.node === game.head && !game.isPaused && game.view.can_undo;

@@ -20,7 +20,7 @@ export class Game {
     this.source = ""; // the file that it came from
     this.remark = ""; // what was irregular in it
     this.evaluations = {}; // by line
-    this.verdicts = {}; // Solve's, by line: { words, isProof }
+    this.verdicts = {}; // the prover's, by line: { words, isOpen, defences }
     this.mistakes = {}; // by the line that ends with the move; null for one that is judged sound
     this.reviewed = []; // lines, the latest last
     this.story = {}; // the latest review's: the lines of `losing_move` and `lost_at`

@@ -11,6 +11,7 @@ export const page = {
   reviewing: null, // the line under review
   revealed: null, // the line whose candidates the user has asked to see
   declined: null, // the line at which the user has stopped the live analysis
+  direction: null, // the marks on the position on show, and their search: { kind, points, evaluation }
   chosen: null, // the line that ends with the mistake last chosen
   isOneMove: false, // two engines pause again after their next move
   isLive: true, // analyse whatever is on show, outside play
@@ -31,9 +32,13 @@ export function shownMistake() {
   return node?.parent === page.game.node ? node : null;
 }
 
+/** The direction, once it has a mark. */
+export const directed = () => (page.direction?.points.length ? page.direction : null);
+
 /** The evaluation whose candidates are on show. In play they are hidden until the user asks. */
 export function shownEvaluation() {
   const { game, isLive, revealed } = page;
+  if (directed()) return directed().evaluation;
   const isShown = game.isUnderWay ? game.isAtHead && game.isEnginesTurn : isLive;
   return isShown || revealed === game.node.line ? game.evaluations[game.node.line] : undefined;
 }

@@ -40,7 +40,7 @@ export function review(line) {
   isStoryDue = true;
   Object.assign(game, { isPaused: true, isUntouched: false, story: {} });
   game.reviewed = [...game.reviewed.filter((other) => !line.startsWith(other)), line];
-  update({ reviewing: line, asked: null, tab: "mistakes" });
+  update({ reviewing: line, asked: null, direction: null, tab: "mistakes" });
   listMistakes(game, line);
 }
 
@@ -58,7 +58,7 @@ export function showMistake(line) {
   hush();
   game.show(node);
   game.step(node.parent);
-  update({ revealed: game.node.line, chosen: line });
+  update({ revealed: game.node.line, chosen: line, direction: null, asked: null });
   $("table").scrollIntoView({ block: "nearest" });
 }
 

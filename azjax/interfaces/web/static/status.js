@@ -46,11 +46,13 @@ function names(game) {
 }
 
 /** What the board shows, or what the next press there will do. */
-function tip({ game, aim }) {
+function tip({ game, aim, direction }) {
   const point = aim && pointName(aim.point, game.view.size);
-  if (aim?.by === "keys") return `${point}: arrows move, Enter plays, Esc hides`;
-  if (aim?.by === "touch" && isOpen(page) && !game.tree.stonesAt(game.node).has(aim.point))
-    return `Tap ${point} again to play it`;
+  const verb = direction ? "mark" : "play";
+  if (aim?.by === "keys") return `${point}: arrows move, Enter ${verb}s, Esc hides`;
+  if (aim?.by === "touch" && (direction || isOpen(page)) && !game.tree.stonesAt(game.node).has(aim.point))
+    return `Tap ${point} again to ${direction?.points.includes(aim.point) ? "unmark" : verb} it`;
+  if (direction) return `Mark the ${direction.kind === "only" ? "only points to search" : "points to exclude"}`;
   if (choicesOf(game).includes("add")) return "Add two: you place two more; the engine chooses";
   if (shownMistake()) return describe(game, shownMistake());
   return $("board").matches(":focus-visible") ? "Enter shows a cursor" : "";

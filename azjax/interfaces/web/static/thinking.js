@@ -4,12 +4,12 @@ import { stream } from "./api.js";
 import { inTurn, playForEngine, tryLine } from "./changes.js";
 import { $ } from "./dom.js";
 import { explain, hush } from "./messages.js";
-import { page, update } from "./page.js";
+import { directed, page, update } from "./page.js";
 import { REVIEW_SIMULATIONS, listMistakes, sayHowFar, unreviewed } from "./review.js";
 
 export const LIVE_SIMULATIONS = 3200;
 const DEEP_SIMULATIONS = 50_000;
-const SOLVING_SECONDS = 30;
+const PROVING_SECONDS = { solve: 30, defences: 5 }; // A search for defences seldom ends early.
 const WATCHING_MS = 450; // between the moves of two engines
 const RETRY_MS = 2000;
 
@@ -21,9 +21,13 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 function wanted({ game, asked, reviewing, isLive, declined }) {
   const { node } = game;
   const analysis = (kind, node, simulations) => ({ kind, node, route: "analyse", fields: { simulations } });
-  if (asked?.kind === "solve")
-    return { kind: "solve", node, route: "solve", fields: { seconds: SOLVING_SECONDS } };
-  if (asked) return analysis(asked.kind, node, asked.kind === "deep" ? DEEP_SIMULATIONS : LIVE_SIMULATIONS);
+  const [seconds, direction] = [PROVING_SECONDS[asked?.kind], directed()];
+  if (seconds) return { kind: asked.kind, node, route: asked.kind, fields: { seconds } };
+  if (asked) {
+    const job = analysis(asked.kind, node, asked.kind === "deep" ? DEEP_SIMULATIONS : LIVE_SIMULATIONS);
+    if (direction) job.fields[direction.kind] = direction.points;
+    return { ...job, direction };
+  }
   const [next] = reviewing === null ? [] : unreviewed(game, reviewing);
   if (next) return analysis("review", next, REVIEW_SIMULATIONS);
   if (game.isEnginesTurn)
@@ -33,7 +37,7 @@ function wanted({ game, asked, reviewing, isLive, declined }) {
     return game.depthAt(game.head) < 0 || !searched.has(game) ? analysis("glance", game.head, 0) : null;
   // A reviewed position keeps the candidates that its verdict rests on.
   const enough = game.isReviewed(node) ? REVIEW_SIMULATIONS : LIVE_SIMULATIONS;
-  return isLive && declined !== node.line && game.depthAt(node) < enough
+  return isLive && !direction && declined !== node.line && game.depthAt(node) < enough
     ? analysis("live", node, enough)
     : null;
 }
@@ -43,7 +47,7 @@ export function think() {
   if (asked && asked.line !== game.node.line) page.asked = null;
   if (page.reviewing !== null && !unreviewed(game, page.reviewing).length) page.reviewing = null;
   const job = wanted(page);
-  const key = job && [game.id, job.kind, job.node.line, game.view.game.swap2_at].join();
+  const key = job && [game.id, job.kind, job.node.line, game.view.game.swap2_at, job.direction?.points].join();
   if (key === page.job?.key) return;
   page.job?.controller.abort();
   page.job = null;
@@ -64,8 +68,13 @@ async function run(game, job) {
     Object.assign(job, { isCompiling: compiling, simulations: evaluation?.simulations ?? 0 });
     const best = bestMove();
     const full = job.kind === "solve" ? DEEP_SIMULATIONS : job.fields.simulations;
-    if (evaluation) game.learn(line, evaluation, (done && full) || evaluation.simulations);
-    if (evaluation && game.isReviewed(job.node) && (done || best !== bestMove())) listMistakes(game, line);
+    const depth = (done && full) || job.simulations;
+    // What a directed search finds is not true of the position, so the graph and the review never see it.
+    if (evaluation && job.direction) job.direction.evaluation = { ...evaluation, depth };
+    else if (evaluation) {
+      game.learn(line, evaluation, depth);
+      if (game.isReviewed(job.node) && (done || best !== bestMove())) listMistakes(game, line);
+    }
     if (done) searched.add(game);
     else update();
   }
@@ -87,10 +96,10 @@ async function run(game, job) {
   else update();
 }
 
-/** Solve's verdict stays with its position, and a proof becomes the line that Forward follows. */
-async function keepVerdict(game, { verdict, evaluation }) {
-  game.verdicts[game.node.line] = { words: verdict, isProof: Boolean(evaluation) };
-  $("spoken").textContent = verdict;
+/** A verdict stays with its position, and a proof becomes the line that Forward follows. */
+async function keepVerdict(game, { verdict, evaluation, defences }) {
+  game.verdicts[game.node.line] = { words: verdict, isOpen: !evaluation && !defences, defences };
+  $("spoken").textContent = [verdict, ...(defences ?? [])].join(" ");
   if (evaluation) await tryLine(game, game.node, evaluation.candidates[0].line, 0);
 }
 
@@ -111,11 +120,11 @@ function fail(job, error) {
   }, RETRY_MS);
 }
 
-/** `kind` is hint, deep or solve. */
+/** `kind` is hint, deep, solve or defences. The last two weigh every move. */
 export function ask(kind) {
   const { line } = page.game.node;
   if (failure) failure.isWaiting = false;
-  update({ asked: { kind, line }, revealed: line });
+  update({ asked: { kind, line }, revealed: line, direction: kind in PROVING_SECONDS ? null : page.direction });
 }
 
 export function stop() {
