@@ -638,16 +638,17 @@ def test_marks_direct_the_search_of_one_position_and_change_nothing_else(user):
     user.sees(move_number="Move 2: c4")
 
 
-def test_mirror_images_are_one_candidate(user):
-    user.opens("h8")
-    user.presses("only")
-    for name in ("g9", "h9", "i9", "g8", "i8", "h7"):  # The engine tries the second and the last.
-        user.points_at(name)
+def test_mirror_images_are_one_candidate_and_are_excluded_together(user):
+    # Its first row is full but for seven points, and the engine tries the second and the sixth.
+    user.opens("(;GM[4]AB[aa][ba][na][oa]AW[ca][da][la][ma])")
     user.waits()
-    assert user.points(".candidate") == ["h9"]
+    assert user.points(".candidate") == ["f15"]
     expect(user.locator("#candidates [data-images$='2']")).to_have_attribute(
-        "title", "Play this move, which mirrors h7"
+        "title", "Play this move, which mirrors j15"
     )
+    user.presses("exclude")
+    user.points_at("f15")
+    assert user.points(".exclude") == ["f15", "j15"]
 
 
 def test_every_defence_is_marked_at_its_position(user):

@@ -50,7 +50,7 @@ def create_app(
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _limit_threads()
         # The page can be opened, and a first move thought about, while this compiles.
-        compiling = asyncio.create_task(shared.engine_for(shared.rules()))
+        compiling = asyncio.create_task(shared.warm_up())
         ready()
         yield
         compiling.cancel()

@@ -27,6 +27,7 @@ from azjax.errors import UserError
 from azjax.interfaces.web import schema
 from azjax.models.fitting import caution_for
 from azjax.models.model import Model
+from azjax.records.adjudication import adjudicate
 from azjax.records.record import Record
 from azjax.storage.catalogue import MAIN
 
@@ -108,6 +109,12 @@ class SharedModel:
             return engine
 
         return await self._once((game, nodes), ready_engine, listener)
+
+    async def warm_up(self) -> None:
+        """Compiles what playing the model's own game needs, and then what opening one does."""
+        game = self.rules()
+        await self.engine_for(game)
+        await self._once((game, "records"), lambda: adjudicate([Record(game, (0,))]), NO_LISTENER)
 
     async def analyse(
         self,

@@ -95,7 +95,7 @@ function offerTheWayBack(game, from) {
     update();
   };
   const offer = { label: "Back to the game", action };
-  say(`The engine waits at move ${game.head.number}. Or press Play on.`, { offer });
+  say(`The engine waits at move ${game.head.number}, until you Play on.`, { offer });
 }
 
 export const choose = (choice) => change("Choosing…", (game) => edit(game, "play", { choice }));
