@@ -1,29 +1,20 @@
-"""Replaying records under their rules, to find who really won."""
+"""Who really won a recorded game.
 
-import collections
+Most records are regular: every move is legal, and only the last may end the game. Boards of
+Python's integers show that, with no JAX. The game's own rules replay any other record.
+"""
+
 import dataclasses
-import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import jax
-import numpy as np
-
-from azjax.core.batching import stack, take
-from azjax.core.compiling import compiled
-from azjax.core.game import Game
-from azjax.core.notation import required_notation
-from azjax.core.stepping import replay_moves
-from azjax.core.types import State
-from azjax.games.building import build_game
-from azjax.games.go.game import Go
-from azjax.games.gomoku.game import Gomoku
-from azjax.records.record import COLOURS, OFF_BOARD, Reason, Record, renju_pass, result_of
+from azjax.games.go.host_board import host_board
+from azjax.games.gomoku.prover.board import Board, Roles, geometry_of, members
+from azjax.games.gomoku.prover.fouls import attacker_may_play
+from azjax.records.record import COLOURS, Record
 from azjax.records.results import NO_RESULT, parse_result
 from azjax.records.sgf import facts_of
-
-# Few batch sizes, so that few programs are compiled.
-BATCH_SIZES = (8, 256)
 
 
 class Adjudication(NamedTuple):
@@ -34,28 +25,24 @@ class Adjudication(NamedTuple):
     remark: str | None  # what was irregular
 
 
-def adjudicate(records: Sequence[Record]) -> list[Adjudication]:
+def adjudicate(
+    records: Sequence[Record], before_jax: Callable[[], None] = lambda: None
+) -> list[Adjudication]:
     """In Gomoku the winner comes from the moves; from the record only where they decide nothing.
 
     In Go it comes from the record, since the players agreed on the dead stones and the komi.
+    `before_jax` is called if some record is irregular.
     """
-    by_game = collections.defaultdict(list)
-    for index in sorted(range(len(records)), key=lambda index: len(records[index].moves)):
-        by_game[records[index].game].append(index)
-    found: dict[int, Adjudication] = {}
-    for config, indices in by_game.items():
-        game, size = build_game(config), BATCH_SIZES[len(indices) > 8 * BATCH_SIZES[0]]
-        for first in range(0, len(indices), size):
-            batch = indices[first : first + size]
-            padded = [records[index] for index in batch + batch[:1] * (size - len(batch))]
-            ends, played = replay_moves(game, start_states(padded), [r.moves for r in padded])
-            lines = _programs(game)[1](ends) if isinstance(game, Gomoku) else np.zeros(size)
-            for row, (index, line) in enumerate(zip(batch, np.asarray(lines), strict=False)):
-                end, count, five = take(ends, row), played[row], bool(line.any())
-                if records[index].has_renju_pass:
-                    end, count, five = _past_passes(game, records[index], end, count)
-                found[index] = _adjudicated(game, records[index], end, count, five)
-    return [found[index] for index in range(len(records))]
+    regular = [_regular_go(r) if r.is_go else _regular_gomoku(r) for r in records]
+    irregular = [record for record, found in zip(records, regular, strict=True) if not found]
+    replayed: list[Adjudication] = []
+    if irregular:
+        before_jax()
+        from azjax.records.replaying import replay
+
+        replayed = replay(irregular)
+    others = iter(replayed)
+    return [_with_unread_result(found or next(others)) for found in regular]
 
 
 def unread_result(record: Record) -> str | None:
@@ -66,72 +53,44 @@ def unread_result(record: Record) -> str | None:
     return f"the result {stated[:40]!r} is not understood, so it has none; write 1-0 or B+R"
 
 
-def start_states(records: Sequence[Record]) -> State:
-    """`[B]`: the positions before the first move, of records that share their rules."""
-    game, size = build_game(records[0].game), records[0].grid.size
-    if isinstance(game, Go):
-        starts = {(record.setup, record.first_player) for record in records}
-        states = {(setup, player): game.with_stones(*setup, player) for setup, player in starts}
-        states = jax.device_get(states)
-        return stack([states[record.setup, record.first_player] for record in records])
-    boards = np.zeros((len(records), size, size), np.int8)
-    for board, record in zip(boards, records, strict=True):
-        board.flat[list(record.setup[0])], board.flat[list(record.setup[1])] = 1, -1
-    players = np.array([record.first_player for record in records], np.int8)
-    return jax.device_get(_programs(game)[0](boards, players))
+def _with_unread_result(found: Adjudication) -> Adjudication:
+    remarks = filter(None, [found.remark, unread_result(found.record)])
+    return found._replace(remark="; ".join(remarks) or None)
 
 
-def after_renju_pass(state: State) -> State:
-    """The same stones, with the other player to move."""
-    recent = np.concatenate([[-1], state.recent[:-1]], dtype=state.recent.dtype, casting="unsafe")
-    return state._replace(player=np.int8(1 - state.player), recent=recent)
+def _regular_go(record: Record) -> Adjudication | None:
+    board, moves, first = host_board(record.grid.size), record.moves, record.first_player
+    area = len(board.bits)  # also the action that passes, and half the most moves of a game
+    if len(moves) >= 2 * area or (area, area) in itertools.pairwise(moves[:-1]):
+        return None
+    own, opposing = (board.set_of(record.setup[player]) for player in (first, 1 - first))
+    return Adjudication(record, False, None) if board.allows(own, opposing, moves) else None
 
 
-def reason_for_end(end: State, five: bool) -> Reason:
-    """Why a finished game of Gomoku ended. `five` says whether its board has a winning line."""
-    if end.outcome:
-        return "five" if five else "foul"  # Black had only fouls left to play
-    return "full board" if np.all(end.board) else "move limit"
+def _regular_gomoku(record: Record) -> Adjudication | None:
+    """On the prover's board, with Black as the attacker."""
+    game, moves, area = record.game, record.moves, record.game.size**2
+    if record.has_setup or game.max_stones or len(moves) > min(game.max_moves or area, area):
+        return None
+    if len(set(moves)) < len(moves) or not all(0 <= action < area for action in moves):
+        return None
+    geometry = geometry_of(game.size, game.in_a_row)
+    board, five = Board.of(geometry, Roles(game.rule, attacker=0), []), False
+    for ply, action in enumerate(moves):
+        if five or not (ply % 2 or attacker_may_play(board, action)):
+            return None
+        board = board.defend(action) if ply % 2 else board.attack(action)
+        five = bool((board.defender if ply % 2 else board.attacker) & geometry.fives)
 
-
-@functools.cache
-def _programs(game: Gomoku) -> tuple[Callable[..., State], Callable[[State], jax.Array]]:
-    return compiled(jax.vmap(game.set_up)), compiled(jax.vmap(game.winning_line))
-
-
-def _past_passes(game: Game, record: Record, end: State, played: int) -> tuple[State, int, bool]:
-    """A replay stops at a pass, which is no action of the game's. This takes it on from there."""
-    while record.moves[played : played + 1] == (renju_pass(record.game),) and not end.over:
-        start, rest = stack([after_renju_pass(end)]), record.moves[played + 1 :]
-        ends, more = replay_moves(game, start, [rest])
-        end, played = take(ends, 0), played + 1 + more[0]
-    return end, played, bool(np.any(_programs(game)[1](stack([end]))))
-
-
-def _adjudicated(game: Game, record: Record, end: State, played: int, five: bool) -> Adjudication:
-    """`end` is the state after the `played` moves that were legal."""
-    result, reason, remark = record.result, record.reason, None
-    unplayed = len(record.moves) - played
-    if reason == "five" and not record.is_go:  # Only the board can show one.
-        reason = None
-    if game.is_terminal(end):
-        if not record.is_go:
-            result, reason = result_of(end.outcome), reason_for_end(end, five)
-        if unplayed:
-            remark = f"the game ended at move {played}, and {_count(unplayed)} it"
-    elif unplayed:
-        action, notation, fault = record.moves[played], required_notation(game), "is off the board"
-        if action != OFF_BOARD:
-            fault = f"({notation.format_move(action)}) {notation.why_illegal(end, action)}"
-        if record.is_go:
-            remark = f"move {played + 1} {fault}, so the game is read up to there"
-        else:
-            result, reason = COLOURS[1 - end.player], "foul" if "foul" in fault else "forfeit"
-            remark = f"{COLOURS[end.player].title()} forfeits: move {played + 1} {fault}"
-            remark += f", and {_count(unplayed - 1)} it" if unplayed > 1 else ""
-    kept = dataclasses.replace(record, moves=record.moves[:played], result=result, reason=reason)
-    return Adjudication(kept, five, "; ".join(filter(None, [remark, unread_result(kept)])) or None)
-
-
-def _count(moves: int) -> str:
-    return "1 move follows" if moves == 1 else f"{moves} moves follow"
+    if five:
+        record = dataclasses.replace(record, result=COLOURS[1 - len(moves) % 2], reason="five")
+    elif len(moves) in (area, game.max_moves):
+        is_full = len(moves) == area
+        record = dataclasses.replace(
+            record, result="draw", reason="full board" if is_full else "move limit"
+        )
+    elif not any(attacker_may_play(board, point) for point in members(board.empty)):
+        return None
+    elif record.reason == "five":  # Only the board can show one.
+        record = dataclasses.replace(record, reason=None)
+    return Adjudication(record, five, None)

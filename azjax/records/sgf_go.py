@@ -9,13 +9,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-import numpy as np
-import scipy
-
 from azjax.config.games import GO_GAMES
 from azjax.config.settings import GameConfig
 from azjax.errors import UserError, require_extra
 from azjax.games.fives import Point, first_five
+from azjax.games.go.host_board import host_board
 from azjax.records.record import COLOURS, GO_RULES, Choices, Record, game_config, named_rule
 from azjax.records.results import parse_margin, parse_result
 from azjax.records.tree import Node
@@ -160,9 +158,7 @@ def parse_komi(text: str) -> float | None:
 
 
 def _require_liberties(record: Record) -> None:
-    board = np.zeros((record.grid.size, record.grid.size), int)
-    board.flat[list(record.setup[0])], board.flat[list(record.setup[1])] = 1, -1
-    for stone in np.unique(board[board != 0]):
-        breathing = scipy.ndimage.binary_propagation(board == 0, mask=board != -stone)
-        if not breathing[board == stone].all():
-            raise UserError("some of its set-up stones have no liberty; remove them.")
+    board = host_board(record.grid.size)
+    black, white = map(board.set_of, record.setup)
+    if board.without_liberty(black, black, white) or board.without_liberty(white, white, black):
+        raise UserError("some of its set-up stones have no liberty; remove them.")

@@ -1,3 +1,8 @@
+import json
+import random
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -7,6 +12,7 @@ from azjax.games.points import parse_moves
 from azjax.records.adjudication import adjudicate
 from azjax.records.reading import records_in
 from azjax.records.record import OFF_BOARD, Choices
+from azjax.records.replaying import replay
 from azjax.records.results import result_in_words
 from tests.helpers import azjax_command
 
@@ -50,6 +56,62 @@ def test_the_winner_comes_from_the_moves(given, moves, result, five, remark):
 )
 def test_the_reason_for_a_result(given, words):
     assert result_in_words(adjudicate([given])[0].record) == words
+
+
+def in_full(found):
+    return found.record, found.record.reason, found.five, found.remark
+
+
+def check_against_the_compiled_rules(records):
+    """Also, the compiled rules must be needed for just the games that have a remark."""
+    wanted = replay(records)
+    assert list(map(in_full, adjudicate(records))) == list(map(in_full, wanted))
+    for given, verdict in zip(records, wanted, strict=True):
+        calls = []
+        if not verdict.remark:
+            adjudicate([given], before_jax=lambda calls=calls: calls.append(1))
+        assert not calls
+    return wanted
+
+
+@pytest.mark.parametrize(
+    ("settings", "reasons"),
+    [
+        ({}, {"five", "forfeit"}),
+        ({"rule": "standard", "max_moves": 50}, {"five", "move limit"}),
+        ({"rule": "renju"}, {"five", "foul"}),
+        ({"size": 3, "in_a_row": 3}, {"five", "full board"}),
+    ],
+)
+def test_regular_gomoku_is_judged_as_the_compiled_rules_would(settings, reasons):
+    game, rng = GameConfig(**settings), random.Random(0)
+    side = min(game.size, 8)
+    points = [row * game.size + column for row in range(side) for column in range(side)]
+    whole = [Record(game, (*rng.sample(points, len(points)), 0)) for _ in range(60)]
+    whole[0] = Record(game, (1, 1))
+    ends = [len(verdict.record.moves) for verdict in replay(whole)]
+    records = [
+        Record(game, given.moves[: end + more], "white", reason=rng.choice(["five", "time"]))
+        for given, end in zip(whole, ends, strict=True)
+        for more in (-1, 0, 1)
+    ]
+    found = [
+        verdict
+        for first in range(0, len(records), 60)  # in batches of the size that is compiled already
+        for verdict in check_against_the_compiled_rules(records[first : first + 60])
+    ]
+    assert reasons <= {verdict.record.reason for verdict in found}
+
+
+def test_the_command_needs_no_jax_for_regular_games(tmp_path):
+    (tmp_path / "a.sgf").write_text("(;GM[4];B[hh])(;GM[1]SZ[9]KM[7]AB[cc][gg];W[ia];B[];W[])")
+    code = (
+        "import sys; sys.modules['jax'] = None; from azjax.interfaces.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", code, "records", "a.sgf", "--json", "--to", "b.sgf"]
+    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    moves = [json.loads(line)["moves"] for line in printed.splitlines()]
+    assert moves == [["h8"], ["j9", "pass", "pass"]]
 
 
 def test_a_result_that_is_not_understood_gets_a_note():

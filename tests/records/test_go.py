@@ -11,6 +11,7 @@ from azjax import GameConfig, Position, Record, UserError
 from azjax.records.adjudication import adjudicate
 from azjax.records.reading import records_in
 from azjax.records.record import Choices
+from azjax.records.replaying import replay
 from azjax.records.sgf import format_sgf
 from tests.helpers import azjax_command
 
@@ -114,6 +115,29 @@ def test_a_game_is_read_up_to_an_illegal_move_and_keeps_its_result(moves, kept, 
     assert (len(verdict.record.moves), verdict.record.result) == (kept, "white")
     assert verdict.remark.startswith(remark) if remark else verdict.remark is None
     assert format_sgf(verdict.record).count("[") >= moves.count("[")  # the rest is a variation
+
+
+def ko_fight(rng):
+    """Random moves on the empty points around a ko, and passes. sgfmill lifts the captures."""
+    board, moves, points = boards.Board(9), read(f"{HEAD}{KO})").moves, []
+    for ply in range(30):
+        empty = [p for p in (0, 1, 2, 3, 9, 10, 11, 18) if not board.get(*divmod(p, 9))]
+        points.append(moves[ply] if ply < len(moves) else rng.choice([*empty, PASS]))
+        if points[-1] != PASS:
+            board.play(*divmod(points[-1], 9), "bw"[ply % 2])
+    return Record(GO, tuple(points))
+
+
+def test_only_irregular_games_need_the_compiled_rules():
+    rng, calls = random.Random(0), []
+    games = [ko_fight(rng) for _ in range(64)]
+    found = replay(games)
+    remarks = "".join(verdict.remark or "" for verdict in found)
+    assert all(word in remarks for word in ("suicide", "repeat", "ended"))
+    legal = [verdict.record for verdict in found]
+    assert [v.record for v in adjudicate(legal, lambda: calls.append(1))] == legal and not calls
+    one_more = [Record(GO, g.moves[: len(r.moves) + 1]) for g, r in zip(games, legal, strict=True)]
+    assert [verdict.record for verdict in adjudicate(one_more)] == legal
 
 
 def test_setup_stones_need_a_liberty():

@@ -3,7 +3,6 @@
 import functools
 import re
 from collections.abc import Callable
-from string import ascii_lowercase
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax
@@ -13,6 +12,7 @@ from azjax.core.compiling import compiled
 from azjax.core.notation import Notation
 from azjax.core.types import State
 from azjax.games.go.light_board import find_chains
+from azjax.games.points import GO_COLUMNS, format_move
 
 if TYPE_CHECKING:
     from azjax.games.go.game import Go
@@ -28,13 +28,11 @@ class _Facts(NamedTuple):
 class GoNotation(Notation):
     """Go's columns leave out i."""
 
-    columns = ascii_lowercase.replace("i", "")
+    columns = GO_COLUMNS
     example = "d4 or pass"
 
     def format_move(self, action: int) -> str:
-        size = self.game.size
-        row, column = divmod(int(action), size)
-        return "pass" if row == size else f"{self.columns[column]}{size - row}"
+        return format_move(action, self.game.size, self.columns)
 
     def parse_moves(self, text: str) -> list[int]:
         return super().parse_moves(re.sub(r"\s+(?=\d)", "", text))

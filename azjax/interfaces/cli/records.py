@@ -1,26 +1,26 @@
 """`azjax records`."""
 
 import collections
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from string import ascii_lowercase
+from typing import Annotated, Any
 
 import typer
 
 from azjax.config.games import GO_GAMES
-from azjax.core.notation import required_notation
 from azjax.drawing.text import printable
 from azjax.errors import UserError
+from azjax.games.points import GO_COLUMNS, format_move
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.terminal import echo_error, echo_stderr, print_json, start_jax
 from azjax.models.fitting import choose_game
+from azjax.records.adjudication import Adjudication, adjudicate
 from azjax.records.reading import find_records
 from azjax.records.record import COLOURS, Choices, Problem, Record, game_in_words
 from azjax.records.results import result_in_words
 from azjax.records.writing import check_destination, write_records
 from azjax.wording import counted
-
-if TYPE_CHECKING:
-    from azjax.records.adjudication import Adjudication
 
 
 def records(
@@ -53,10 +53,7 @@ def records(
             f"{', '.join(paths)} holds no games; give .sgf, .psq, .rif or .txt records."
         )
     if games:
-        start_jax()
-        from azjax.records.adjudication import adjudicate
-
-        verdicts = adjudicate(games)
+        verdicts = adjudicate(games, before_jax=start_jax)
         if to:
             write_records([verdict.record for verdict in verdicts], to)
         _report(verdicts, as_json, listing=not to)
@@ -64,7 +61,7 @@ def records(
         raise typer.Exit(1)
 
 
-def _report(verdicts: list["Adjudication"], as_json: bool, listing: bool) -> None:
+def _report(verdicts: list[Adjudication], as_json: bool, listing: bool) -> None:
     for verdict in verdicts:
         record = verdict.record
         where = record.source + (f", game {record.number}" if record.number > 1 else "")
@@ -81,7 +78,7 @@ def _report(verdicts: list["Adjudication"], as_json: bool, listing: bool) -> Non
         show(_go_totals(go))
 
 
-def _gomoku_totals(verdicts: list["Adjudication"]) -> str:
+def _gomoku_totals(verdicts: list[Adjudication]) -> str:
     fives = sum(verdict.five for verdict in verdicts)
     draws = sum(verdict.record.result == "draw" for verdict in verdicts)
     return (
@@ -99,11 +96,13 @@ def _go_totals(games: list[Record]) -> str:
     )
 
 
-def _as_data(verdict: "Adjudication") -> dict[str, Any]:
-    from azjax.games.building import build_game
-
+def _as_data(verdict: Adjudication) -> dict[str, Any]:
     record = verdict.record
-    notation = required_notation(build_game(record.game))
+
+    def names(actions: Iterable[int]) -> list[str]:
+        columns = GO_COLUMNS if record.is_go else ascii_lowercase
+        return [format_move(action, record.grid.size, columns) for action in actions]
+
     return {
         "source": record.source,
         "number": record.number,
@@ -111,12 +110,9 @@ def _as_data(verdict: "Adjudication") -> dict[str, Any]:
         "size": record.grid.size,
         "rule": None if record.is_go else record.game.rule,
         **dict(zip(COLOURS, record.players, strict=True)),
-        "setup": {
-            colour: [notation.format_move(action) for action in stones]
-            for colour, stones in zip(COLOURS, record.setup, strict=True)
-        },
+        "setup": dict(zip(COLOURS, map(names, record.setup), strict=True)),
         "first": COLOURS[record.first_player],
-        "moves": [notation.format_move(action) for action in record.moves],
+        "moves": names(record.moves),
         "winner": record.result if record.result in COLOURS else None,
         "draw": record.result == "draw",
         "five": verdict.five,
@@ -126,7 +122,7 @@ def _as_data(verdict: "Adjudication") -> dict[str, Any]:
     }
 
 
-def _in_words(verdict: "Adjudication") -> str:
+def _in_words(verdict: Adjudication) -> str:
     record = verdict.record
     players = [name.strip() for name in record.players]
     names = " against ".join(name or "?" for name in players)

@@ -14,8 +14,8 @@ from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.learn.samples import Batch
 from azjax.learn.target_set import TargetSet, targets_of_games
-from azjax.records.adjudication import start_states
 from azjax.records.record import Record
+from azjax.records.replaying import start_states
 
 GAMES_AT_ONCE = 256
 T = TypeVar("T")
