@@ -1,6 +1,5 @@
 """Scores and Elo with their intervals: of a match, of players, and of groups of players."""
 
-import functools
 import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -122,7 +121,7 @@ class BradleyTerry:
 
         self._logits, _ = self._likeliest(np.zeros(len(names)))
         _, information = self._surplus_and_information(self._logits)
-        inverse = self._solve(information, np.eye(len(names)))
+        inverse = self._inverse = self._solve(information, np.eye(len(names)))
         self.elo = ELO_PER_LOGIT * self._logits
         # The sandwich estimate.
         effects = self._leads(inverse) * (information * self._dispersion)[:, None]
@@ -144,28 +143,37 @@ class BradleyTerry:
         radius = Z95 * math.sqrt(weights @ self.covariance @ weights) / ELO_PER_LOGIT
         if not radius:
             return Rating(elo, elo, elo)
-        return Rating(elo, self._end(weights, -radius), self._end(weights, radius))
+        along = self._inverse @ weights
+        return Rating(elo, *(self._end(weights, along, guess) for guess in (-radius, radius)))
 
-    def _end(self, weights: np.ndarray, guess: float) -> float:
-        """One end of an interval, in Elo. `guess` is roughly its distance, in logits."""
-        estimate, logits = weights @ self._logits, self._logits
+    def _end(self, weights: np.ndarray, along: np.ndarray, guess: float) -> float:
+        """One end of an interval, in Elo, by the secant method on the test's statistic.
 
-        @functools.cache
-        def excess(guesses: float) -> float:
-            nonlocal logits
-            if not guesses:
-                return -Z95
-            logits, along = self._likeliest(logits, weights, estimate + guesses * guess)
+        Args:
+            along: `[players]`, the weights divided by the curvature at the estimate.
+            guess: roughly the end's distance, in logits. Near a clean sweep it is far too large.
+        """
+        estimate, logits, side = weights @ self._logits, self._logits, np.sign(guess)
+        distance, inside, outside = min(abs(guess), 1.0), 0.0, math.inf
+        last_distance = last_statistic = 0.0
+        for _ in range(100):
+            total = estimate + side * distance
+            start = logits + along * (total - weights @ logits) / (weights @ along)
+            logits, along = self._likeliest(start, weights, total)
             surplus, information = self._surplus_and_information(logits)
             effects = self._leads(along)
             error = math.sqrt(effects**2 @ (information * self._dispersion))
-            return abs(effects @ surplus) / error - Z95
+            statistic = abs(effects @ surplus) / error
 
-        beyond = 0.5
-        while excess(beyond) < 0:
-            beyond += 0.25
-        end = scipy.optimize.brentq(excess, beyond - 0.25 if beyond > 0.5 else 0, beyond, xtol=1e-5)
-        return float(ELO_PER_LOGIT * (estimate + end * guess))
+            inside, outside = (distance, outside) if statistic < Z95 else (inside, distance)
+            slope = max((statistic - last_statistic) / (distance - last_distance), 1e-9)
+            last_distance, last_statistic = distance, statistic
+            distance += (Z95 - statistic) / slope
+            if abs(distance / last_distance - 1) < 3e-4:
+                break
+            if not inside < distance < min(outside, 2 * last_distance):
+                distance = min((inside + outside) / 2, 2 * last_distance)
+        return float(ELO_PER_LOGIT * (estimate + side * distance))
 
     def _likeliest(
         self, logits: np.ndarray, weights: np.ndarray | None = None, total: float = 0.0

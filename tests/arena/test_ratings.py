@@ -82,6 +82,14 @@ def test_one_pairing_has_wilsons_interval(points):
     assert interval == pytest.approx(400 * np.log10(ends / (1 - ends)), abs=0.01)
 
 
+@pytest.mark.parametrize("games", [200, 20_000])
+def test_a_sweep_of_one_repeated_pair_has_wilsons_wide_interval(games):
+    n, p, z = (games + 1) / games, (games + 0.5) / (games + 1), 1.959964
+    ends = np.sort(np.roots([n + z * z, -2 * n * p - z * z, n * p * p]))
+    _, *interval = fit_ratings([Pairing(1, 0, Score(games, 1.0, 1))], anchor=0)[1]
+    assert interval == pytest.approx(400 * np.log10(ends / (1 - ends)), abs=0.1)
+
+
 def test_intervals_cover_the_truth_along_a_chain_of_near_sweeps():
     rng, truth, found = np.random.default_rng(0), [0, 450, 800], []
     for _ in range(300):
