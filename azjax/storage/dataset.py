@@ -41,8 +41,9 @@ def encode_policy(policy: Any) -> Any:
 
 def decode_policy(codes: np.ndarray) -> np.ndarray:
     """`[..., A]` uint8 as float32 shares that sum to 1."""
-    weights = codes.astype(np.float32) ** 2
-    return weights / weights.sum(axis=-1, keepdims=True)
+    weights = np.square(codes, dtype=np.float32)
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return weights
 
 
 @dataclasses.dataclass(frozen=True)

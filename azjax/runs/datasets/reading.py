@@ -1,7 +1,7 @@
 """A data set's shards as batches, for supervised learning and for a user's own code."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from azjax.config.plugins import Plugins, as_sequence, require_trust
 from azjax.core.batching import rebatched
 from azjax.core.compiling import compiled
 from azjax.core.game import Game, input_planes
+from azjax.core.types import State
 from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.learn.samples import Batch, batch_of
@@ -64,9 +65,7 @@ def read_data(
     require_trust(path, {"game": folder.game().name}, Plugins(game=game), trust)
     rules = build_game(folder.game(), game)
     target_set = TargetSet(rules, td_lambda, build_targets(targets), stored_extras(path))
-    planes_of = functools.partial(input_planes, rules, as_sequence(inputs))
-    jax.eval_shape(lambda: planes_of(rules.init()))  # It refuses planes that the game lacks.
-    planes_program = compiled(jax.vmap(planes_of))
+    planes_program = _planes_program(rules, tuple(as_sequence(inputs)))
 
     shards = folder.manifest()["shards"]
     rng = None if seed is None else np.random.default_rng(seed)
@@ -77,6 +76,13 @@ def read_data(
         batch_of(**batch._asdict(), planes=np.asarray(planes_program(batch.states)))
         for batch in rebatched(pools, batch_size, rng)
     )
+
+
+@functools.lru_cache(maxsize=4)  # A loop reads its set once an epoch.
+def _planes_program(game: Game, inputs: tuple[str, ...]) -> Callable[[State], jax.Array]:
+    planes_of = functools.partial(input_planes, game, inputs)
+    jax.eval_shape(lambda: planes_of(game.init()))  # It refuses planes that the game lacks.
+    return compiled(jax.vmap(planes_of))
 
 
 def stored_extras(path: str | Path) -> Shapes:
@@ -97,6 +103,9 @@ def shard_batch(targets: TargetSet, shard: Arrays) -> Batch:
     state_columns = [shard[name] for name in named_leaves({"state": like})]
     states = jax.tree.unflatten(jax.tree.structure(like), state_columns)
     policy: Any = decode_policy(shard["policy"])
+    if targets.td_lambda == 1 and not targets.own and not targets.extras:
+        outcome: Any = shard["outcome"].astype(np.float32)
+        return Batch(states, policy, outcome)  # There is nothing to add up.
     value: Any = shard["value"].astype(np.float32)
     game = game_rows(shard)
     is_last = np.append(game[1:] != game[:-1], True)
