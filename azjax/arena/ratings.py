@@ -169,7 +169,7 @@ class BradleyTerry:
             slope = max((statistic - last_statistic) / (distance - last_distance), 1e-9)
             last_distance, last_statistic = distance, statistic
             distance += (Z95 - statistic) / slope
-            if abs(distance / last_distance - 1) < 3e-4:
+            if abs(statistic - Z95) < 1e-2 and abs(distance / last_distance - 1) < 3e-4:
                 break
             if not inside < distance < min(outside, 2 * last_distance):
                 distance = min((inside + outside) / 2, 2 * last_distance)

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from azjax.arena.matches import PlayedGame
-from azjax.arena.ratings import Pairing, Score, fit_ratings
+from azjax.arena.ratings import BradleyTerry, Pairing, Score, fit_ratings
 
 
 def games_with(scores):
@@ -88,6 +88,20 @@ def test_a_sweep_of_one_repeated_pair_has_wilsons_wide_interval(games):
     ends = np.sort(np.roots([n + z * z, -2 * n * p - z * z, n * p * p]))
     _, *interval = fit_ratings([Pairing(1, 0, Score(games, 1.0, 1))], anchor=0)[1]
     assert interval == pytest.approx(400 * np.log10(ends / (1 - ends)), abs=0.1)
+
+
+def test_an_end_is_found_where_the_statistic_is_flat_and_then_steep():
+    results = [
+        (1, 0, Score(20_000, 1, 10_000)),
+        (2, 1, Score(200, 0.895, 400)),
+        (3, 0, Score(4, 0, 8)),
+        (3, 2, Score(200, 0, 200)),
+        (4, 0, Score(2, 0.5, 2)),
+        (4, 1, Score(200, 0, 10)),
+    ]
+    fit = BradleyTerry([Pairing(*result) for result in results], anchor=0)
+    # By a scan, the statistic is 0.49 from -300 to -190, 1.85 at 187, and 2.1 at 200.
+    assert 187 < fit.rating(fit.average([4]) - fit.average(range(5))).high < 200
 
 
 def test_intervals_cover_the_truth_along_a_chain_of_near_sweeps():
