@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 
 from azjax.analysis.position import Position
-from azjax.records.adjudication import reason_for_end
 from azjax.records.record import Record
+from azjax.records.replaying import reason_for_end
 from azjax.records.results import parse_result, result_in_words
 from azjax.records.tree import GameTree, Node
 from azjax.records.variations import END_OF_GAME, main_line, moves_to, whole_tree, with_property

@@ -24,8 +24,8 @@ from azjax.drawing.text import draw_board
 from azjax.engines.players import Turn
 from azjax.errors import UserError
 from azjax.games.building import build_game
-from azjax.records.adjudication import after_renju_pass, start_states
 from azjax.records.record import Record, Result, game_config, renju_pass, result_of
+from azjax.records.replaying import after_renju_pass, start_states
 
 Moves = str | Sequence[int]
 

@@ -8,18 +8,21 @@ from azjax.errors import UserError
 from azjax.games.move_text import Passage, Token, passages
 from azjax.wording import counted
 
+GO_COLUMNS = ascii_lowercase.replace("i", "")
 
-def format_point(row: int, column: int, size: int) -> str:
+
+def format_point(row: int, column: int, size: int, columns: str = ascii_lowercase) -> str:
     """Row 0 is at the top."""
-    return f"{ascii_lowercase[column]}{size - row}"
+    return f"{columns[column]}{size - row}"
 
 
-def format_move(action: int, size: int) -> str:
+def format_move(action: int, size: int, columns: str = ascii_lowercase) -> str:
     """
     >>> format_move(6 * 15 + 8, 15)
     'i9'
     """
-    return "pass" if action == size * size else format_point(*divmod(int(action), size), size)
+    row, column = divmod(int(action), size)
+    return "pass" if action == size * size else format_point(row, column, size, columns)
 
 
 def parse_moves(text: str, size: int, *, passes: bool = False) -> list[int]:

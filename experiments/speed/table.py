@@ -3,7 +3,8 @@
     python experiments/speed/table.py BEFORE [AFTER] [--rows train review ...]
 
 It needs an idle Linux machine. The two revisions take turns, with the libraries installed now, and
-only through names that the manual shows. Each row's figures go into results/table.json.
+only through names that the manual shows. The rows of wide.py time the later one alone.
+Each row's figures go into results/table.json.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
+import wide
 from revisions import Revision, git
 
 import azjax
@@ -189,6 +191,7 @@ def bench(revisions):
 
 
 ROWS = one_position, other_positions, on_a_clock, train, renju, match, review, analyze, bench
+ROWS += wide.ROWS
 
 
 def main():

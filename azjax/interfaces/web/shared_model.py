@@ -27,8 +27,8 @@ from azjax.errors import UserError
 from azjax.interfaces.web import schema
 from azjax.models.fitting import caution_for
 from azjax.models.model import Model
-from azjax.records.adjudication import adjudicate
 from azjax.records.record import Record
+from azjax.records.replaying import replay
 from azjax.storage.catalogue import MAIN
 
 SIZES = 13, 15, 20
@@ -114,7 +114,7 @@ class SharedModel:
         """Compiles what playing the model's own game needs, and then what opening one does."""
         game = self.rules()
         await self.engine_for(game)
-        await self._once((game, "records"), lambda: adjudicate([Record(game, (0,))]), NO_LISTENER)
+        await self._once((game, "records"), lambda: replay([Record(game, (0,))]), NO_LISTENER)
 
     async def analyse(
         self,
