@@ -199,9 +199,17 @@ def build_part(role: str, given: Any, options: Mapping[str, Any]) -> Any:
     if inspect.isclass(part):
         require_call(f"the {role} {short_name(part)}", part, "suit its options", **options)
         return part(**options)
-    if options and not inspect.isfunction(part):
+    if not options:
+        return part
+    if not inspect.isfunction(part):
         raise UserError(f"the {role} {short_name(part)} is already built; give it no options.")
-    return functools.partial(part, **options) if options else part
+    try:
+        inspect.signature(part).bind_partial(**options)
+    except TypeError as error:
+        raise UserError(
+            f"the {role} {short_name(part)} must suit its options ({error}); see docs/extending.md."
+        ) from None
+    return functools.partial(part, **options)
 
 
 def batch_shapes(buffer: ReplayBuffer, size: int) -> Batch:

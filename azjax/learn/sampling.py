@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from azjax.core.game import Game
+from azjax.core.shapes import require_shape
 from azjax.core.types import PRNGKey
 from azjax.learn.samples import Batch
 from azjax.learn.targets import Target
@@ -63,6 +64,7 @@ class ReplayView:
         """
         if weights is not None:
             valid = self.valid
+            require_shape("a call of replay.draw", "a weight for each place", weights, valid.shape)
             weights = jnp.where(valid & (weights > 0), jnp.float32(weights), 0)
             return _draw_in_proportion(key, count, jnp.where(weights.any(), weights, valid))
         # Number the positions slot by slot, oldest first, and draw numbers.

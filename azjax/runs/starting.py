@@ -28,16 +28,31 @@ from azjax.storage.piece import Piece
 from azjax.storage.run import RunFolder
 
 
-def begin(request: Request, algorithm: Algorithm, recorder: Recorder) -> Start:
+def forked_checkpoint(request: Request, algorithm: Algorithm) -> Checkpoint | None:
+    """The one that the run is to be a fork of, if its arrays fit. Nothing is written."""
+    if not (request.fork and request.forked_run):
+        return None
+    checkpoint, source = Checkpoint.open(request.fork), request.forked_run.path
+    require_same_shapes(checkpoint.config, request.config, source)
+    if names := checkpoint.misfits(algorithm.shapes):  # Settings do not show a search's extras.
+        raise UserError(
+            f"a fork of {source} cannot change what it stores, such as a search's extras (here "
+            f"{names[0]}); start from its weights alone.",
+            argument="init",
+        )
+    return checkpoint
+
+
+def begin(
+    request: Request, algorithm: Algorithm, recorder: Recorder, forked: Checkpoint | None
+) -> Start:
     """Makes the run's folder, and saves its first checkpoint."""
     run, piece, leads = request.run, request.piece, hosts.is_leader()
     source = request.forked_run
     if leads:
         run.create(request.config, request.provenance._replace(parent=_parent(request)))
-    if request.fork and source:
-        checkpoint = Checkpoint.open(request.fork)
-        require_same_shapes(checkpoint.config, request.config, source.path)
-        start = _load(checkpoint, algorithm)
+    if forked:
+        start = _load(forked, algorithm)
         # A fork goes on exactly as its source did, unless it is given another seed.
         run_key, _, _ = np.asarray(algorithm.keys())
         state = start.state._replace(key=algorithm.devices.put(run_key, REPLICATED))

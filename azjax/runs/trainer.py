@@ -29,7 +29,7 @@ from azjax.runs.recording import Recorder
 from azjax.runs.request import Request
 from azjax.runs.resources import Plan, cpu_caution
 from azjax.runs.runner import Start, Stop, Watcher, drive
-from azjax.runs.starting import begin, resume
+from azjax.runs.starting import begin, forked_checkpoint, resume
 from azjax.storage.piece import Piece, write_piece
 from azjax.storage.run import RESERVED_METRICS, Metrics
 
@@ -70,6 +70,7 @@ class Trainer:
             raise UserError(
                 f"the loss has a term {min(taken)}, which is a metric's name; rename it."
             )
+        self.forked = forked_checkpoint(request, self.algorithm)
         self.recorder = Recorder(request, devices, watcher.note)
 
     def train(self) -> None:
@@ -148,7 +149,7 @@ class Trainer:
             self.watcher.devices(f"Memory: {plan}.")
         if has_started:
             return resume(self.request, self.algorithm, self.watcher.note)
-        return begin(self.request, self.algorithm, self.recorder)
+        return begin(self.request, self.algorithm, self.recorder, self.forked)
 
     def _iteration(self, state: TrainState) -> Steps[tuple[TrainState, Metrics]]:
         """The algorithm's iteration, and then a rating if one is due."""

@@ -58,7 +58,14 @@ def named_leaves(tree: PyTree) -> dict[str, Any]:
 
 def require_shapes(stored: Mapping[str, Any], wanted: Mapping[str, Any], place: Path) -> None:
     """Refuses stored arrays unless they have exactly the wanted names and shapes."""
-    shapes = {name: tuple(array.shape) for name, array in stored.items()}
-    for name in sorted(shapes.keys() | wanted.keys()):
-        if name not in wanted or shapes.get(name) != np.shape(wanted[name]):
-            raise UserError(f"the array {name} in {place} does not fit these settings.")
+    if names := misfits(stored, wanted):
+        raise UserError(f"the array {names[0]} in {place} does not fit these settings.")
+
+
+def misfits(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
+    """The names of the arrays that only one of the two has, or that differ in shape."""
+    ours, theirs = (
+        {(name, tuple(np.shape(array))) for name, array in arrays.items()}
+        for arrays in (stored, wanted)
+    )
+    return sorted({name for name, _ in ours ^ theirs})

@@ -139,6 +139,21 @@ def test_a_run_keeps_its_openings_and_a_fork_its_methods(unbroken, settings, tmp
     assert contents_of(unbroken) == before
 
 
+def with_one_stone(game, evaluator, simulations):
+    def search(params, key, states):
+        result = one_ply(game, evaluator, simulations)(params, key, states)
+        return result._replace(extras=result.extras | {"stones": result.extras["stones"][:, :1]})
+
+    return search
+
+
+@pytest.mark.slow
+def test_a_fork_with_other_extras_is_refused_before_its_folder_is_made(unbroken, tmp_path):
+    with pytest.raises(UserError, match=r"a search's extras \(here replay-targets-stones\)"):
+        azjax.train(run=tmp_path / "fork", fork=unbroken, search=with_one_stone, trust=True)
+    assert not any(tmp_path.iterdir())
+
+
 @pytest.mark.slow
 def test_a_data_set_keeps_the_starts_the_caps_and_the_extras(unbroken, tmp_path):
     command = "selfplay", unbroken, "--positions", 200, "--slots", 8, "--trust", "--out", "data"
@@ -196,6 +211,12 @@ def setting(key, value):
         ({"starts": lambda g, k, o: o[:, :2] * 0}, r"legal moves .* but gave \[0, 0\]"),
         ({"starts": lambda g, k, o, replay: replay["history"]}, "history, and the replay stores"),
         ({"starts": lambda g, k, o: np.asarray(o)}, "starts lambda must work under jax.jit"),
+        (
+            {"starts": lambda g, k, o: o} | setting("selfplay.starts_options.x", 1),
+            "starts lambda must suit its options .*'x'",
+        ),
+        (sampler(draw=lambda s, k, r, n: (r.draw(k, n, jnp.ones(n)), None)), "for each place"),
+        (giving(lambda zeros: {}) | {"sampler": "surprise"}, "need each position's surprise"),
         ({"sampler": len}, "must be a subclass of azjax.Sampler"),
         (sampler(draw=lambda self, key: None), r"Mine must have draw take \(key, replay, count\)"),
         (sampler(draw=lambda s, k, r, n: r.draw(k, n)), r"must draw \(index, weight or None\)"),

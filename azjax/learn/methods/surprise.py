@@ -8,6 +8,7 @@ from jax import Array
 from jax.scipy.special import rel_entr
 
 from azjax.core.types import Params, PRNGKey, State
+from azjax.errors import UserError
 from azjax.search.tree import SearchResult, run_search
 
 
@@ -24,6 +25,11 @@ def with_surprise(search: Callable[..., SearchResult]) -> Callable[..., SearchRe
         extras = result.extras or {}
         if "surprise" in extras:
             return result
+        if result.tree is None:
+            raise UserError(
+                "these settings need each position's surprise, and the search gave no tree to "
+                "measure it by; have it return one, or an extra `surprise`."
+            )
         prior = result.prior
         policy = jnp.where(prior > 0, result.policy, 0)  # A narrowed root lacks some moves.
         policy /= policy.sum(axis=1, keepdims=True).clip(min=1e-9)
