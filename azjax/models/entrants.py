@@ -10,6 +10,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from azjax.config.plugins import short_name
 from azjax.config.settings import GameConfig
 from azjax.core.game import Game
 from azjax.engines.at_level import AtLevel
@@ -46,14 +47,19 @@ def entrant(
 def fingerprint(player: PlayerName | Model | Player) -> str:
     """Text that changes with a player's weights, program or options, and not with its path.
 
-    An object is known by its class, and any `weights` that it has.
+    An object is known by its class, and any `weights`, `search` and inner `engine` that it has.
     """
     if not isinstance(player, PlayerName):
         arrays = hashlib.sha256()
         for array in jax.tree.leaves(getattr(player, "weights", None)):
             arrays.update(np.asarray(array).tobytes())
-        search = player.spec.search.model_dump_json() if isinstance(player, Model) else ""
-        return f"{type(player).__name__} {arrays.hexdigest()} {search}"
+        if isinstance(player, Model):
+            details = player.spec.search.model_dump_json()
+        elif isinstance(inner := getattr(player, "engine", None), Player):
+            details = fingerprint(inner)
+        else:
+            details = _settings_of(getattr(player, "search", None))
+        return f"{type(player).__name__} {arrays.hexdigest()} {details}"
     source = [player.text.partition(",")[0]]
     if player.folder:
         source = [model_digest(player.folder)]
@@ -63,6 +69,16 @@ def fingerprint(player: PlayerName | Model | Player) -> str:
     if player.options:
         source.append(player.options.model_dump_json(exclude_unset=True, exclude={"processes"}))
     return " ".join(source)
+
+
+def _settings_of(part: object) -> str:
+    """Like a dataclass's `repr`, but with no address in it, so the same in every process."""
+    if part is None or isinstance(part, str | int | float):
+        return repr(part)
+    if not dataclasses.is_dataclass(part):
+        return short_name(part)
+    fields = (_settings_of(getattr(part, field.name)) for field in dataclasses.fields(part))
+    return f"{short_name(part)}({', '.join(fields)})"
 
 
 def adapted(name: str, model: Model, game: GameConfig) -> Model:

@@ -103,6 +103,11 @@ def test_a_model_is_known_by_its_weights_and_options(tmp_path):
         model, weights=jax.tree.map(lambda a: a.__array__() * 2, model.weights)
     )
     assert fingerprint(azjax.load()) == fingerprint(model) != fingerprint(other)
+    engines = [model.engine(), other.engine(), model.engine(sims=7), model.engine(softness=3.0)]
+    engines += [model.engine(search="gumbel"), other.engine(search="gumbel")]
+    assert len(set(map(fingerprint, engines))) == 6
+    assert fingerprint(azjax.load().engine()) == fingerprint(engines[0])
+    assert " at 0x" not in fingerprint(engines[0])
 
 
 @pytest.mark.parametrize(
