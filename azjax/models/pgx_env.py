@@ -23,9 +23,12 @@ from azjax.drawing.svg import Picture, tiled
 from azjax.games.building import build_game
 from azjax.version import VERSION
 
-# `pgx.api_test` accepts only the names of pgx's own games, so this is that of Gomoku's nearest kin.
-ENV_ID = "tic_tac_toe"
 BOARDS_SHOWN = 4
+
+
+def id_of(game: Game) -> str:
+    """Its class, and none of its settings. The prefix keeps it apart from pgx's own names."""
+    return f"azjax-{type(game).__name__.lower()}"
 
 
 @struct.dataclass
@@ -38,7 +41,7 @@ class EnvState(pgx.State):
 
     @property
     def env_id(self) -> str:
-        return ENV_ID
+        return id_of(self._game)
 
     def to_svg(self, **pgx_style: Any) -> str:
         return self._picture().svg
@@ -58,11 +61,16 @@ class EnvState(pgx.State):
 class GameEnv(pgx.Env):
     """`azjax.as_pgx` makes one."""
 
-    id, version, num_players = ENV_ID, f"azjax-{VERSION}", 2
+    version, num_players = f"azjax-{VERSION}", 2
 
     def __init__(self, game: Game, inputs: Sequence[str]) -> None:
         self.game = build_game(GameConfig(name=name_of(game)), game)  # which checks it
         self.inputs = tuple(as_sequence(inputs))
+        jax.eval_shape(self._init, jax.random.key(0))  # which checks those
+
+    @property
+    def id(self) -> str:
+        return id_of(self.game)
 
     def step(self, state: EnvState, action: Array, key: Array | None = None) -> EnvState:
         """pgx's own would choose among whole states three times, to do what a `Game` has done."""

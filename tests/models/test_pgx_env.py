@@ -1,5 +1,7 @@
 """Our games as pgx's environments."""
 
+import typing
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -28,6 +30,8 @@ def test_pgx_accepts_the_environment(game, monkeypatch):
     monkeypatch.setitem(pgx.api_test.__globals__, "act_randomly", jax.jit(act_randomly))
     env = azjax.as_pgx(game)
     assert isinstance(env, pgx.Env)
+    # The test accepts only the ids that it lists, which are those of pgx's own games.
+    monkeypatch.setitem(pgx.api_test.__globals__, "EnvId", typing.Literal[env.id])
     pgx.api_test(env, num=1)
 
 
@@ -56,6 +60,10 @@ def test_three_in_a_row_is_pgxs_own_tic_tac_toe_with_illegal_and_late_moves_too(
 def test_the_observation_is_chosen_and_a_mistake_is_named():
     state = jax.eval_shape(azjax.as_pgx(azjax.Gomoku(9), "threats").init, jax.random.key(0))
     assert state.observation.shape == (9, 9, 24)
+    assert state.env_id == azjax.as_pgx(azjax.Gomoku(9)).id == "azjax-gomoku"
+    assert azjax.as_pgx(azjax.Amazons(6)).id == "azjax-amazons"
+    with pytest.raises(azjax.UserError, match="no planes 'thraets'"):
+        azjax.as_pgx(azjax.Gomoku(9), "thraets")
     with pytest.raises(azjax.UserError, match="is a class; pass an instance"):
         azjax.as_pgx(azjax.Gomoku)
 
