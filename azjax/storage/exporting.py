@@ -60,6 +60,10 @@ def new_file(path: str | Path) -> Path:
 
 def check_program(path: str | Path, takes: str | None) -> Path:
     """The path for a bare network, if one can be written there with this input."""
+    if format_of(path) in {ZIP, SAFETENSORS, *OTHER_FORMATS}:
+        raise UserError(
+            f"a bare network is no {format_of(path)} file; end the name in {ONNX} or {STABLEHLO}."
+        )
     kind = ONNX if format_of(path) == ONNX else STABLEHLO
     if takes not in (None, *PROGRAMS[kind]):
         raise UserError(

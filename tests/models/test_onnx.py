@@ -96,6 +96,9 @@ def test_what_cannot_be_written_is_named_and_leaves_no_file(tmp_path):
         random_model(game, Fourier, architecture="own:Fourier").export_network(path)
     with pytest.raises(UserError, match="cannot take moves; choose board or planes"):
         random_model(game).export_network(path, takes="moves")
+    for ending in ".pt", ".safetensors":
+        with pytest.raises(UserError, match=rf"no \{ending} file; end the name in \.onnx"):
+            random_model(game).export_network(path.with_suffix(ending))
     with pytest.raises(UserError, match="only a Gomoku network can take a board"):
         random_model(azjax.Amazons(6)).export_network(path, takes="board")
     assert not list(tmp_path.iterdir())
