@@ -5,7 +5,7 @@ import functools
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -18,7 +18,7 @@ from azjax.core.stepping import advance
 from azjax.core.types import PyTree, State
 from azjax.drawing.pictures import Branch, Mark, colour_scale, tree_picture
 from azjax.drawing.svg import Picture, caption, tiled
-from azjax.engines.engine import Budget, Engine, Task, Thought
+from azjax.engines.engine import Budget, Engine, Task, Thought, Variation
 from azjax.errors import UserError
 from azjax.games.gomoku.game import Gomoku
 from azjax.nets.network import Network, Weights
@@ -55,18 +55,29 @@ class Heatmap(Figure):
     Args:
         position: whose board it is.
         title: what the numbers are.
-        values: `[A]` by action, or `[H, W]` by point, with NaN where there is none; or
-            `[H, W, C]`, which is drawn as each point's root mean square.
+        values: `[A]` by action, or `[H, W]` by point; or `[H, W, C]`, which is drawn as each
+            point's root mean square. NaN and infinities, such as masked logits, are not drawn.
     """
 
     position: Position = dataclasses.field(repr=False)
     title: str
     values: np.ndarray
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.position, Position):
+            raise UserError("a heat map needs a Position; make one with model.position(moves).")
+        shape, board = np.shape(self.values), self.position.board.shape
+        actions = self.position.game.num_actions
+        if shape != (actions,) and not (shape[:2] == board and len(shape) <= 3):
+            raise UserError(
+                f"these values have the shape {list(shape)}; give [{actions}] by action, or "
+                f"{list(board)} by point, with or without channels after."
+            )
+
     def picture(self) -> Picture:
         """The board, on a scale that has zero in its middle and the largest size at its ends."""
-        values = np.nan_to_num(self.values)
-        if values.dtype == bool:
+        values = np.nan_to_num(self.values, posinf=0, neginf=0)
+        if values.dtype == bool and values.ndim < 3:
             board = self.position.picture({int(p): Mark(" ") for p in np.flatnonzero(values)})
             return tiled([[caption(self.title, board.width + 8)], [board]])
         if values.ndim == 1:
@@ -114,8 +125,8 @@ class Heatmaps(Figure):
     def __len__(self) -> int:
         return len(self.maps)
 
-    def __getitem__(self, index: int) -> Heatmap:
-        return self.maps[index]
+    def __getitem__(self, index: int | slice) -> "Heatmap | Heatmaps":
+        return Heatmaps(self.maps[index]) if isinstance(index, slice) else self.maps[index]
 
     def __sub__(self, other: "Heatmaps") -> "Heatmaps":
         if not isinstance(other, Heatmaps):
@@ -161,10 +172,10 @@ class Inspection:
     _engine: Callable[[], Engine]
     _budget: Budget
 
-    @functools.cached_property
+    @property
     def analysis(self) -> Analysis:
         """As `model.analyze` gives, but with the whole tree."""
-        return analyse(_WholeTree(self._engine()), [self.position], self._budget)[0]
+        return self._search.analysis
 
     @property
     def value(self) -> float:
@@ -189,9 +200,9 @@ class Inspection:
 
     def visits(self) -> Heatmap:
         """`[A]`: each move's share of the search's simulations."""
-        visits, parse = np.zeros(self.position.game.num_actions), self.position.notation.parse_moves
-        for candidate in self.analysis.moves:
-            visits[parse(candidate.move)[0]] = candidate.visits
+        visits = np.zeros(self.position.game.num_actions)
+        for option in self._search.thought.options:
+            visits[option.line[0]] = option.visits
         return Heatmap(self.position, "Share of the visits", visits / (visits.sum() or 1))
 
     def moves(self) -> Heatmaps:
@@ -256,20 +267,30 @@ class Inspection:
         if min(depth, width) < 1:
             raise UserError(f"a tree needs a depth and a width of 1 or more, not {depth}, {width}.")
 
-        def pruned(branches: Sequence[Branch], depth: int) -> list[Branch]:
-            kept = branches[:width] if depth else ()
-            return [branch._replace(replies=pruned(branch.replies, depth - 1)) for branch in kept]
+        name, colours = self.position.notation.format_move, self.position.colours
+
+        def pruned(moves: Sequence[Variation], depth: int) -> list[Branch]:
+            return [
+                Branch(name(action), colours[player] == "black", n, q, pruned(replies, depth - 1))
+                for action, player, n, q, replies in (moves[:width] if depth else ())
+            ]
 
         line = self.position.play(below).moves[len(self.position.moves) :]
-        branches = self.analysis.branches
-        for move in line:
-            branches = next((branch.replies for branch in branches if branch.move == move), [])
-        if not branches:
+        moves = self._search.thought.variations
+        for played in line:
+            moves = next((move.replies for move in moves if name(move.action) == played), [])
+        if not moves:
             raise UserError(
                 f"the search tried no move after {' '.join(line) or 'this position'}; give it "
                 "more sims, or inspect that position itself."
             )
-        return SearchTree(pruned(branches, depth))
+        return SearchTree(pruned(moves, depth))
+
+    @functools.cached_property
+    def _search(self) -> "_Search":
+        engine = _WholeTree(self._engine())
+        (analysis,) = analyse(engine, [self.position], self._budget)
+        return _Search(analysis, *engine.thoughts)
 
     @functools.cached_property
     def _trace(self) -> tuple[PyTree, list[np.ndarray]]:
@@ -278,14 +299,22 @@ class Inspection:
         return jax.device_get(program(self._weights, stack([self.position.state])))
 
 
+class _Search(NamedTuple):
+    analysis: Analysis  # which merges moves that mirror each other
+    thought: Thought  # which does not
+
+
 class _WholeTree(Engine):
-    """An engine whose variations hold every move that it has tried."""
+    """An engine whose variations hold every move that it has tried. It keeps its last thoughts."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
+        self.thoughts: Sequence[Thought] = ()
 
     def think(self, task: Task) -> Sequence[Thought]:
-        return self.engine.think(dataclasses.replace(task, variations=(sys.maxsize, sys.maxsize)))
+        whole = dataclasses.replace(task, variations=(sys.maxsize, sys.maxsize))
+        self.thoughts = self.engine.think(whole)
+        return self.thoughts
 
 
 def _batches(items: np.ndarray) -> Iterator[np.ndarray]:

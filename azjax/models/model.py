@@ -42,7 +42,7 @@ from azjax.search.bridge import MctxBridge
 from azjax.search.building import build_search
 from azjax.storage.catalogue import MAIN, MODEL_KINDS, VALUE, ModelSpec, find_model, trusted_spec
 from azjax.storage.exporting import PROGRAMS, format_of, unwritten_format
-from azjax.storage.model import load_weights, named_leaves, save_model
+from azjax.storage.model import load_weights, misfits, named_leaves, save_model
 from azjax.version import WRITTEN_BY
 
 
@@ -80,11 +80,13 @@ class Model:
             network: whose game and settings it takes.
             weights: as `network.init` gives them.
         """
-        wanted, given = (
-            {name: np.shape(leaf) for name, leaf in named_leaves(tree).items()}
-            for tree in (network.shapes, weights)
-        )
-        if not isinstance(weights, Weights) or given != wanted:
+        if not isinstance(network, Network):
+            raise UserError(
+                f"a model needs an azjax.Network, not a {type(network).__name__}; give "
+                "azjax.Network(game, config.network), and then its weights."
+            )
+        wanted = named_leaves(network.shapes)
+        if not isinstance(weights, Weights) or misfits(named_leaves(weights), wanted):
             raise UserError(
                 "these weights do not fit the network; give azjax.Weights(params, stats), shaped "
                 "as network.init makes them."

@@ -104,7 +104,7 @@ def test_a_sparse_networks_points_and_activations(model):
 
 @pytest.mark.slow
 def test_the_tree_to_any_depth_and_width_and_below_any_move(model):
-    seen, analysis = model.inspect("h8 i9 g7", sims=60), model.analyze("h8 i9 g7", sims=60)
+    seen, analysis = model.inspect("h8 i9 h7", sims=60), model.analyze("h8 i9 h7", sims=60)
     assert seen.tree().branches == analysis.branches
     tried = {move.move: move.visits for move in analysis.moves if move.visits}
     assert {line: visits for line, visits, _ in seen.tree(1, 99).values} == tried
@@ -116,3 +116,34 @@ def test_the_tree_to_any_depth_and_width_and_below_any_move(model):
     assert below == [line for line in whole["line"] if line.startswith(f"{best} ")]
     with pytest.raises(UserError, match="the search tried no move after a1"):
         seen.tree(below="a1")
+
+
+@pytest.mark.slow
+def test_moves_that_mirror_each_other_keep_their_own_visits_and_replies(model):
+    seen = model.inspect("h8 i9 g7", sims=60)
+    merged = next(move for move in seen.analysis.moves if move.mirrors)
+    images = [merged.move, *merged.mirrors]
+    own = 60 * seen.visits().values[seen.position.notation.parse_moves(" ".join(images))]
+    assert (own > 1).all() and round(own.sum()) == merged.visits
+    assert all(seen.tree(below=move).branches for move in images)
+    assert seen.tree(1, 99).values["visits"].sum() == 60
+
+
+def test_a_heat_map_of_ones_own_must_fit_its_board_and_may_have_masked_logits():
+    position = counting().position("a3")
+    for shape in (8,), (1, 9), (4, 4), (3, 3, 2, 2), ():
+        with pytest.raises(UserError, match=r"give \[9\] by action, or \[3, 3\] by point"):
+            azjax.Heatmap(position, "", np.ones(shape))
+    with pytest.raises(UserError, match="needs a Position"):
+        azjax.Heatmap("a3", "", np.ones(9))
+    masked, plain = (azjax.Heatmap(position, "", np.r_[x, 1:9.0]) for x in (-np.inf, 0))
+    assert masked.picture().svg == plain.picture().svg
+
+
+def test_a_slice_of_heat_maps_draws_itself():
+    assert counting().inspect("a3").activations()[1:].picture().svg.count("of block") == 1
+
+
+def test_a_model_is_made_of_a_network_and_then_its_weights():
+    with pytest.raises(UserError, match=r"needs an azjax\.Network, not a Weights"):
+        azjax.Model.of(counting().weights, counting().network)
