@@ -22,7 +22,7 @@ from azjax.config.settings import Config
 from azjax.core import hosts
 from azjax.core.types import PyTree
 from azjax.storage import folders, migrate
-from azjax.storage.model import named_leaves, require_shapes
+from azjax.storage.model import misfits, named_leaves, require_shapes
 
 # A large state is read back in parts of about this size, so that the check needs little memory.
 READ_BACK_BYTES = 2**28
@@ -48,12 +48,21 @@ class Checkpoint(NamedTuple):
         config = validate(Config, migrate.settings(facts["config"]), f"{path}: ")
         return cls(path, config, facts["seconds"], version)
 
+    def misfits(self, like: PyTree) -> list[str]:
+        """The names of the arrays that would keep `load` from giving a state like this."""
+        path = self.path.absolute() / "state"
+        with migrate.orbax_folder(path) as source, _checkpointer(alone=True) as checkpointer:
+            return misfits(_listed(checkpointer, source), self._as_named(like))
+
+    def _as_named(self, like: PyTree) -> dict[str, Any]:
+        return {migrate.array_name(k, self.version): v for k, v in named_leaves(like).items()}
+
     def load(self, like: PyTree) -> PyTree:
         """The state, with the structure, shapes and shardings of `like`. Every process calls this.
 
         A leaf that is a Python number in `like` comes back as one.
         """
-        wanted = {migrate.array_name(k, self.version): v for k, v in named_leaves(like).items()}
+        wanted = self._as_named(like)
         placing = {
             name: ocp.ArrayRestoreArgs(sharding=leaf.sharding)
             if hasattr(leaf, "sharding")
