@@ -82,7 +82,8 @@ class Solution:
     def _verdict(self) -> str:
         mover = f"{self.position.to_play.title()} to move"
         if self.none_within:
-            return f"{mover}: neither side can force a win within {self.none_within} plies"
+            within = counted(self.none_within, "ply", "plies")
+            return f"{mover}: neither side can force a win within {within}"
         if self.plies is None:
             return f"{mover}: no forced result found"
         verb = "wins" if self.result == "win" else "loses"

@@ -72,6 +72,9 @@ def test_the_command_limits_the_plies_and_says_what_is_ruled_out():
     assert [solved("--first")[key] for key in ("result", "shortest")] == ["win", False]
     with pytest.raises(UserError, match="at least 1 ply"):
         solving.solve(Position("h8"), plies=0)
+    assert solving.solve(Position("h8"), plies=1).summary().endswith("a win within 1 ply")
+    refused = azjax_command("solve", "h8", "--first", "--defences")
+    assert refused.returncode and "leave one out" in refused.stderr
 
 
 def test_the_defences_of_a_three(model):

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from azjax.errors import UserError
 from azjax.games.gomoku.prover.budget import DEFAULT_SECONDS
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.positions import note_other_rules, print_result, read_game_and_model
@@ -45,6 +46,8 @@ def solve(
     as_json: options.Json = False,
 ) -> None:
     """Prove that a Gomoku position is won or lost, or list its defences."""
+    if first and defences:
+        raise UserError("--first is for one proof, and --defences needs many; leave one out.")
     require_gomoku(trusted_spec(named_or_shipped(model), trust), "solve")
     given, chosen = read_game_and_model(
         source, model, trust, name=None, size=size, rule=rule, number=number

@@ -210,10 +210,9 @@ class Brain:
         live, stop = self.limits.show_detail > 0, self._reader.asks_to_stop
         began, rule = time.monotonic(), self._prepare().rule
         stones.require_unfinished(rule)
-        blocked, found = (
-            self.blocks.now(stones),
-            self._defences(stones, rule) if defending else None,
-        )
+        blocked = self.blocks.now(stones)
+        found = self._defences(stones, rule) if defending else None
+        # The search then chooses among the defences, if any is left unblocked.
         if found and found.threat and set(found.holding) - set(blocked):
             blocked, lines = [*blocked, *found.losing], len(found.holding)
         messages = Messages(
