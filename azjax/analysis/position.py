@@ -24,6 +24,7 @@ from azjax.drawing.text import draw_board
 from azjax.engines.players import Turn
 from azjax.errors import UserError
 from azjax.games.building import build_game
+from azjax.games.points import parse_moves
 from azjax.records.record import Record, Result, game_config, renju_pass, result_of
 from azjax.records.replaying import after_renju_pass, start_states
 
@@ -80,6 +81,8 @@ class Position:
 
     def play(self, moves: Moves) -> "Position":
         """The position after further moves. An illegal one raises `UserError`."""
+        if isinstance(moves, str) and renju_pass(self.record.game) is not None:
+            moves = parse_moves(moves, self.record.game.size, passes=True)
         plies, actions = list(self.plies), self._actions(moves)
         for action in actions:
             if reason := self._why_illegal(plies[-1], action):

@@ -102,7 +102,10 @@ def misplaced(token: Token, played: int, size: int) -> UserError:
             "a header above its moves, and a title such as Game 2 above the next game."
         )
     if token.is_pass:
-        return token.mistake(f"move {played + 1} is a pass, which only a record of renju may hold.")
+        which = f"move {played + 1}" if played else "that"
+        return token.mistake(
+            f"{which} is a pass, which only a record of renju may hold; name a point instead."
+        )
     return token.mistake(
         f"{token.text[:20]!r}{place} is not a move; write a column letter and a row number, as in "
         f"{_centre(size)}."

@@ -38,10 +38,11 @@ from azjax.models.fitting import fitted_to
 from azjax.search.evaluators import UniformEvaluator
 from azjax.search.puct import Puct
 from azjax.storage import folders
-from azjax.storage.catalogue import MAIN, ModelSpec, find_model, model_digest, trusted_spec
+from azjax.storage.catalogue import MAIN, ModelSpec, find_model, trusted_spec
 
 LIBRARIES = "jax", "jaxlib", "flax", "mctx", "numpy"
 COMPILER_VARIABLES = "XLA_FLAGS", "JAX_DISABLE_MOST_OPTIMIZATIONS"
+TRACING_SETTINGS = "jax_enable_x64", "jax_default_matmul_precision", "jax_default_prng_impl"
 # Each model, game and version leaves files. One `--warm` stores up to eight, and needs them all.
 MAX_CACHE_BYTES, MIN_CACHE_FILES = 256 * 2**20, 8
 
@@ -100,39 +101,48 @@ def engine_of(
 
 def compiled_engine(name: str, game: GameConfig, shape: Shape) -> CompiledEngine:
     """From the cache. If none can be read there, it compiles one, and stores it if it can."""
-    path = cache_path(name, game, shape)
+    folder = find_model(name)  # only once, since a run that is training gets new models
+    path = cache_path(folder, game, shape)
     engine = read_compiled(path)
     if engine is None:
-        engine = compile_engine(name, game, shape)
+        engine = compile_engine(folder, game, shape)
         with contextlib.suppress(OSError):
             write_compiled(engine, path)
     return engine
 
 
-def cache_path(name: str, game: GameConfig, shape: Shape) -> Path:
+def cache_path(folder: Path, game: GameConfig, shape: Shape) -> Path:
     """Named by a digest of everything that the compiled engine depends on."""
     facts = [
-        model_digest(find_model(name)),
+        folders.digest(folder / folders.MANIFEST),
         game,
         shape,
         jax.local_devices()[0].device_kind,
         platform.machine(),
         np.show_config(mode="dicts")["SIMD Extensions"],
         platform.python_version(),
-        [importlib.metadata.version(library) for library in LIBRARIES],
+        _code_digest(),
+        [jax.config.values[setting] for setting in TRACING_SETTINGS],
         [os.environ.get(variable) for variable in COMPILER_VARIABLES],
     ]
     digest = hashlib.sha256(repr(facts).encode())
-    for file in sorted(Path(azjax.__file__).parent.rglob("*.py")):
-        digest.update(file.read_bytes())
     return Path(cache_folder(), "brain", f"{digest.hexdigest()[:32]}.engine")
 
 
-def compile_engine(name: str, game: GameConfig, shape: Shape) -> CompiledEngine:
-    """Traces and compiles the model `name`. The caller has checked that it is trusted."""
+@functools.cache
+def _code_digest() -> str:
+    """Read once, so that a brain which outlives an update does not store old code as the new."""
+    digest = hashlib.sha256(repr(list(map(importlib.metadata.version, LIBRARIES))).encode())
+    for file in sorted(Path(azjax.__file__).parent.rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def compile_engine(folder: Path, game: GameConfig, shape: Shape) -> CompiledEngine:
+    """Traces and compiles the model in `folder`. The caller has checked that it is trusted."""
     from azjax.models.model import bare_program, load_model
 
-    model = load_model(name, trust=True).for_game(game)
+    model = load_model(folder, trust=True).for_game(game)
     rules, programs = model.game, PuctPrograms(model.search(), shape.parallelism)
     state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(rules.init))
     one, batch = stack([state]), stack([state] * shape.games)

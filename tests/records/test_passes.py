@@ -30,6 +30,12 @@ def test_the_game_goes_on_after_a_pass(text):
     assert [entry.problem for entry in outline(record)] == [None] * 10
 
 
+def test_a_position_takes_its_own_moves_back_but_a_player_may_not_pass():
+    assert " ".join(Position(MOVES, rule="renju").moves) == MOVES
+    with pytest.raises(UserError, match=r"that is a pass.*name a point"):
+        Position("h8", rule="renju").play_turn("pass")
+
+
 def test_a_foul_after_a_pass_forfeits():
     (record,) = records_in("f8 pass g8 a1 h6 pass h7 a15 h8", Choices(rule="renju"))
     (verdict,) = adjudicate([record])

@@ -12,7 +12,7 @@ from azjax.interfaces.gomocup.background import BackgroundModel
 from azjax.interfaces.gomocup.limits import GOMOCUP_BYTES, EngineConfig, return_large_blocks
 from azjax.interfaces.gomocup.protocol import FLAGS, Brain
 from azjax.models.fitting import fitted_to
-from azjax.storage.catalogue import named_or_shipped, trusted_spec
+from azjax.storage.catalogue import find_model, named_or_shipped, trusted_spec
 from azjax.storage.exporting import remove_unpacked
 from azjax.wording import counted
 
@@ -67,7 +67,7 @@ def _warm(arguments: argparse.Namespace) -> None:
             )
         warm_engine.start_jax()
         for config, model in models.items():
-            engine = model, config.game, warm_engine.shape_of(config)
+            engine = find_model(model), config.game, warm_engine.shape_of(config)
             path = stored_engine.cache_path(*engine)
             if not stored_engine.read_compiled(path):
                 stored_engine.write_compiled(stored_engine.compile_engine(*engine), path)
