@@ -9,7 +9,7 @@ from azjax.engines.players import Turn
 
 # The prover is slow, and seldom finds anything where the search sees an even game.
 ONE_SIDED = 0.5
-NODES_A_SIMULATION, FEWEST_NODES, MOST_NODES = 5, 1000, 100_000
+NODES_A_SIMULATION, FEWEST_NODES, MOST_NODES = 5, 2000, 100_000
 # An analysis keeps this share of its clock for the prover, counting at most so many seconds.
 SHARE_OF_A_CLOCK, LONGEST_CLOCK = 0.15, 60.0
 # No proof can be shorter than a win that tactics see.

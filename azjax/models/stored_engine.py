@@ -63,7 +63,10 @@ def can_be_stored(spec: ModelSpec) -> bool:
 
 
 def analysing_engine(name: str, game: GameConfig, trust: bool) -> Engine:
-    """What `Model.engine` gives for the model `name` in this game; from the cache, where it can."""
+    """What `Model.engine` gives for the model `name` in this game; from the cache, where it can.
+
+    Its tasks take no `report`, since the stored priors come with the first search.
+    """
     spec = fitted_to(game, trusted_spec(name, trust))
     if not (can_be_stored(spec) and on_cpu() and spec.networks.keys() == {MAIN}):
         from azjax.models.model import load_model

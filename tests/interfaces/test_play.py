@@ -178,7 +178,7 @@ def test_ctrl_c_ends_only_a_hint(play, engine):
 
 
 def test_ctrl_c_ends_only_the_solving(play):
-    def interrupted(position, seconds, stop):
+    def interrupted(position, seconds, stop, shorten):
         signal.raise_signal(signal.SIGINT)
         return mock.Mock(summary=lambda: f"stopped: {stop()}")
 

@@ -106,8 +106,8 @@ def test_ctrl_c_waits_for_the_file_to_be_written(tmp_path, monkeypatch):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     result = azjax_command(*MATCH, "--json", cwd=tmp_path)
     signal.signal(signal.SIGINT, before)
-    assert (result.returncode, json.loads(result.stdout)["games"]) == (130, 40)
-    assert len(azjax.read_records(tmp_path / "games.sgf")) == 40
+    assert (result.returncode, json.loads(result.stdout)["games"]) == (130, 32)
+    assert len(azjax.read_records(tmp_path / "games.sgf")) == 32
 
 
 def test_a_picture_replaces_no_other_kind_of_file(stores):

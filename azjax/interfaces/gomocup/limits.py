@@ -13,8 +13,7 @@ from azjax.games.gomoku.gomocup import NO_LIMIT
 from azjax.storage.catalogue import ModelSpec
 
 DEFAULT_TURN_SECONDS = 5.0
-# A move may take this share of the game's clock. Most stop well short of it.
-MOVES_TO_GO = 11
+MOVES_TO_GO = 15
 # Yixin-Board's way to set no limit on the nodes is to send a very large one.
 ENDLESS_NODES = 10**8
 
@@ -76,8 +75,9 @@ class Limits:
         >>> round(Limits(timeout_turn=1000).seconds(), 3)
         0.935
         """
-        # The margin is for a busy machine, and for the reply to reach the manager.
-        return max(0.0, 0.95 * min(self._turn, self._share_of_the_game) - 0.015)
+        # The margins are for a busy machine, and for the reply to reach the manager. The game's is
+        # the wider, since on its clock those delays add up.
+        return max(0.0, min(0.95 * self._turn - 0.015, 0.9 * self._share_of_the_game - 0.03))
 
     @property
     def saves_time(self) -> bool:
