@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from azjax.config.files import override, parse_assignments, validate
-from azjax.config.unused import warn_of
+from azjax.config.files import parse_assignments
 from azjax.errors import UserError
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.terminal import echo, showing_progress, start_jax
 from azjax.models.names import check_match
-from azjax.recipes.amazons.settings import DEFAULT_LLM, HEURISTIC, MARKER, AmazonsSettings
+from azjax.recipes.amazons.settings import DEFAULT_LLM, HEURISTIC, settings_for
 from azjax.storage import folders
 
 
@@ -42,9 +41,6 @@ def amazons(
     """Teach an Amazons student from a weak teacher, and test it. The same command resumes."""
     check_match(2, games or None)
     folder = folders.local_path(run)
-    folders.require_ours(folder, MARKER, "Amazons run", "run")
-    stored = folders.read_stamped(folder / MARKER, "amazons") if (folder / MARKER).exists() else {}
-    settings = validate(AmazonsSettings, stored.get("settings", {}), f"{folder}: ")
     name = DEFAULT_LLM if teacher == "llm" else teacher
     chosen = {
         "teacher.name": name,
@@ -54,13 +50,7 @@ def amazons(
         "seed": seed,
     }
     changes = {key: value for key, value in chosen.items() if value is not None}
-    changes = parse_assignments(assignments or []) | changes
-    settings = override(settings, changes)
-    if settings.teacher.name != HEURISTIC:
-        warn_of(changes.keys() & {"teacher.noise", "teacher.random_share"}, "on a language model")
-    # Until there is a student, nothing depends on the settings: labels name their own teacher.
-    if (folder / "model").exists():
-        folders.require_unchanged(folder, stored["settings"], settings.model_dump(), "run")
+    settings = settings_for(folder, parse_assignments(assignments or []) | changes)
     if base_url and settings.teacher.name == HEURISTIC:
         raise UserError("--base-url is for a language model; name one with --teacher.")
 

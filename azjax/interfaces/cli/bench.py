@@ -4,15 +4,13 @@ from typing import Annotated, Any
 
 import typer
 
-from azjax.config.files import load_config, override
-from azjax.config.parts import NETWORKS
 from azjax.core.cores import use_cores
 from azjax.errors import UserError
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.terminal import print_json, showing_progress, start_jax
-from azjax.models.fitting import choose_game
+from azjax.runs.benchmark.request import benchmark_config
 from azjax.runs.request import DEFAULT_PRESET
-from azjax.storage.catalogue import MAIN, find_model, named_or_shipped, read_spec
+from azjax.storage.catalogue import named_or_shipped
 
 
 def bench(
@@ -33,26 +31,13 @@ def bench(
     """Measure how fast this machine trains and plays. It takes about three minutes."""
     if preset and model:
         raise UserError("--preset and --model both name a network; give one of them.")
-    config = load_config(preset or DEFAULT_PRESET)
-    game, network = config.game, config.network
-    if model:
-        spec = read_spec(find_model(model))
-        spec.require_one_network("the benchmark")
-        game, network = spec.game, spec.networks[MAIN]
-    timed = [name for name, entry in NETWORKS.items() if "blocks" in entry.settings]
-    if game.name != "gomoku" or network.architecture not in timed:
-        raise UserError(f"the benchmark is for {', '.join(timed)} on Gomoku; name one.")
-    game = choose_game([], **game.model_dump() | ({"rule": rule} if rule else {}))
-    changes: dict[str, Any] = {"game": game, "network": network, "data.path": None}
-    if game.max_stones:
-        changes |= {f"{table}.tactics": False for table in ("search", "play")}
-        changes |= {f"{table}.solver": 0 for table in ("search", "play")}
-    config = override(config, changes)
+    config = benchmark_config(preset, model, rule)
     use_cores(cores)
     start_jax()
     from azjax.models.model import load_model
     from azjax.runs.benchmark.figures import benchmark
 
+    game = config.game
     player = None if preset else load_model(named_or_shipped(model, game.rule)).for_game(game)
     weights = player.weights if model and player else None
     with showing_progress("measuring") as tick:

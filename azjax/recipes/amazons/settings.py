@@ -1,11 +1,15 @@
 """What `azjax amazons` can be told. Nothing here imports JAX."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from azjax.config.files import override, validate
 from azjax.config.settings import Count, Natural, NonNegative, Positive, Settings, Share
 from azjax.config.unused import warn_of
+from azjax.storage import folders
 
 HEURISTIC, DEFAULT_LLM = "heuristic", "gpt-4o-mini"
 MARKER = "amazons.json"
@@ -40,6 +44,20 @@ class AmazonsSettings(Settings):
     """The genetic algorithm steers the labelling games; else they take the best-rated turn."""
     steps: Count = 2000
     """Optimiser steps for each network."""
+
+
+def settings_for(folder: Path, overrides: Mapping[str, Any]) -> AmazonsSettings:
+    """The settings that a run's folder holds, or else the defaults, with dotted `overrides`."""
+    folders.require_ours(folder, MARKER, "Amazons run", "run")
+    stored = folders.read_stamped(folder / MARKER, "amazons") if (folder / MARKER).exists() else {}
+    before = validate(AmazonsSettings, stored.get("settings", {}), f"{folder}: ")
+    settings = override(before, overrides)
+    if settings.teacher.name != HEURISTIC:
+        warn_of(overrides.keys() & {"teacher.noise", "teacher.random_share"}, "on a language model")
+    # Until there is a student, nothing depends on the settings: labels name their own teacher.
+    if (folder / "model").exists():
+        folders.require_unchanged(folder, before.model_dump(), settings.model_dump(), "run")
+    return settings
 
 
 class StudentOptions(Settings):
