@@ -5,6 +5,8 @@ No other code knows of an earlier release. azjax 0.1.0 and 0.2.0 both wrote form
 - a model's weights are orbax checkpoints;
 - three of a checkpoint's arrays have other names than their paths in the state;
 - settings may be missing, and may name code that has since moved;
+- game records were held out one by one, and not by their openings;
+- an Amazons teacher's error or cut-off reply was kept as a reply of no use;
 - a half-written file or folder may have no token in its name.
 
 Tables that are damaged pass through, for their readers to refuse.
@@ -38,6 +40,8 @@ _ADDED_SETTINGS: Table = {
     "learning": {"targets": []},
     "play": {"forced_replies": False},
 }
+# As `data.opening_moves`, this is longer than any game, so each game is held out alone.
+_WHOLE_GAME = 1_000_000
 _MOVED_CODE = {
     "azjax.alphago.reinforce:reinforce_loss": "azjax.recipes.alphago.reinforce:reinforce_loss",
     "azjax.alphago.value:value_loss": "azjax.recipes.alphago.value:value_loss",
@@ -67,6 +71,10 @@ _SAME_WEIGHTS = {
 
 def settings(table: Table) -> Table:
     """A stored `Config`. One that is already in today's form comes back equal."""
+    with contextlib.suppress(KeyError, TypeError, AttributeError):
+        data, is_format_1 = table["data"], "sampler" not in table["replay"]
+        if is_format_1 and data["path"] and data.get("opening_moves") is None:
+            table = merged(table, {"data": {"opening_moves": _WHOLE_GAME}})
     table = merged(_ADDED_SETTINGS, table)
     with contextlib.suppress(KeyError, TypeError):
         table["learning"]["loss"] = _MOVED_CODE[table["learning"]["loss"]]
@@ -96,6 +104,11 @@ def stamped(table: Table) -> Table:
             for stage in ("policy", "rollout", "reinforce", "value"):
                 table["settings"][stage] = settings(table["settings"][stage])
     return table
+
+
+def labels(entries: list[Table]) -> list[Table]:
+    """An Amazons label book's lines, less each missing label that may be from an error."""
+    return [entry for entry in entries if entry.get("label", True) or entry.get("whole_reply")]
 
 
 def drafted_name(name: str) -> str | None:

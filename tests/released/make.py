@@ -2,9 +2,10 @@
 
     PYTHONPATH=COPY_OF_THE_RELEASE python tests/released/make.py
 
-An archive is never made again with later code. This script uses private paths, so run it as it
-stood in the commit that added the archive. `stores.tar.xz` is from 0.1.0, which is commit fcc7ef1,
-and `stores-0.2.0.tar.xz` from commit e1a8fec.
+Install that copy too, since azjax takes its version from what is installed. The script makes only
+the stores that the archive lacks, and never with later code. It uses private paths, so run it as
+it stood in the commit that last changed the archive.
+`stores.tar.xz` is from 0.1.0, which is commit fcc7ef1, and `stores-0.2.0.tar.xz` from e1a8fec.
 """
 
 import contextlib
@@ -21,11 +22,15 @@ import numpy as np
 from azjax.runs.checkpoint import Checkpoint
 
 import azjax
+from azjax.core.devices import Devices
+from azjax.learn.setup import Setup
+from azjax.recipes.alphago.reinforce import Reinforce
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
 from azjax.runs.trainer import Trainer
 from azjax.version import VERSION
 from tests.helpers import QUICK_RUN, as_options, azjax_command, metrics_of
+from tests.recipes.test_alphago import SMALL
 
 HERE, RELEASE = Path(__file__).resolve().parent, Path(azjax.__file__).resolve().parents[1]
 SPARSE = {
@@ -155,6 +160,41 @@ def amazons_run():
     return {"games": [list(game.moves) for game in games]}
 
 
+def alphago_run():
+    played = azjax.match("random", "random", games=60, game=azjax.GameConfig(size=6))
+    azjax.write_records(played.records(), "games.sgf")
+    smaller = {"policy.network.inputs": ["plain"], "policy.network.channels": 4}
+    command("alphago", "games.sgf", "--run", "alphago", *as_options(SMALL | smaller))
+
+    def stage(run):
+        keep_last_checkpoint(run)
+        config, (path,) = azjax.Run(run).config, Path(run, "checkpoints").iterdir()
+        # Every stage's state has the form of this one's.
+        shapes = Reinforce(Setup.build(config, Devices(jax.devices()[:1])), None).shapes
+        state = Checkpoint.open(path).load(shapes)
+        return {"config": config.model_dump(mode="json"), "state": digests(state)}
+
+    stages, loaded = ("policy", "rollout", "reinforce", "value"), azjax.load("alphago")
+    return {
+        "options": as_options(SMALL | smaller),
+        "stages": {name: stage(f"alphago/{name}") for name in stages},
+        "weights": digests(loaded.weights),
+        "card": loaded.card,
+    }
+
+
+def records_run():
+    """It holds out single games."""
+    settings = QUICK_RUN | {"iterations": 1, "rating.every": 0}
+    settings |= {"data.steps": 2, "data.held_out": 0.3}
+    del settings["game.size"], settings["game.in_a_row"]
+    command("train", "tiny", "--run", "records", "--data", "games.sgf", *as_options(settings))
+    keep_last_checkpoint("records")
+    stream = Trainer(make_request(run="records"), Stop(0), Watcher()).algorithm.stream
+    held_out = [batch.states.board for batch in stream.held_out()]
+    return {"options": as_options(settings), "held_out": digests(held_out)}
+
+
 def without_owner(member):
     """Locks and TensorBoard's logs are left out: the logs bear the machine's name."""
     if Path(member.name).name in ("azjax.lock", "tensorboard"):
@@ -165,10 +205,16 @@ def without_owner(member):
 def main():
     if HERE.parents[1] == RELEASE:
         sys.exit("Put a copy of the release on PYTHONPATH.")
+    makers = resnet_run, sparse_run, model, shipped_models, data_sets, sweep, amazons_run
+    makers += alphago_run, records_run
+    path, expected = HERE / f"stores-{VERSION}.tar.xz", {}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        makers = resnet_run, sparse_run, model, shipped_models, data_sets, sweep, amazons_run
-        Path("expected.json").write_text(json.dumps({make.__name__: make() for make in makers}))
-        with tarfile.open(HERE / f"stores-{VERSION}.tar.xz", "w:xz") as archive:
+        if path.exists():
+            shutil.unpack_archive(path, filter="data")
+            expected = json.loads(Path("expected.json").read_text())
+        expected |= {make.__name__: make() for make in makers if make.__name__ not in expected}
+        Path("expected.json").write_text(json.dumps(expected))
+        with tarfile.open(path, "w:xz") as archive:
             archive.add(".", filter=without_owner)
 
 

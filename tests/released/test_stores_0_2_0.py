@@ -6,10 +6,15 @@ import re
 import tarfile
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
 import azjax
+from azjax.config.files import parse_assignments
+from azjax.core.devices import Devices
+from azjax.learn.setup import Setup
+from azjax.recipes.alphago.reinforce import Reinforce
 from azjax.runs.datasets.request import make_data_request
 from azjax.runs.request import make_request
 from azjax.runs.runner import Stop, Watcher
@@ -17,6 +22,7 @@ from azjax.runs.trainer import Trainer
 from azjax.storage.catalogue import SHIPPED, model_digest
 from azjax.storage.checkpoint import Checkpoint
 from azjax.storage.model import named_leaves
+from azjax.storage.run import RunFolder
 from tests.helpers import azjax_command, contents_of, metrics_of
 from tests.released.test_stores import assert_predicts, succeeds
 
@@ -149,3 +155,42 @@ def test_an_amazons_student_plays_as_it_did(stores, expected):
     player = f"{stores / 'amazons'},nodes=3"
     games = azjax.match(player, "random", games=2, openings="none").matches[0].games
     assert [list(game.moves) for game in games] == expected["amazons_run"]["games"]
+
+
+@pytest.mark.slow
+def test_an_alphago_run_opens_whole_and_its_command_finds_it_finished(stores, expected):
+    run, stored, before = stores / "alphago", expected["alphago_run"], contents_of(stores)
+    model = azjax.load(run)
+    assert (digests(model.weights), model.card) == (stored["weights"], stored["card"])
+    # This stage left it unset, which meant that each game was held out alone.
+    stored["stages"]["value"]["config"]["data"]["opening_moves"] = 1_000_000
+    for name, stage in stored["stages"].items():
+        config, ((_, path),) = azjax.Run(run / name).config, RunFolder(run / name).checkpoints()
+        assert config == azjax.Config.model_validate(stage["config"])
+        shapes = Reinforce(Setup.build(config, Devices(jax.devices()[:1])), None).shapes
+        assert digests(Checkpoint.open(path).load(shapes)) == stage["state"]
+    assert contents_of(stores) == before
+
+    command = "alphago", "games.sgf", "--run", "alphago", *stored["options"]
+    assert "Try them" in succeeds(*command, cwd=stores)
+    assert digests(azjax.load(run).weights) == stored["weights"]
+
+
+@pytest.mark.slow
+def test_a_run_on_records_goes_on_holding_out_the_same_games(stores, expected):
+    stored, run, games = expected["records_run"], stores / "records", stores / "games.sgf"
+
+    def held_out(request):
+        stream = Trainer(request, Stop(0), Watcher()).algorithm.stream
+        return digests([batch.states.board for batch in stream.held_out()])
+
+    overrides = parse_assignments(stored["options"][1::2])
+    for where in {"run": run}, {"run": stores / "fork", "fork": run}:
+        request = make_request("tiny", overrides=overrides, data=games, **where)
+        assert held_out(request) == stored["held_out"]
+
+    command = "train", "tiny", "--run", "records", "--data", "games.sgf", *stored["options"]
+    succeeds(*command, "--iterations", 2, cwd=stores)
+    assert len(metrics_of(run)) == 2 and held_out(make_request(run=run)) == stored["held_out"]
+    new = make_request("tiny", stores / "new", overrides, data=games)
+    assert new.config.data.opening_moves is None

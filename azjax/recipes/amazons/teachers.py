@@ -12,6 +12,7 @@ from azjax.recipes.amazons.boards import NO_ARROW, Options, WholeTurn, boards_af
 from azjax.recipes.amazons.endpoint import Endpoint
 from azjax.recipes.amazons.measures import heuristic, measure
 from azjax.recipes.amazons.settings import HEURISTIC, TeacherSettings
+from azjax.storage import migrate
 from azjax.storage.folders import format_journal, read_journal, write_text
 
 PARALLEL_REQUESTS = 8
@@ -108,10 +109,8 @@ class Teacher:
         try:
             self._known = {
                 e["turn"]: e["label"]
-                for e in entries
-                # Without that mark, a missing label may be from an error or a cut-off reply.
+                for e in migrate.labels(entries)
                 if e["teacher"] == self.settings.description
-                and (e["label"] or e.get("whole_reply"))
             }
         except (KeyError, TypeError):
             raise UserError(f"{book} has a broken line; mend or delete it.") from None
