@@ -13,7 +13,7 @@ from flax import nnx
 from jax import Array
 
 from azjax.config.parts import NETWORKS, network_entry
-from azjax.config.plugins import import_plugin
+from azjax.config.plugins import import_plugin, name_of
 from azjax.config.settings import NetworkConfig
 from azjax.core.accelerators import fastest_precision, products_in
 from azjax.core.compiling import default_device
@@ -46,7 +46,7 @@ class Network:
         game: the rules, which give the inputs and the number of actions, `A`.
         config: the `[network]` settings. Their `architecture` names the module's class, or a
             function that builds the module.
-        given: your own class or function, in place of importing what `architecture` names.
+        given: your own class or function, in place of whatever `architecture` names.
 
     >>> import azjax
     >>> game = azjax.Gomoku(5, in_a_row=4)
@@ -146,12 +146,15 @@ class Network:
 
     @property
     def _builder(self) -> Callable[..., nnx.Module]:
+        if self.given:
+            return self.given
         if entry := NETWORKS.get(self.config.architecture):
             return pkgutil.resolve_name(entry.code)
-        return self.given or import_plugin("network", self.config.architecture)
+        return import_plugin("network", self.config.architecture)
 
     def _build(self, key: PRNGKey) -> nnx.Module:
-        build, name = self._builder, self.config.architecture
+        build = self._builder
+        name = name_of(self.given) if self.given else self.config.architecture
         shape = jax.tree.map(lambda inputs: inputs.shape[1:], _inputs_of_one(self))
         arguments = shape, self.game.num_actions, nnx.Rngs(key)
         options = dict(self.config.options) if "options" in network_entry(name).settings else {}

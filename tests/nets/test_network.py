@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from flax import nnx
 
+import azjax
 from azjax import Gomoku, UserError, load_config
 from azjax.config.settings import NetworkConfig
 from azjax.core.batching import stack
@@ -96,3 +97,12 @@ def test_a_module_class_that_does_not_take_the_options_is_refused():
     config = NetworkConfig(architecture="mine:Counting", options={"depth": 2})
     with pytest.raises(UserError, match=r"Counting must .* from \(shape, actions, rngs"):
         Network(Gomoku(5), config, Counting).init(KEY)
+
+
+def test_a_given_class_takes_the_place_of_a_built_in_network(tmp_path):
+    network = Network(Gomoku(5), NetworkConfig(architecture="resnet"), Counting)
+    assert network.shapes.params["out"]["kernel"].shape == (2, 25)
+    azjax.Model.of(network, network.init(KEY)).save(tmp_path / "model")
+    assert azjax.load(tmp_path / "model", network=Counting).predict("a1")[2] == 1
+    # A stored model's weights fit its own network alone.
+    assert azjax.load("gomoku15", network=Counting).network == azjax.load("gomoku15").network
