@@ -34,8 +34,13 @@ def warn_of_unused(config: Config, overrides: Mapping[str, Any], is_own: bool) -
     if is_own:
         chosen |= differences(Config(), config).keys()
     for unused, reason in _unused(config):
-        groups = tuple(f"{key}." for key in unused)
-        warn_of([key for key in chosen if f"{key}.".startswith(groups)], reason)
+        warn_of(within(unused, chosen), reason)
+
+
+def within(groups: Collection[str], settings: Collection[str]) -> list[str]:
+    """Those of the dotted `settings` that are among `groups`, or in a table that is."""
+    beginnings = tuple(f"{group}." for group in groups)
+    return [key for key in settings if f"{key}.".startswith(beginnings)]
 
 
 def warn_of(settings: Collection[str], reason: str) -> None:

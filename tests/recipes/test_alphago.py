@@ -109,6 +109,23 @@ def test_a_size_chooses_among_records_of_go_and_gomoku(tmp_path):
     assert chosen(None, "freestyle").game.name == "gomoku"
 
 
+def test_reinforce_names_the_settings_of_self_play_that_it_ignores(tmp_path):
+    (tmp_path / "a.sgf").write_text("(;B[aa])")
+    ignored = {
+        "reinforce.replay.reanalyse": 0.5,
+        "reinforce.replay.sampler": "error",
+        "reinforce.selfplay.openings": "a.sgf",
+        "reinforce.selfplay.restarts": 0.5,
+        "reinforce.selfplay.short_simulations": 2,
+        "reinforce.selfplay.starts": "mine:starts",
+    }
+    changes = SMALL | ignored | {"reinforce.replay.symmetries": True}
+    with pytest.warns(UserWarning) as notes:
+        make_alphago_request([tmp_path / "a.sgf"], tmp_path / "run", None, None, changes, print)
+    (note,) = notes
+    assert str(note.message).startswith(f"{', '.join(ignored)} have no effect on REINFORCE")
+
+
 def test_a_games_folder_changes_the_stages():
     gomoku, small, large = (
         usual_stages(GameConfig(name=name)) for name in ("gomoku", "go_9x9", "go_19x19")
@@ -131,8 +148,11 @@ def test_the_pipeline_resumes_and_every_stage_plays(tmp_path):
     )
     first = azjax_command(*command, "--last-stage", 1, cwd=tmp_path)
     assert "policy: " in first.stdout and not (tmp_path / "run" / "rollout").exists(), first.stderr
-    finished = azjax_command(*command, "--set", "value.seed=1", cwd=tmp_path)
+    later = {"value.seed": 1, "rollout.replay.sampler": "error", "value.selfplay.restarts": 0.5}
+    finished = azjax_command(*command, *as_options(later), cwd=tmp_path)
     assert finished.returncode == 0, finished.stderr
+    for setting in "replay.sampler", "selfplay.restarts":
+        assert f"{setting} has no effect when learning from stored games" in finished.stderr
     assert (
         "different choice of records"
         in azjax_command("alphago", "h8i9", "--run", "run", cwd=tmp_path).stderr

@@ -11,6 +11,7 @@ from pydantic import Field
 from azjax.config.files import differences, flatten, override, read_toml, validate
 from azjax.config.games import game_entry
 from azjax.config.settings import Config, Count, GameConfig, PlayConfig, Positive, Settings
+from azjax.config.unused import SELF_PLAY_ONLY, warn_of, within
 from azjax.errors import UserError
 from azjax.records.reading import find_records
 from azjax.records.record import Choices, Record, game_in_words
@@ -105,6 +106,7 @@ def make_alphago_request(
                 f"it ({', '.join(made)}), or name a new folder.",
                 argument="run",
             )
+    _warn_of_unused(overrides)
     note(f"Learning from {len(records):,} of {counted(found, 'game')}: {game_in_words(game)}.")
     # Bare, since a run that resumes is compared with the digest of this text.
     texts = [format_sgf(record.bare()) for record in records]
@@ -126,6 +128,13 @@ def usual_stages(game: GameConfig) -> Stages:
     for path in STAGES, folder / "alphago.toml", folder / f"alphago.{game.name}.toml":
         changes |= flatten(read_toml(path)) if path.exists() else {}
     return override(Stages(), changes)
+
+
+def _warn_of_unused(overrides: Mapping[str, Any]) -> None:
+    """REINFORCE has neither stored games nor a search, so as a run it cannot tell of these."""
+    unused = [f"reinforce.{key}" for key in (*SELF_PLAY_ONLY, "replay.td_lambda")]
+    chosen = flatten(overrides).keys() - {"reinforce.selfplay.slots"}
+    warn_of(within(unused, chosen), "on REINFORCE, whose bare policy plays fresh games")
 
 
 def _chosen_records(
