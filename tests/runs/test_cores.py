@@ -1,6 +1,7 @@
 """Training on every core. JAX fixes its devices when it starts, so these run in new processes."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ import pytest
 import azjax
 from azjax import UserError
 from azjax.core.devices import most_devices
+from azjax.storage.run import RunFolder
 from tests.helpers import QUICK_RUN, as_options, azjax_command, azjax_process, metrics_of
 
 SETTINGS = QUICK_RUN | {"rating.every": 0, "learning.reuse": 12.0}
@@ -46,8 +48,10 @@ def test_the_most_cores_that_can_have_equal_shares_are_used(cores, slots, batch_
 @needs_two_cores
 def test_every_core_is_used_unless_limited_and_resuming_is_exact(tmp_path):
     assert "their own: 2 of 2." in train(tmp_path / "whole", "--iterations", 4)
-    train(tmp_path / "parts", "--iterations", 3)
+    parts = RunFolder(shutil.copytree(tmp_path / "whole", tmp_path / "parts"))
+    shutil.rmtree(parts.checkpoints()[-1][1])
     train(tmp_path / "parts", "--iterations", 4)
+    assert (parts.path / "set-aside").exists(), "the last iteration was computed again"
     lines = metrics_of(tmp_path / "whole")
     assert lines == metrics_of(tmp_path / "parts") and lines[2]["steps"] > 16
     assert "their own: 1 of 1." in train(tmp_path / "parts", "--iterations", 5, "--cores", 1)
