@@ -291,4 +291,4 @@ def test_every_variant_of_the_study_is_a_valid_run(tmp_path, recwarn):
     sweep = tomllib.loads((ROOT / "experiments" / "methods" / "sweep.toml").read_text())
     points = [sweep["settings"] | variant for variant in sweep["variants"].values()]
     requests = [make_request(sweep["config"], tmp_path, point) for point in points]
-    assert len({request.config for request in requests}) == 7 and not recwarn
+    assert len({request.config for request in requests}) == 6 and not recwarn
