@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from azjax.config.games import GAMES
-from azjax.config.settings import UNIMPORTABLE, GameConfig
+from azjax.config.settings import UNIMPORTABLE, GameConfig, NetworkConfig
 from azjax.errors import UserError
 
 
@@ -44,6 +44,10 @@ class Plugins(NamedTuple):
         if self.game is not None:
             settings["game"] = game_settings(self.game)
         return settings
+
+    def network_for(self, config: NetworkConfig) -> Any:
+        """None for a run or a model whose network is built in, since its weights must fit that."""
+        return self.network if ":" in config.architecture else None
 
 
 NO_PLUGINS = Plugins()

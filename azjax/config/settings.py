@@ -478,10 +478,11 @@ class Config(Settings):
             raise ValueError(f"network.inputs should be among {', '.join(GOMOKU_INPUTS)}")
         network_entry(architecture).check(self)
         short = self.selfplay.short_simulations
-        if short and (self.search.reuse_tree or short >= self.search.simulations):
+        if short and self.search.reuse_tree:
+            raise ValueError("selfplay.short_simulations needs search.reuse_tree = false")
+        if short and short >= self.search.simulations:
             raise ValueError(
-                f"selfplay.short_simulations = {short} needs more search.simulations than that, "
-                "and search.reuse_tree = false; change those, or set it to 0"
+                f"selfplay.short_simulations = {short} must be below search.simulations"
             )
         least = max(self.replay.min_positions, self.selfplay.slots * self.selfplay.moves)
         if self.replay.capacity < least:

@@ -37,7 +37,7 @@ class Setup:
         """Checks a user's own game and targets too."""
         learning = config.learning
         game = build_game(config.game, plugins.game)
-        network = Network(game, config.network, plugins.network)
+        network = Network(game, config.network, plugins.network_for(config.network))
         own_targets = build_targets(plugins.targets or learning.targets)
         targets = TargetSet(game, config.replay.td_lambda, own_targets)
         criterion = functools.partial(alphazero_loss, value_weight=learning.value_weight)

@@ -19,7 +19,6 @@ from azjax.analysis.review import Review, positions_to_search
 from azjax.analysis.solving import Solution, network_guide, require_solvable, solve
 from azjax.config.files import override, validate
 from azjax.config.games import GAMES
-from azjax.config.parts import NETWORKS
 from azjax.config.plugins import NO_PLUGINS, Plugins, game_settings, name_of
 from azjax.config.settings import GameConfig
 from azjax.core.batching import stack
@@ -91,7 +90,7 @@ class Model:
                 "these weights do not fit the network; give azjax.Weights(params, stats), shaped "
                 "as network.init makes them."
             )
-        own = None if network.config.architecture in NETWORKS else network.given
+        own = network.given
         named = {"architecture": name_of(own)} if own else {}
         table = {
             "game": game_settings(network.game),
@@ -121,8 +120,10 @@ class Model:
     @property
     def networks(self) -> dict[str, Network]:
         """By name: `main`, and in an AlphaGo model `value` and `rollout`."""
-        configs = self.spec.networks.items()
-        return {name: Network(self.game, config, self.parts.network) for name, config in configs}
+        return {
+            name: Network(self.game, config, self.parts.network_for(config))
+            for name, config in self.spec.networks.items()
+        }
 
     def search(self, **settings: Any) -> Any:
         """The model's search, a `Puct` or a `Gumbel`, with any search settings changed.

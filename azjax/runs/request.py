@@ -123,6 +123,8 @@ def make_request(
         source = _resumed(folder, provenance, plugins, trust)
     settings = _with_data(source.resolve(overrides), data, overrides)
     settings = with_openings_found(settings)
+    if folder.has_started or (fork and not piece):
+        settings = _with_split_of(folder if folder.has_started else RunFolder(forked), settings)
 
     model = checkpoint = None
     if folder.has_started:
@@ -259,6 +261,13 @@ def _with_data(config: Config, data: str | Path | None, overrides: Mapping[str, 
     if config.data.path:
         _require_data(Path(config.data.path), config.game)
     return config
+
+
+def _with_split_of(run: RunFolder, config: Config) -> Config:
+    """Unless it is told otherwise, a run goes on holding out the same games."""
+    if not config.data.path or config.data.opening_moves:
+        return config
+    return override(config, {"data.opening_moves": run.config().data.opening_moves})
 
 
 def with_openings_found(config: Config) -> Config:

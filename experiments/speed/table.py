@@ -8,6 +8,7 @@ Each row's figures go into results/table.json.
 """
 
 import argparse
+import concurrent.futures
 import json
 import os
 import platform
@@ -94,11 +95,15 @@ def other_positions(revisions):
 
 
 def on_a_clock(revisions):
-    """The later brain's score against the earlier, at 0.2 seconds a move."""
+    """The later brain's score against the earlier, at 0.2 seconds a move and one core each.
+
+    Two games run at once. One that reaches 100 moves is a draw.
+    """
+    game = azjax.Gomoku(max_moves=100)
 
     class Before(GomocupPlayer):
         def __init__(self, revision):
-            super().__init__(GAME, revision.brain, 1, 600, 1, os.cpu_count())
+            super().__init__(game, revision.brain, nodes=1, seconds=600, processes=1, cores=1)
             # One untimed move, so that neither brain plays from threats alone while it compiles.
             self.choose(None, [azjax.Position().turn()], 1)
             self._processes[0].ask(["INFO max_node 0", "RESTART"], 10)
@@ -108,7 +113,13 @@ def on_a_clock(revisions):
     class After(Before):
         """A match reports its players by the names of their classes."""
 
-    return azjax.match(After(revisions[1]), Before(revisions[0]), games=100).summary()
+    def half(seed, players):
+        return azjax.match(*players, games=50, seed=seed, game=game).matches[0]
+
+    pairs = [(After(revisions[1]), Before(revisions[0])) for _ in range(2)]
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(half, range(2), pairs)
+    return first._replace(games=first.games + second.games).summary()
 
 
 def positions_a_second(lines):
@@ -132,21 +143,17 @@ def train(revisions):
 
 
 def renju(revisions):
-    """Self-play's cost under renju over that under freestyle, with one young network."""
-
-    def measure(revision):
-        with tempfile.TemporaryDirectory() as scratch:
-            young = Path(scratch, "young")
-            revision.train(young, LAST_POSITIONS)
-            rates = {}
-            for rule in ("freestyle", "renju"):
-                no_learning = "--set", "replay.min_positions=100000"
-                options = "--init", young, "--set", f"game.rule={rule}", *no_learning
-                lines = revision.train(Path(scratch, rule), LAST_POSITIONS // 2, *options)
-                rates[rule] = positions_a_second(lines)
-        return {"cost": rates["freestyle"] / rates["renju"]}
-
-    return in_turns(revisions, measure, rounds=1)
+    """The later revision's self-play under each rule, in positions a second, with one network."""
+    revision, rates = revisions[1], {}
+    with tempfile.TemporaryDirectory() as scratch:
+        young = Path(scratch, "young")
+        revision.train(young, LAST_POSITIONS)
+        for rule in ("freestyle", "renju"):
+            no_learning = "--set", "replay.min_positions=100000"
+            options = "--init", young, "--set", f"game.rule={rule}", *no_learning
+            lines = revision.train(Path(scratch, rule), LAST_POSITIONS, *options)
+            rates[rule] = round(positions_a_second(lines))
+    return rates | {"cost": round(rates["freestyle"] / rates["renju"], 2)}
 
 
 def match(revisions):

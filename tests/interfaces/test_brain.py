@@ -23,7 +23,6 @@ MOVE = r"\d+,\d+"
 WARM_GAME = "START 15", "INFO rule 4", "INFO thread_num 1"
 FOUR_TO_BLOCK = ["BOARD", "0,3,2", "9,9,1", "1,3,2", "9,11,1", "2,3,2", "5,12,1", "3,3,2", "DONE"]
 # One worker runs these tests, so that the brain is compiled once.
-uses_warm_brain = pytest.mark.xdist_group("brain")
 
 
 def converse(*commands, ending="\n", **environment):
@@ -301,7 +300,6 @@ def brain(warmed):
 
 
 @pytest.mark.slow
-@uses_warm_brain
 def test_max_node_is_exact_and_the_line_is_reported(warmed):
     settings = *WARM_GAME, "INFO max_node 33"
     replies, messages = converse(*settings, "BEGIN", "INFO max_node 7", *FOUR_TO_BLOCK, "END")
@@ -311,7 +309,6 @@ def test_max_node_is_exact_and_the_line_is_reported(warmed):
 
 
 @pytest.mark.slow
-@uses_warm_brain
 def test_a_session_as_yixin_board_holds_it(brain):
     brain.send("info show_detail 1", "yxshowinfo", "START 15 15")
     assert re.fullmatch(r"MESSAGE INFO MAX_THREAD_NUM \d+", brain.until("OK")[0])
@@ -347,7 +344,6 @@ def test_a_session_as_yixin_board_holds_it(brain):
 
 
 @pytest.mark.slow
-@uses_warm_brain
 def test_the_search_keeps_to_the_centre_to_blocks_and_to_nbestsym(brain):
     brain.send("yxshowinfo", *WARM_GAME, "INFO max_node 20", "BEGIN")
     assert brain.until(MOVE)[-1] == "7,7"
@@ -363,7 +359,6 @@ def test_the_search_keeps_to_the_centre_to_blocks_and_to_nbestsym(brain):
 
 
 @pytest.mark.slow
-@uses_warm_brain
 def test_swap2_with_the_network(brain):
     brain.send(*WARM_GAME, "INFO max_node 8")
     brain.send("SWAP2BOARD", "7,7", "0,0", "8,7", "0,14", "7,8", "DONE")
@@ -376,7 +371,6 @@ def test_swap2_with_the_network(brain):
 
 
 @pytest.mark.slow
-@uses_warm_brain
 def test_yixin_boards_openings_with_the_network(brain):
     brain.send("yxshowinfo", *WARM_GAME, "INFO max_node 16")
     brain.send("yxboard", "7,7,2", "0,0,1", "8,7,2", "done", "yxswap2step2")
@@ -391,7 +385,6 @@ def test_yixin_boards_openings_with_the_network(brain):
 
 
 @pytest.mark.slow
-@uses_warm_brain
 def test_a_warm_brain_imports_no_library_for_networks_or_checkpoints(warmed):
     script = (
         "import sys; from azjax.interfaces.gomocup.main import BackgroundModel, Brain;"
@@ -404,7 +397,6 @@ def test_a_warm_brain_imports_no_library_for_networks_or_checkpoints(warmed):
 
 
 @pytest.mark.slow
-@uses_warm_brain
 def test_a_damaged_engine_is_not_run(warmed, tmp_path):
     from azjax.models.stored_engine import read_compiled
 
@@ -414,7 +406,6 @@ def test_a_damaged_engine_is_not_run(warmed, tmp_path):
     assert read_compiled(copy) is None
 
 
-@uses_warm_brain
 @pytest.mark.slow
 def test_the_brain_plays_renju_through_our_own_manager(warmed):
     name = f'engine:"{BRAIN[0]}" -c "{BRAIN[2]}",nodes=8,seconds=300,processes=1'

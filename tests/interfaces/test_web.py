@@ -12,7 +12,6 @@ from fastapi import HTTPException
 from azjax.interfaces.web.sessions import IDLE_SECONDS, MAX_SESSIONS, SessionStore
 from tests.helpers import AZJAX
 
-pytestmark = pytest.mark.xdist_group("web")
 NEARLY_WON = "a1 a2 b1 b2 c1 c2 d1 d2"
 HUNG_MS = 300_000  # Only to end a hang: on a slow CPU, a review takes half a minute.
 

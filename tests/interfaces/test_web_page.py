@@ -14,7 +14,7 @@ from tests.helpers import wait_until
 from tests.interfaces.web_browser import DEVICES, Visitor, launch
 from tests.interfaces.web_server import Server
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("web page")]
+pytestmark = pytest.mark.slow
 # h8 i9 a1 g7 i8, with a label and a second line. The scripted engine dislikes a1.
 RESIGNED = (
     "(;GM[4]SZ[15]PB[<img src=x>]PW[Bo]DT[2024-05-01]RE[B+R];B[hh]LB[ih:X]C[<b>fine</b>]"

@@ -17,7 +17,6 @@ from azjax.interfaces.web.shared_model import MAX_DEEP_SEARCHES
 from tests.helpers import wait_until
 from tests.interfaces.web_server import Server, TopLeftEngine
 
-pytestmark = pytest.mark.xdist_group("web routes")
 GAME = {"sgf": "(;GM[4]RE[W+T];B[hh];W[ig](;B[gg])(;B[hh]))"}
 FIVE = "(;GM[4];B[aa];W[ab];B[ba];W[bb];B[ca];W[cb];B[da];W[db];B[ea])"
 
