@@ -239,7 +239,7 @@ def setting(key, value):
             {"sampler": "error"} | setting("replay.sampler_options.alpha", 1),
             "must suit its options",
         ),
-        (setting("selfplay.short_simulations", 4), "needs more search.simulations"),
+        (setting("selfplay.short_simulations", 4), "must be below search.simulations"),
         (setting("selfplay.openings", "nowhere.txt"), "there is nothing at nowhere.txt"),
         (setting("callbacks", ["nowhere:log"]), "cannot import the callback nowhere:log"),
         (setting("callbacks", ["math:sqrt"]), r"must be a function of \(metrics, model\)"),
