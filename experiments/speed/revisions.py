@@ -66,16 +66,15 @@ class Revision:
         raise subprocess.CalledProcessError(process.returncode, process.args)
 
     def _start(self, arguments, cache=None, cores=None):
-        allowed = sorted(os.sched_getaffinity(0))[:cores]
+        allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
         variables = {
             "PYTHONPATH": str(self.folder),  # for a script, and the processes that it starts
             "JAX_COMPILATION_CACHE_DIR": str(cache or self.folder / "cache"),
         }
         return subprocess.Popen(
-            [sys.executable, *map(str, arguments)],
+            ["taskset", "-c", allowed, sys.executable, *map(str, arguments)],
             cwd=self.folder,  # where Python looks for the package first
             env=os.environ | variables,
-            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
             stdout=subprocess.PIPE,
             text=True,
         )
