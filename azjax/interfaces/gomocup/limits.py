@@ -4,7 +4,9 @@ import ctypes
 import dataclasses
 import gc
 import math
+import mmap
 import platform
+from pathlib import Path
 from typing import NamedTuple
 
 from azjax.config.settings import GameConfig
@@ -139,3 +141,17 @@ def return_free_memory() -> None:
     gc.collect()
     if _GLIBC:
         _GLIBC.malloc_trim(0)
+
+
+def return_library_code() -> None:
+    """Unmaps the libraries' pages of code, which come back from their files if they are run again.
+
+    Most of those that importing JAX brought in never are.
+    """
+    if not _GLIBC:
+        return
+    for mapping in Path("/proc/self/maps").read_text(errors="replace").splitlines():
+        addresses, permissions, *_ = mapping.split()
+        if permissions == "r-xp" and mapping.endswith(".so"):
+            start, end = (int(address, 16) for address in addresses.split("-"))
+            _GLIBC.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)

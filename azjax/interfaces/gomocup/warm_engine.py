@@ -14,7 +14,7 @@ from azjax.core.types import State
 from azjax.engines.engine import Budget, Engine, Task
 from azjax.engines.puct_step import MOST_CORES, Parallelism, Shape, StoredPrograms
 from azjax.games.gomoku.game import Gomoku
-from azjax.interfaces.gomocup.limits import EngineConfig, return_free_memory
+from azjax.interfaces.gomocup.limits import EngineConfig, return_free_memory, return_library_code
 from azjax.models.stored_engine import can_be_stored, compiled_engine, engine_of
 from azjax.storage.catalogue import ModelSpec
 
@@ -53,6 +53,7 @@ def warm_engine(name: str, spec: ModelSpec, config: EngineConfig) -> tuple[Gomok
     weights, search, _, advance, arrange = compiled_engine(name, config.game, shape_of(config))
     programs = StoredPrograms(search, parallelism)
     del search
+    return_library_code()
     # Loading takes twice what a program then holds, so the largest comes first. A tournament blocks
     # no points, so it need not hold the second copy of the network in `guess`.
     for step in ("grow", "init", "reroot", "report"):
