@@ -4,7 +4,7 @@ It needs no JAX. A set of points has a bit for each, and an unused one after eac
 """
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 
 class HostBoard:
@@ -18,10 +18,38 @@ class HostBoard:
     def set_of(self, actions: Iterable[int]) -> int:
         return sum(self.bits[action] for action in actions)
 
+    def actions_of(self, points: int) -> list[int]:
+        return [action for action, bit in enumerate(self.bits) if bit & points]
+
     def beside(self, points: int) -> int:
         """Their neighbours, with some that are off the board."""
         row = self.size + 1
         return points << 1 | points >> 1 | points << row | points >> row
+
+    def diagonal_to(self, points: int) -> int:
+        """The points at their corners, with some that are off the board."""
+        row, sideways = self.size + 1, (points << 1 | points >> 1) & self.all_points
+        return sideways << row | sideways >> row
+
+    def flood(self, seeds: int, within: int) -> int:
+        """The points of `within` that are connected to a seed in it."""
+        reached = seeds & within
+        while more := self.beside(reached) & within & ~reached:
+            reached |= more
+        return reached
+
+    def components(self, points: int, seeds: int = -1) -> Iterator[int]:
+        """The connected parts of a set, such as a player's chains; or those that hold a seed."""
+        seeds &= points
+        while seeds:
+            component = self.flood(seeds & -seeds, points)
+            yield component
+            seeds &= ~component
+
+    def area(self, stones: int, others: int) -> int:
+        """The stones, and the empty points from which only they can be reached."""
+        reach = self.flood(stones, self.all_points ^ others)
+        return reach & ~self.flood(others, self.all_points ^ stones)
 
     def without_liberty(self, starts: int, stones: int, others: int) -> int:
         """Of the chains of one player's `stones` that meet `starts`, those with no liberty."""
@@ -52,6 +80,13 @@ class HostBoard:
                 seen.add(board)
             own, opposing, player = opposing, own, 1 - player
         return True
+
+
+def each_point(points: int) -> Iterator[int]:
+    """Each as a set of its own."""
+    while points:
+        yield (point := points & -points)
+        points ^= point
 
 
 host_board = functools.cache(HostBoard)
