@@ -12,6 +12,8 @@ from azjax.games.go.game import Go
 PATIENCE_SECONDS = 120.0
 GTP = Dialect(reply=r"[=?](?:\s|$)", goodbye="quit")
 COLOURS = "b", "w"
+# It tells `azjax gtp` that every stone counts as alive. Other programs may refuse it.
+ALL_ALIVE = "azjax-all_alive"
 
 
 class GtpPlayer(ProgramPlayer):
@@ -40,6 +42,7 @@ class GtpPlayer(ProgramPlayer):
     def _new_game(self, seat: int) -> None:
         if seat not in self._processes:
             self._processes[seat] = Process(self.command, GTP)
+            self._processes[seat].ask([ALL_ALIVE], PATIENCE_SECONDS)
         for command in (f"boardsize {self.game.size}", "clear_board", f"komi {self.game.komi}"):
             self._ask(seat, command)
         if self.seconds:

@@ -42,6 +42,8 @@ for line in sys.stdin:
         taken.add(arguments[1])
     if (habit, command) in (("refuses", "boardsize"), ("chatty", "time_settings")):
         reply = "? unacceptable"
+    if command.startswith("azjax-"):
+        reply = "? unknown command"
     print(reply, end="\r\n\r\n" if habit == "chatty" else "\n\n", flush=True)
     if command == "quit":
         break

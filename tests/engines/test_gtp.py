@@ -32,6 +32,7 @@ def test_two_engines_play_whole_games_which_are_saved_with_their_scores(log, cen
     commands = log.read_text()
     start = "boardsize 9\nclear_board\nkomi 7.5\ntime_settings 0 5 1\nplay b E5\n"
     assert commands.count(start) == 4 and commands.count("PID") == commands.count("quit") == 2
+    assert commands.count("azjax-all_alive\nboardsize") == 2
     assert "play w J1\ngenmove b\n" in commands and "play w PASS\ngenmove b\n" in commands
 
     trees = sgf_grammar.parse_sgf_collection(saved.read_bytes())

@@ -11,6 +11,7 @@ import azjax
 from azjax.config.settings import NetworkConfig, PlayConfig
 from azjax.interfaces.gtp import Clock, GtpEngine, replies
 from azjax.storage.catalogue import ModelSpec
+from tests.games.go import positions
 from tests.helpers import azjax_command
 
 # Black's last move takes b8, which White may not take back at once.
@@ -35,7 +36,7 @@ def go_model(tmp_path_factory):
 
 
 class Wishful(azjax.Engine):
-    """It plays the first of its wishes that the position allows, and keeps what it is asked."""
+    """It plays its first wish that is allowed, or else the first point, and keeps its tasks."""
 
     def __init__(self):
         self.wishes, self.tasks = [10, 80, 81], []  # b8, j1, pass
@@ -43,7 +44,8 @@ class Wishful(azjax.Engine):
     def think(self, task):
         self.tasks.append(task)
         options = [azjax.Option([a], 1, value=0.0) for a in self.wishes if task.turns[0].legal[a]]
-        return [azjax.Thought(options[0].line[0], 0.0, options=options)]
+        action = options[0].line[0] if options else int(task.turns[0].legal.argmax())
+        return [azjax.Thought(action, 0.0, options=options)]
 
 
 @pytest.fixture
@@ -90,7 +92,8 @@ def test_ids_comments_and_mistakes(gtp, engine):
 
 def test_either_colour_moves_at_any_time_and_undo_takes_back_one_move(gtp, engine):
     lines = "play b C3", "play b G7", "final_score", "genmove b", "genmove w", "final_score"
-    answers = gtp(*lines, "undo", "undo", "genmove w", "showboard", "clear_board", "final_score")
+    lines += "undo", "undo", "genmove w", "showboard", "clear_board", "final_score"
+    answers = gtp(*lines, options=["--all-alive"])
     assert answers[2:6] == ["= B+73.5", "= B8", "= J1", "= W+5.5"]
     assert answers[8] == "= B8" and answers[-1] == "= W+7.5"
     assert (answers[9].count("X"), answers[9].count("O")) == (2, 1)
@@ -102,6 +105,86 @@ def test_the_score_is_counted_with_the_komi_that_was_given_last(gtp, engine):
     lines = "komi 6.5", "clear_board", "final_score", "play b E5", "komi 81", "final_score"
     answers = gtp(*lines, "komi -0.25", "final_score")
     assert [reply for reply in answers if reply != "="] == ["= W+6.5", "= 0", "= B+81.25"]
+
+
+def set_up(diagram):
+    """The commands that place its stones. A black one at E9 or G9, if any, is the last."""
+    white, black = (sorted(positions.vertices(diagram, letters)) for letters in ("Oo", "Xx"))
+    black.sort(key=lambda vertex: vertex in ("E9", "G9"))
+    return [*(f"play w {vertex}" for vertex in white), *(f"play b {vertex}" for vertex in black)]
+
+
+def test_dead_stones_are_listed_by_chain_and_counted_as_dead(gtp, engine):
+    questions = [f"final_status_list {status}" for status in ("dead", "seki", "alive", "undead")]
+    lines = *set_up(positions.FINISHED), *questions, "final_score"
+    dead, seki, alive, refusal, score = gtp(*lines)[-5:]
+    assert (dead, seki, score) == ("= J2\nA2", "=", "= B+1.5")
+    assert set(alive[2:].split()) == positions.vertices(positions.FINISHED, "XO")
+    assert refusal == "? syntax error: 'undead' is not alive, dead or seki"
+    seki = gtp(*set_up(positions.SEKI), "final_status_list seki")[-1]
+    assert seki == "= F9 A8 B8 C8 D8 E8 F8\nB9 C9 D9"
+
+
+@pytest.mark.parametrize(("first", "options"), [("name", ["--all-alive"]), ("azjax-all_alive", [])])
+def test_with_every_stone_alive_dead_ones_are_captured_before_a_pass(gtp, engine, first, options):
+    lines = first, "clear_board", *set_up(positions.FINISHED), "final_status_list dead"
+    engine.wishes = [81, 0]
+    lines += "final_score", "genmove b", "genmove b", "genmove b"
+    dead, score, *moves = gtp(*lines, options=options)[-5:]
+    assert (dead, score) == ("=", "= W+0.5") and moves == ["= B2", "= A1", "= pass"]
+
+
+def test_with_every_stone_alive_a_pass_that_wins_is_played(gtp, engine):
+    engine.wishes = [81]
+    lines = *set_up(positions.FINISHED), "play b pass", "genmove w"
+    assert gtp(*lines, options=["--all-alive"])[-1] == "= pass"
+    assert gtp("komi 0", *lines, options=["--all-alive"])[-1] == "= H2"
+
+
+def test_it_passes_in_a_settled_game_unless_it_is_asked_to_clean_up(gtp, engine):
+    engine.wishes = [0, 64, 72]  # a9, b2, a1
+    lines = "play w pass", "genmove b", "genmove w", *["kgs-genmove_cleanup b"] * 3
+    answers = gtp(*set_up(positions.FINISHED), *lines)[-5:]
+    assert answers == ["= pass", "= pass", "= B2", "= A1", "= pass"]
+
+
+@pytest.mark.parametrize("before", [[], ["play w pass"]])
+def test_it_closes_a_border_though_the_search_would_pass_or_fill_its_territory(gtp, engine, before):
+    engine.wishes = [81, 0, 67]  # pass, a9, e2
+    assert gtp(*set_up(positions.OPEN_BORDER), *before, "genmove b")[-1] == "= E2"
+
+
+def test_it_resigns_a_lost_game_but_lets_a_finished_one_be_counted(gtp, engine):
+    lines = set_up(positions.LOPSIDED)
+    _, before, *moves, after = gtp(*lines, "showboard", "genmove w", "showboard")[-4:]
+    assert moves == ["= resign"] and before == after
+    assert gtp(*lines, "play b pass", "genmove w")[-1] == "= pass"
+    assert gtp(*lines, "genmove w", options=["--never-resign"])[-1] == "= pass"
+    assert gtp(*lines, "genmove w", options=["--all-alive"])[-1] == "= J1"
+
+
+def test_handicap_stones(gtp, engine):
+    talk = [
+        ("fixed_handicap 1", "? invalid number of stones: choose from 2 to 9"),
+        ("fixed_handicap 2.5", "? syntax error: 2.5 is not a whole number"),
+        ("fixed_handicap 5", "= C3 G7 C7 G3 E5"),
+        ("fixed_handicap 2", "? board not empty"),
+        ("undo", "? cannot undo"),
+        ("genmove w", "= B8"),
+        ("undo", "="),
+        ("play w E5", "? illegal move: e5 is already taken."),
+        ("clear_board", "="),
+        ("place_free_handicap 81", "? invalid number of stones: choose from 2 to 80"),
+        ("place_free_handicap 12", "= C3 G7 C7 G3 C5 G5 E3 E7 E5"),
+        ("clear_board", "="),
+        ("set_free_handicap B8 d4", "="),
+        ("set_free_handicap A1 A2", "? board not empty"),
+        ("genmove w", "= J1"),
+    ]
+    engine.wishes = [10, 80, 0]
+    assert gtp(*(line for line, _ in talk)) == [reply for _, reply in talk]
+    mistakes = [f"set_free_handicap {points}" for points in ("", "A1", "A1 A1", "A1 pass", "A1 Z1")]
+    assert all(reply.startswith("? bad vertex list") for reply in gtp(*mistakes))
 
 
 def test_play_goes_on_after_two_passes(gtp, engine):
@@ -154,7 +237,7 @@ def test_a_real_search_answers_with_and_without_a_clock(gtp):
 
 @pytest.mark.slow
 def test_the_search_ends_the_game_only_if_the_komi_wins_it_and_compiles_once(go_model, caplog):
-    session = GtpEngine(azjax.load(go_model), azjax.Budget(200), seed=0)
+    session = GtpEngine(azjax.load(go_model), azjax.Budget(200), seed=0, all_alive=True)
 
     def answer(komi):
         """Black has 45 points and White 36."""

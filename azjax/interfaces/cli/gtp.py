@@ -21,6 +21,16 @@ def gtp(
         typer.Option(min=0, max=MAX_SIMULATIONS, help="At most this many simulations a move."),
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="At most this long a move.")] = None,
+    all_alive: Annotated[
+        bool,
+        typer.Option(
+            "--all-alive",
+            help="Count every stone as alive, capture dead ones before passing, and never resign.",
+        ),
+    ] = False,
+    never_resign: Annotated[
+        bool, typer.Option("--never-resign", help="Play a lost game to its end.")
+    ] = False,
     seed: options.Seed = 0,
     trust: options.Trust = False,
     cores: options.Cores = None,
@@ -35,7 +45,8 @@ def gtp(
     from azjax.interfaces.gtp import GtpEngine, replies
     from azjax.models.model import load_model
 
-    engine = GtpEngine(load_model(model, trust), Budget(sims, seconds), seed)
+    budget = Budget(sims, seconds)
+    engine = GtpEngine(load_model(model, trust), budget, seed, all_alive, resigns=not never_resign)
     read_input_as_utf8()
     for reply in replies(sys.stdin, engine.commands()):
         print(reply, end="", flush=True)
