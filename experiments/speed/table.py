@@ -97,7 +97,7 @@ def other_positions(revisions):
 def on_a_clock(revisions):
     """The later brain's score against the earlier, at 0.2 seconds a move and one core each.
 
-    Two games run at once. One that reaches 100 moves is a draw.
+    Two games run at once, from balanced openings. One that reaches 100 moves is a draw.
     """
     game = azjax.Gomoku(max_moves=100)
 
@@ -113,8 +113,13 @@ def on_a_clock(revisions):
     class After(Before):
         """A match reports its players by the names of their classes."""
 
-    def half(seed, players):
-        return azjax.match(*players, games=50, seed=seed, game=game).matches[0]
+    openings = [" ".join(map(GAME.format_move, moves)) for moves in varied_openings(GAME, 50, 0)]
+
+    def half(first, players):
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, "openings.txt")
+            file.write_text("\n".join(openings[first::2]))
+            return azjax.match(*players, openings=file, game=game).matches[0]
 
     pairs = [(After(revisions[1]), Before(revisions[0])) for _ in range(2)]
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
