@@ -145,8 +145,8 @@ class NetworkConfig(Settings):
     colour. `threats`: the stones, the last move, and where each side can make a five, four, three
     or two. `fouls`: renju's forbidden points, and the colour. `ages`: each of the last eight
     moves. Go has `alphago`: the paper's 48 planes, and the colour; `rich`: those without the slow
-    ladders; and `patterns`, for the network of that name. In a game with no planes of its own,
-    `rich` is the same as `plain`."""
+    ladders; and `patterns`, for the network of that name. Amazons has `territory`: which side is
+    nearer to each square. Outside Gomoku and Go, `rich` is the same as `plain`."""
     blocks: int = Field(default=3, ge=1, le=100)
     """Residual blocks: two 3x3 convolutions each, or an exchange along lines. AlphaZero: 19."""
     channels: int = Field(default=32, ge=1, le=2048)

@@ -14,6 +14,8 @@ from azjax.config.files import validate
 from azjax.config.settings import GameConfig
 from azjax.core.batching import select
 from azjax.core.game import square_symmetries
+from azjax.errors import UserError
+from azjax.games.amazons_territory import territory_planes
 from azjax.games.points import GridNotation
 
 ARROW = 2
@@ -100,6 +102,16 @@ class Amazons:
         planes.append(self._squares == state.selected)
         planes.extend(jnp.full(board.shape, state.phase == phase) for phase in range(3))
         return jnp.stack(planes, axis=-1, dtype=jnp.float32)
+
+    def planes(self, state: AmazonsState, name: str) -> Array:
+        """`territory` is `[N, N, 13]`: `territory_planes`, and the legal actions."""
+        if name == "rich":
+            return self.observe(state)
+        if name != "territory":
+            raise UserError(f"Amazons has no input planes {name}; choose plain or territory.")
+        movers = jnp.where(state.board == ARROW, ARROW, state.board * (1 - 2 * state.player))
+        legal = self.legal_actions(state).reshape(self.size, self.size, 1)
+        return jnp.concatenate([territory_planes(movers), legal], axis=-1)
 
     def legal_actions(self, state: AmazonsState) -> Array:
         rays, direction, distance = (jnp.asarray(t)[state.selected] for t in _geometry(self.size))

@@ -15,7 +15,6 @@ from azjax.core.compiling import use_compilation_cache
 
 HERE = Path(__file__).parent
 GAMES, NOISE_GAMES, NOISES = 200, 100, (0.5, 2.0)
-ALPHAZERO_ITERATIONS = 8
 
 
 def teach(run, *options):
@@ -49,7 +48,7 @@ def plot(losses):
 def main():
     use_compilation_cache()
     out = Path(sys.argv[1])
-    student, alphazero = out / "student", out / "alphazero"
+    student = out / "student"
     plot(teach(student, "--games", GAMES)["losses"])
     matches = json.loads((student / "results.json").read_text())
     results = {
@@ -57,9 +56,8 @@ def main():
         for name, m in matches.items()
     }
 
-    seconds = azjax.train("amazons", alphazero, iterations=ALPHAZERO_ITERATIONS).card["seconds"]
-    results[f"AlphaZero after {seconds} s"] = play(
-        f"{student},nodes=50", f"{alphazero},sims=16", GAMES
+    results["uct-ae with depth normalisation at 20 nodes"] = play(
+        f"{student},nodes=20", f"{student},variant=uct-ae,backup=depth,nodes=20", GAMES
     )
     for noise in NOISES:
         other = out / f"noise-{noise}"

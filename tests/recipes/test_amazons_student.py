@@ -3,16 +3,18 @@ import json
 import random
 import shutil
 
+import jax
 import numpy as np
 import pytest
 
 import azjax
 from azjax.recipes.amazons import pipeline
 from azjax.recipes.amazons.boards import all_turns, movers_board, next_board
+from azjax.recipes.amazons.genetic import boltzmann_fitness, evolve
 from azjax.recipes.amazons.measures import measure
 from azjax.recipes.amazons.settings import TeacherSettings
 from azjax.recipes.amazons.teachers import Teacher, true_ratings
-from azjax.recipes.amazons.tree import Node, backed_up, evolve, grow, run_together
+from azjax.recipes.amazons.tree import Node, backed_up, grow, random_tree, run_together
 from tests.helpers import azjax_command, contents_of
 
 STEPS = [(r, c) for r in (-1, 0, 1) for c in (-1, 0, 1) if r or c]
@@ -56,12 +58,31 @@ def plain_measures(board):
 
 @pytest.mark.parametrize("size", [6, 10])
 def test_the_measures_agree_with_a_breadth_first_search(size):
+    boards = random_boards(size)
+    np.testing.assert_allclose(measure(boards), list(map(plain_measures, boards)), atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [6, 10])
+def test_the_territory_planes_agree_with_a_breadth_first_search(size):
+    game = azjax.Amazons(size)
+    planes_of = jax.jit(lambda state: game.planes(state, "territory"))
+    for index, board in enumerate(random_boards(size)):
+        state = game.init()._replace(board=board, player=np.int8(index % 2))
+        sides = (-1, 1) if index % 2 else (1, -1)
+        q, k = (np.array([distances(board, side, reach) for side in sides]) for reach in (9, 1))
+        wanted = np.concatenate([q == 1, q <= 2, q < q[::-1], k <= 2, k < k[::-1], q < 999])
+        planes = np.asarray(planes_of(state))
+        np.testing.assert_array_equal(planes[board == 0][:, :12], wanted.T)
+        assert not planes[board != 0][:, :12].any()
+        np.testing.assert_array_equal(planes[..., 12].ravel(), game.legal_actions(state))
+
+
+def random_boards(size):
     rng = np.random.default_rng(0)
     boards = 2 * (rng.random((60, size * size)) < rng.uniform(0, 0.7, (60, 1))).astype(np.int8)
     for board in boards:
         board[rng.permutation(size * size)[:8]] = [1, -1] * 4
-    boards = boards.reshape(-1, size, size)
-    np.testing.assert_allclose(measure(boards), list(map(plain_measures, boards)), atol=1e-3)
+    return boards.reshape(-1, size, size)
 
 
 def tree_of(*parents_and_values):
@@ -84,8 +105,9 @@ def tree_of(*parents_and_values):
 
 def test_backups():
     tree = tree_of((-1, 0.6), (0, 0.5), (1, 0.7), (1, 0.3), (-1, 0.9))
-    assert backed_up(tree, "depth") == pytest.approx([(0.6 + 2**-0.5) / 3, 0.5, 0.7, 0.3, 0.3])
-    assert backed_up(tree, "negamax") == pytest.approx([0.7, 0.3, 0.7, 0.3, 0.9])
+    own, normalised = [node.value for node in tree], [(0.6 + 2**-0.5) / 3, 0.5, 0.7, 0.3, 0.3]
+    assert backed_up(tree, own, "depth") == pytest.approx(normalised)
+    assert backed_up(tree, own, "negamax") == pytest.approx([0.7, 0.3, 0.7, 0.3, 0.9])
 
 
 def test_the_genetic_algorithm_prefers_fit_leaves():
@@ -94,12 +116,40 @@ def test_the_genetic_algorithm_prefers_fit_leaves():
     assert set(picks) <= {2, 3, 4} and picks[2] > 200
 
 
-def test_a_tree_holds_legal_turns_in_sequence():
+def test_the_genetic_algorithm_tells_close_values_apart():
+    tree, rng = tree_of((-1, 0.50), (-1, 0.52), (-1, 0.49), (1, 0.48)), random.Random(0)
+    fitness = boltzmann_fitness(tree, [node.value for node in tree], 0.005)
+    assert fitness == pytest.approx([np.exp(-4), 1, np.exp(-6), 1])
+    assert sum(evolve(tree, fitness, rng) == 3 for _ in range(100)) > 95
+
+
+def grown_tree(board, nodes, rng, score=None):
+    def scorer(options):
+        count = len(options[0].turns)
+        return rng.random((count, 6)) if score is None else np.full((count, 6), score)
+
+    return run_together([grow(board, nodes, rng, 0.1, 0.02)], scorer)[0]
+
+
+@pytest.mark.parametrize("score", [0.1, 0.9])
+def test_a_tree_has_as_many_first_turns_whoever_leads(score):
     board, rng = movers_board(azjax.Amazons(6).init()), np.random.default_rng(0)
-    (tree,) = run_together(
-        [grow(board, 40, rng, 0.1, 1.0)], lambda o: rng.random((len(o[0].turns), 6))
-    )
-    assert len(tree) == 40 and max(node.depth for node in tree) > 2
+    assert sum(node.depth == 1 for node in grown_tree(board, 25, rng, score)) == 10
+
+
+def test_a_turn_that_leaves_no_reply_is_a_win():
+    board = np.full(36, 2, np.int8)
+    board[[0, 1, 2, 3]] = 1, 0, 0, -1
+    tree = grown_tree(board, 8, np.random.default_rng(0), 0.5)
+    shuts_in = [node for node in tree if node.depth == 1 and 2 in node.turn[1:]]
+    assert shuts_in and all(node.value == 1 and not node.children for node in shuts_in)
+
+
+@pytest.mark.parametrize("make", [grown_tree, random_tree])
+def test_a_tree_holds_legal_turns_in_sequence(make):
+    board = movers_board(azjax.Amazons(6).init())
+    tree = make(board, 80, np.random.default_rng(0))
+    assert len(tree) == 80 and max(node.depth for node in tree) > 2
     for node in tree:
         above = tree[node.parent]
         expected = board if node.depth == 1 else next_board(above.board, above.turn)
@@ -130,7 +180,7 @@ def test_a_student_is_taught_tested_and_plays_matches(tmp_path, monkeypatch):
         in azjax_command("amazons", "--run", tmp_path, "--noise", 1).stderr
     )
     assert contents_of(tmp_path) == before
-    for options in ("nodes=10", "nodes=10,variant=uct-ae,backup=negamax,autoencoders=false"):
+    for options in ("nodes=10", "nodes=10,variant=uct-ae,backup=depth,autoencoders=false"):
         assert azjax.match(f"{tmp_path},{options}", "random", games=20).summary()["wins"] >= 17
 
 

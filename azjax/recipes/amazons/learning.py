@@ -2,7 +2,7 @@
 
 import dataclasses
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -19,17 +19,16 @@ from azjax.games.amazons import Amazons
 from azjax.learn.learner import Learner
 from azjax.learn.losses import LossReport
 from azjax.nets.network import Weights
-from azjax.recipes.amazons.boards import Options, movers_board, next_board, queen_moves
+from azjax.recipes.amazons.boards import movers_board, next_board, queen_moves
+from azjax.recipes.amazons.genetic import evolve
 from azjax.recipes.amazons.networks import Autoencoder, Graphs, Student, TreeAttention, bound
 from azjax.recipes.amazons.settings import AmazonsSettings
 from azjax.recipes.amazons.teachers import Question, Teacher, measures_of, true_ratings
 from azjax.recipes.amazons.tree import (
     Tree,
     best_first_turn,
-    evolve,
     first_turn,
-    grow,
-    run_together,
+    random_tree,
     turn_features,
     turn_values,
 )
@@ -79,7 +78,7 @@ def label_games(
     trees, ratings, asked = [], [], 0
     while asked < settings.labels:
         tick(asked / settings.labels)
-        (tree,) = run_together([grow(board, settings.tree_nodes, rng, 1.0, 0.0)], _zero_scores)
+        tree = random_tree(board, settings.tree_nodes, rng)
         rated = teacher.rate([(node.board, node.turn) for node in tree])
         trees.append(tree)
         ratings.append(rated)
@@ -93,13 +92,9 @@ def label_games(
         # A turn with no rating is not steered towards; it gets no label from this.
         values = np.nan_to_num(turn_values(rated)).tolist()
         chosen = evolve(tree, values, genes) if settings.sgga else best_first_turn(tree, values)
-        board = next_board(board, first_turn(tree, chosen))
+        board = next_board(board, tree[first_turn(tree, chosen)].turn)
         board = board if queen_moves(board) else start
     return Labels(trees, np.concatenate(ratings))
-
-
-def _zero_scores(options: Sequence[Options]) -> np.ndarray:
-    return np.zeros((sum(len(o.turns) for o in options), 6), np.float32)
 
 
 def teach(settings: AmazonsSettings, labels: Labels) -> tuple[Student, Curves]:

@@ -1,7 +1,6 @@
 """The five measures of a position: Lieberum, "An evaluation function for the game of amazons".
 
-Sets of squares are `[2, N, C]` uint16: the two sides, an integer a row, and the candidates last,
-so that every step is one vector operation over all of them.
+Sets of squares are `[2, N, C]`, as in `games/amazons_territory.py`, for `C` candidates.
 """
 
 import functools
@@ -14,6 +13,7 @@ from jax import Array
 
 from azjax.core.compiling import compiled
 from azjax.core.types import PyTree
+from azjax.games.amazons_territory import amazons_and_empty, beside, slides
 
 TIE, KING_SPAN = 0.2, 6
 # A lone search asks for few boards at a time, and a match for thousands.
@@ -29,21 +29,16 @@ def measures(boards: Array) -> Array:
     who has the lower Q; the lower K; 2 (2^-Q - 2^-Q'); and (K' - K) / 6, clipped to ±1. A tie is
     worth 0.2 to the side that moves next. The fifth is the difference in queen moves.
     """
-    cells = jnp.moveaxis(boards, 0, -1)
-    own, opposing, empty = (
-        sum(jnp.where(cells[:, c] == kind, jnp.uint16(1 << c), 0) for c in range(len(cells)))
-        for kind in (1, -1, 0)
-    )
-    amazons = jnp.stack([own, opposing])
+    amazons, empty = amazons_and_empty(jnp.moveaxis(boards, 0, -1))
 
     def by_queen(front: Array) -> Array:
-        return functools.reduce(jnp.bitwise_or, _slides(front, jnp.asarray(empty)))
+        return functools.reduce(jnp.bitwise_or, slides(front, empty))
 
     queen_territory, queen_position, _ = _race(amazons, by_queen, span=1)
     king_territory, _, king_position = _race(
-        amazons, lambda front: _beside(front) & empty, KING_SPAN
+        amazons, lambda front: beside(front) & empty, KING_SPAN
     )
-    mobility = sum(map(_lead, _slides(amazons, jnp.asarray(empty))))
+    mobility = sum(map(_lead, slides(amazons, empty)))
     return jnp.stack([queen_territory, king_territory, queen_position, king_position, mobility], 1)
 
 
@@ -85,32 +80,6 @@ def _race(
     nothing, zeros = jnp.zeros_like(amazons), jnp.zeros(amazons.shape[-1])
     start = 1.0, (amazons, *[nothing] * (span - 1)), nothing, (zeros,) * 3
     return jax.lax.while_loop(under_way, step, start)[-1]
-
-
-def _slides(front: Array, empty: Array) -> list[Array]:
-    """For each of the eight directions, the empty squares that a queen on `front` could go to."""
-
-    def next_row(rays: PyTree, row: tuple[Array, Array]) -> PyTree:
-        queens, free = row
-        found = (rays[0] << 1) & free, rays[1] & free, (rays[2] >> 1) & free
-        return tuple(ray | queens for ray in found), found
-
-    rows, nothing, slides = (front.swapaxes(0, 1), empty), jnp.zeros_like(front[:, 0]), []
-    for upwards in (False, True):
-        found = jax.lax.scan(next_row, (nothing,) * 3, rows, reverse=upwards)[1]
-        slides += [rays.swapaxes(0, 1) for rays in found]
-    for shift in (jnp.left_shift, jnp.right_shift):
-        passed, free = front, empty
-        for distance in (1, 2, 4):
-            passed, free = passed | (shift(passed, distance) & free), free & shift(free, distance)
-        passed |= shift(passed, 8) & free
-        slides.append(shift(passed, 1) & empty)
-    return slides
-
-
-def _beside(front: Array) -> Array:
-    wide = jnp.pad(front | front << 1 | front >> 1, ((0, 0), (1, 1), (0, 0)))
-    return wide[:, :-2] | wide[:, 1:-1] | wide[:, 2:]
 
 
 def _count(rows: Array) -> Array:

@@ -13,6 +13,7 @@ from azjax.config.files import validate
 from azjax.core.compiling import compiled
 from azjax.engines.players import Player, Turn
 from azjax.recipes.amazons.boards import Options, WholeTurn, all_turns, boards_after, movers_board
+from azjax.recipes.amazons.genetic import boltzmann_fitness, evolve
 from azjax.recipes.amazons.measures import BATCHES, heuristic, measure
 from azjax.recipes.amazons.networks import Graphs, Student, TreeAttention, bound
 from azjax.recipes.amazons.settings import HEURISTIC, AmazonsSettings, StudentOptions
@@ -21,9 +22,7 @@ from azjax.recipes.amazons.tree import (
     Tree,
     backed_up,
     best_first_turn,
-    evolve,
     first_turn,
-    for_root_player,
     grow,
     run_together,
     turn_values,
@@ -65,24 +64,32 @@ class Hybrid(WholeTurnPlayer):
         self.student, self.options = student, options
 
     def decide(self, rng: np.random.Generator, boards: list[np.ndarray]) -> list[WholeTurn]:
-        o, genes = self.options, random.Random(int(rng.integers(2**63)))
-        searches = [grow(board, o.nodes, rng, o.temperature, o.exploration) for board in boards]
-        trees = run_together(searches, self._score)
-        return [first_turn(tree, self._pick(tree, genes)) for tree in trees]
+        genes = random.Random(int(rng.integers(2**63)))
+        return [tree[self.pick(tree, genes)].turn for tree in self.trees(rng, boards)]
 
-    def _pick(self, tree: Tree, genes: random.Random) -> int:
-        variant, values = self.options.variant, backed_up(tree, self.options.backup)
+    def trees(self, rng: np.random.Generator, boards: list[np.ndarray]) -> list[Tree]:
+        o = self.options
+        searches = [grow(board, o.nodes, rng, o.temperature, o.exploration) for board in boards]
+        return run_together(searches, self._score)
+
+    def pick(self, tree: Tree, genes: random.Random) -> int:
+        """The node of depth 1 to play."""
+        variant, backup = self.options.variant, self.options.backup
+        if variant == "gat":
+            return self._by_attention(tree)
+        values = backed_up(tree, [node.value for node in tree], backup)
         if variant == "uct-ae":
             return best_first_turn(tree, values)
+        fitness = boltzmann_fitness(tree, values, self.options.temperature)
+        evolved = first_turn(tree, evolve(tree, fitness, genes))
         if variant == "sgga":
-            return evolve(tree, values, genes)
-        attended = _programs()[1](self.student, Graphs.of([tree], self.options.nodes))[0].tolist()
-        worth = [for_root_player(node, value) for node, value in zip(tree, attended, strict=False)]
-        best = int(np.argmax(worth))
-        if variant == "gat":
-            return best
-        pair = evolve(tree, values, genes), best
-        return genes.choices(pair, [worth[index] + 1e-6 for index in pair])[0]
+            return evolved
+        return max(evolved, self._by_attention(tree), key=values.__getitem__)
+
+    def _by_attention(self, tree: Tree) -> int:
+        attended = _programs()[1](self.student, Graphs.of([tree], self.options.nodes))
+        values = np.asarray(attended)[0].tolist()[: len(tree)]
+        return best_first_turn(tree, backed_up(tree, values, self.options.backup))
 
     def _score(self, options: Sequence[Options]) -> np.ndarray:
         found, counts = measure(boards_after(options)), [len(o.turns) for o in options]

@@ -14,7 +14,7 @@ from azjax.storage import folders
 HEURISTIC, DEFAULT_LLM = "heuristic", "gpt-4o-mini"
 MARKER = "amazons.json"
 TREE_OPTIONS = {"autoencoders", "backup", "temperature", "exploration"}
-UNUSED_BY_VARIANT = {"gat": {"backup"}, "teacher": TREE_OPTIONS, "greedy": TREE_OPTIONS | {"nodes"}}
+UNUSED_BY_VARIANT = {"teacher": TREE_OPTIONS, "greedy": TREE_OPTIONS | {"nodes"}}
 
 
 class TeacherSettings(Settings):
@@ -66,8 +66,8 @@ class StudentOptions(Settings):
     variant: Literal["hybrid", "uct-ae", "sgga", "gat", "teacher", "greedy"] = "hybrid"
     nodes: int = Field(default=50, ge=1, le=1000)
     autoencoders: bool = True
-    backup: Literal["depth", "negamax", "none"] = "depth"
-    temperature: Positive = 0.01
+    backup: Literal["depth", "negamax", "none"] = "negamax"
+    temperature: Positive = 0.003
     exploration: NonNegative = 0.02
 
     @model_validator(mode="after")

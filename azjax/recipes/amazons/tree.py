@@ -1,26 +1,24 @@
-"""The student's search: UCT with scores in place of rollouts, and two ways to pick a node of it.
+"""The student's search: UCT with scores in place of rollouts.
 
 A search is a generator: it yields the options that it wants scored, so that many games can share
 each call to the network.
 """
 
-import collections
 import dataclasses
 import math
-import random
 from collections.abc import Callable, Generator, Sequence
 
 import numpy as np
 
 from azjax.recipes.amazons.boards import Options, WholeTurn, next_board, queen_moves, with_arrows
 
-MOVE_SHARE = 0.3  # of a node's value; the arrow has the rest
+ROOT = -1
+# A position with n visits gets this many times the root of n turns.
+WIDENING = 2
+MOVE_SHARE = 0.3  # of a turn's rating; the arrow has the rest
 MOVE_FEATURE_SHARE = 0.7
 # `[C, 6]` for C options: a score from 0 to 1 for the mover, then five features for attention.
 Scorer = Callable[[Sequence[Options]], np.ndarray]
-
-DOWNWARDS = 0.8
-MAX_GENERATIONS = 2000
 
 
 @dataclasses.dataclass(eq=False)
@@ -29,7 +27,7 @@ class Node:
 
     board: np.ndarray  # before the turn
     turn: WholeTurn
-    parent: int  # its place in the tree's list, or -1 for a first turn
+    parent: int  # its place in the tree's list, or ROOT for a first turn
     depth: int  # 1 for a first turn
     value: float  # for whoever makes the turn
     features: np.ndarray  # [5]
@@ -40,10 +38,30 @@ Tree = list[Node]
 GrowingTree = Generator[Options, np.ndarray, Tree]
 
 
+@dataclasses.dataclass
+class _Position:
+    """What a growing tree knows of its root, or of the position after a node's turn."""
+
+    board: np.ndarray  # from the side of the next mover
+    moves: list[WholeTurn]  # that side's queen moves
+    value: float  # by negamax, for whoever moved last
+    visits: int = 0
+    children: list[int] = dataclasses.field(default_factory=list)
+    rows: np.ndarray | None = None  # the scorer's, for the moves; one that is tried scores -inf
+
+    @property
+    def wants_a_turn(self) -> bool:
+        allowed = WIDENING * math.sqrt(max(self.visits, 1))
+        return len(self.children) < min(allowed, len(self.moves))
+
+
 def grow(
     board: np.ndarray, nodes: int, rng: np.random.Generator, temperature: float, exploration: float
 ) -> GrowingTree:
-    """Grows a tree. Each step draws one of all its untried queen moves, and then that move's arrow.
+    """Grows a tree by UCT with progressive widening, a node at each step.
+
+    A step descends by negamax values to a position that has too few turns for its visits. There it
+    draws an untried queen move, and then that move's arrow, whose score is the new node's value.
 
     Args:
         board: `[N * N]`, from the mover's side.
@@ -52,37 +70,65 @@ def grow(
         exploration: the weight of UCT's bonus for a branch with few visits.
     """
     tree: Tree = []
-    moves = queen_moves(board)
-    rows = yield Options(board, moves)
-    # Each amazon is a root with visits of its own; the nodes' visits come after theirs.
-    amazons, owners = np.unique([move[0] for move in moves], return_inverse=True)
-    visits, lineage = np.zeros(len(amazons) + nodes), [[root] for root in range(len(amazons))]
-    boards, untried = [board] * len(amazons), np.ones(len(moves), bool)
+    # The root counts as visited already, so that its turns all come first.
+    positions = {ROOT: _Position(board, queen_moves(board), 0.0, visits=nodes)}
 
-    while len(tree) < nodes and untried.any():
-        bonus = exploration * np.sqrt(2 * math.log2(len(tree) + 1) / (visits + 1))
-        index = _draw(rng, np.where(untried, rows[:, 0] + bonus[owners], -np.inf), temperature)
-        owner, untried[index] = int(owners[index]), False
-        turns = with_arrows(boards[owner], moves[index])
-        arrows = yield Options(boards[owner], turns)
-        arrow = _draw(rng, arrows[:, 0], temperature)
+    def upper_bound(index: int) -> float:
+        bonus = math.sqrt(2 * math.log2(len(tree) + 1) / (positions[index].visits + 1))
+        return positions[index].value + exploration * bonus
 
-        parent = max(owner - len(amazons), -1)
-        value = MOVE_SHARE * rows[index, 0] + (1 - MOVE_SHARE) * arrows[arrow, 0]
-        features = turn_features(rows[index, 1:], arrows[arrow, 1:])
-        if parent >= 0:
-            tree[parent].children.append(len(tree))
-        depth = len(lineage[owner])
-        tree.append(Node(boards[owner], turns[arrow], parent, depth, float(value), features))
-        visits[lineage[owner]] += 1
-        lineage.append([*lineage[owner], len(boards)])
-        boards.append(next_board(boards[owner], turns[arrow]))
+    for _ in range(nodes):
+        path, here = [ROOT], positions[ROOT]
+        while here.children and not here.wants_a_turn:
+            path.append(max(here.children, key=upper_bound))
+            here = positions[path[-1]]
 
-        if len(tree) < nodes and (replies := queen_moves(boards[-1])):
-            rows = np.concatenate([rows, (yield Options(boards[-1], replies))])
-            owners = np.concatenate([owners, np.full(len(replies), len(boards) - 1)])
-            moves, untried = moves + replies, np.concatenate([untried, np.ones(len(replies), bool)])
+        if here.moves:
+            if here.rows is None:
+                here.rows = np.array((yield Options(here.board, here.moves)))
+            move = _draw(rng, here.rows[:, 0], temperature)
+            here.rows[move, 0] = -np.inf
+            turns = with_arrows(here.board, here.moves[move])
+            arrows = yield Options(here.board, turns)
+            arrow = _draw(rng, arrows[:, 0], temperature)
+
+            after = next_board(here.board, turns[arrow])
+            replies = queen_moves(after)
+            value = float(arrows[arrow, 0]) if replies else 1.0
+            here.children.append(len(tree))
+            positions[len(tree)] = _Position(after, replies, value)
+            features = turn_features(here.rows[move, 1:], arrows[arrow, 1:])
+            _add(tree, path[-1], here.board, turns[arrow], value, features)
+
+        for index in reversed(path[1:]):
+            above = positions[index]
+            above.visits += 1
+            if above.children:
+                above.value = 1 - max(positions[child].value for child in above.children)
     return tree
+
+
+def random_tree(board: np.ndarray, nodes: int, rng: np.random.Generator) -> Tree:
+    """A tree for a teacher to rate. Each untried queen move in it is as likely to come next."""
+    tree: Tree = []
+    untried = [(ROOT, board, move) for move in queen_moves(board)]
+    while untried and len(tree) < nodes:
+        parent, board, move = untried.pop(int(rng.random() * len(untried)))
+        turns = with_arrows(board, move)
+        turn = turns[int(rng.random() * len(turns))]
+        after = next_board(board, turn)
+        untried += [(len(tree), after, reply) for reply in queen_moves(after)]
+        _add(tree, parent, board, turn, 0.0, np.zeros(5, np.float32))
+    return tree
+
+
+def _add(
+    tree: Tree, parent: int, board: np.ndarray, turn: WholeTurn, value: float, features: np.ndarray
+) -> None:
+    if parent != ROOT:
+        tree[parent].children.append(len(tree))
+    depth = 1 if parent == ROOT else tree[parent].depth + 1
+    tree.append(Node(board, turn, parent, depth, value, features))
 
 
 def run_together(searches: Sequence[GrowingTree], scorer: Scorer) -> list[Tree]:
@@ -100,13 +146,13 @@ def run_together(searches: Sequence[GrowingTree], scorer: Scorer) -> list[Tree]:
     return [trees[index] for index in range(len(searches))]
 
 
-def backed_up(tree: Tree, method: str) -> list[float]:
-    """Each node's value once its descendants are taken in.
+def backed_up(tree: Tree, own: Sequence[float], method: str) -> list[float]:
+    """Each node's value, from its `own` and its descendants'.
 
     `depth` is the paper's normalisation. With m the mean of a node's children, it adds 2^-m at
     the root player's turns and m at the opponent's, and divides by the levels from there down.
     """
-    values, height = [node.value for node in tree], max(node.depth for node in tree)
+    values, height = list(own), max(node.depth for node in tree)
     for index, node in reversed(list(enumerate(tree))):
         below = [values[child] for child in node.children]
         if method == "negamax" and below:
@@ -114,7 +160,7 @@ def backed_up(tree: Tree, method: str) -> list[float]:
         elif method == "depth":
             mean = sum(below) / len(below) if below else None
             added = 0 if mean is None else 2**-mean if node.depth % 2 else mean
-            values[index] = (node.value + added) / (height + 1 - node.depth)
+            values[index] = (own[index] + added) / (height + 1 - node.depth)
     return values
 
 
@@ -133,51 +179,13 @@ def best_first_turn(tree: Tree, values: Sequence[float]) -> int:
     return max((i for i, node in enumerate(tree) if node.depth == 1), key=values.__getitem__)
 
 
-def first_turn(tree: Tree, index: int) -> WholeTurn:
-    """The root's turn on the way to a node."""
-    while tree[index].parent >= 0:
+def first_turn(tree: Tree, index: int) -> int:
+    """The node of depth 1 on the way to a node."""
+    while tree[index].parent != ROOT:
         index = tree[index].parent
-    return tree[index].turn
-
-
-def for_root_player(node: Node, value: float) -> float:
-    """A value for whoever makes the node's turn, as one for the player at the root."""
-    return value if node.depth % 2 else 1 - value
+    return index
 
 
 def _draw(rng: np.random.Generator, scores: np.ndarray, temperature: float) -> int:
     ends = np.cumsum(np.exp((scores - scores.max()) / temperature))
     return int(np.searchsorted(ends, rng.random() * ends[-1], side="right"))
-
-
-def evolve(tree: Tree, values: Sequence[float], rng: random.Random) -> int:
-    """The node that the paper's stochastic graph genetic algorithm (SGGA) picks.
-
-    A population wanders over the tree, with `values` as each node's fitness. It picks the first
-    leaf to be drawn often enough: twice at the deepest level, and twice as often for each level
-    above. Failing that, it picks the most drawn node.
-    """
-    height, draws = max(node.depth for node in tree), collections.Counter[int]()
-    founders = [index for index, node in enumerate(tree) if node.depth == 1]
-    fitness = [value + 1e-6 for value in values]
-
-    def fittest(members: Sequence[int], count: int = 1) -> list[int]:
-        return rng.choices(members, [fitness[member] for member in members], k=count)
-
-    pool = list(founders)
-    for _ in range(MAX_GENERATIONS):
-        pair = fittest(pool, 2)
-        draws.update(pair)
-        for member in pair:
-            node = tree[member]
-            if not node.children:
-                if draws[member] >= 2 ** (height - node.depth + 1):
-                    return member
-                pool = list(founders)
-            elif rng.random() < DOWNWARDS:
-                pool += fittest(node.children)
-            elif node.parent >= 0:
-                pool.append(node.parent)
-        if tree[pair[0]].turn[1] == tree[pair[1]].turn[1]:  # crossover: they share a destination
-            pool += fittest(pair)
-    return draws.most_common(1)[0][0]
