@@ -5,6 +5,7 @@
 Each match leaves a file in DIR, which for the shipped model is `results`, and is not played twice
 by one model. So the command resumes, and several with different `--only` can share the work.
 A model is known only by its training: after changing the search or the opponent, use an empty DIR.
+A DIR that you name also keeps the games.
 """
 
 import argparse
@@ -95,7 +96,8 @@ def play(name, model, players, arguments, out):
         summary = azjax.match(*players, out=games, **{"games": GAMES} | arguments).summary()
         del summary["players"]  # They hold paths.
         write_json(path, {"name": name, "training": training} | summary)
-        shutil.rmtree(games)
+        if out == RESULTS:
+            shutil.rmtree(games)
     result = json.loads(path.read_text())
     score = "{:.1%} ({:.1%} to {:.1%})".format(result["score"], *result["score_interval"])
     print(f"{name}: {score}, {result['games']} games, forfeits {result['forfeits']}", flush=True)
