@@ -1,4 +1,4 @@
-"""Do the other games learn? Each is trained briefly, and then plays its untrained self.
+"""Do Connect Four and Go learn? Each is trained briefly, and then plays its untrained self.
 
 python experiments/other_games/measure.py DIR [GAME...]
 """
@@ -14,20 +14,8 @@ from azjax.storage.folders import write_json
 
 PGX_PLANES = Path(__file__).with_name("pgx_planes.toml")
 RESULTS = Path(__file__).with_name("results")
-SHORT_GAMES = {
-    "network.channels": 32,
-    "search.simulations": 16,
-    "search.root_moves": 8,
-    "replay.td_lambda": 0.9,
-}
-# The preset, the iterations, and other settings.
-RUNS = {
-    "connect_four": ("connect4", 20, {}),
-    "go_9x9": (PGX_PLANES, 100, {}),
-    "gardner_chess": (PGX_PLANES, 25, SHORT_GAMES),
-    "animal_shogi": (PGX_PLANES, 15, SHORT_GAMES),
-    "amazons": ("amazons", 30, {}),
-}
+# The preset, and the iterations.
+RUNS = {"connect_four": ("connect4", 20), "go_9x9": (PGX_PLANES, 100)}
 GAMES, SIMULATIONS = 100, 16
 
 
@@ -39,9 +27,9 @@ def score(*players):
 def main():
     use_compilation_cache()
     for name in sys.argv[2:] or RUNS:
-        (preset, iterations, settings), run = RUNS[name], Path(sys.argv[1], name)
-        settings = settings | {"game.name": name, "rating.every": 0}
-        settings["learning.schedule.horizon"], began = iterations, time.process_time()
+        (preset, iterations), run = RUNS[name], Path(sys.argv[1], name)
+        settings = {"rating.every": 0, "learning.schedule.horizon": iterations}
+        began = time.process_time()
         card = azjax.train(preset, run, overrides=settings, iterations=iterations).card
         result = {
             "cpu_minutes": round((time.process_time() - began) / 60, 1),
