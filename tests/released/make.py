@@ -156,8 +156,7 @@ def sweep():
 def amazons_run():
     options = "--size", 6, "--labels", 200, "--set", "steps=100", "--games", 0
     command("amazons", "--run", "amazons", *options)
-    games = azjax.match("amazons,nodes=3", "random", games=2, openings="none").matches[0].games
-    return {"games": [list(game.moves) for game in games]}
+    return {}  # `test_amazons_student.py` holds what it computes.
 
 
 def alphago_run():

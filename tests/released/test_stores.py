@@ -102,11 +102,8 @@ def test_an_alphago_run_finishes_its_stages(stores, expected):
 
 
 @pytest.mark.slow
-def test_an_amazons_run_plays_as_it_did_and_goes_on_to_its_matches(stores, expected, monkeypatch):
+def test_an_amazons_run_goes_on_to_its_matches(stores, monkeypatch):
     run = stores / "amazons"
-    games = azjax.match(f"{run},nodes=3", "random", games=2, openings="none").matches[0].games
-    assert [list(game.moves) for game in games] == expected["amazons_run"]["games"]
-
     monkeypatch.setattr(pipeline, "MATCHES", [("random", 3)])
     student = contents_of(run / "model")
     assert "Against random" in succeeds("amazons", "--run", "amazons", "--games", 2, cwd=stores)

@@ -151,13 +151,6 @@ def test_a_sweep_keeps_its_runs_and_matches_and_trains_on(stores, expected):
 
 
 @pytest.mark.slow
-def test_an_amazons_student_plays_as_it_did(stores, expected):
-    player = f"{stores / 'amazons'},nodes=3"
-    games = azjax.match(player, "random", games=2, openings="none").matches[0].games
-    assert [list(game.moves) for game in games] == expected["amazons_run"]["games"]
-
-
-@pytest.mark.slow
 def test_an_alphago_run_opens_whole_and_its_command_finds_it_finished(stores, expected):
     run, stored, before = stores / "alphago", expected["alphago_run"], contents_of(stores)
     model = azjax.load(run)
