@@ -1,15 +1,13 @@
 import gc
 import importlib.metadata
 import os
-import pathlib
 import shutil
-import tarfile
 import tempfile
 
 import hypothesis
 import pytest
 
-from tests.helpers import QUICK_RUN
+from tests.helpers import QUICK_RUN, unpack_stores
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
@@ -63,9 +61,7 @@ def run_copy(trained_run, tmp_path):
 @pytest.fixture
 def stores(tmp_path):
     """A folder of the runs, the model and the data set that release 0.1.0 wrote."""
-    with tarfile.open(pathlib.Path(__file__).parent / "released" / "stores.tar.xz") as archive:
-        archive.extractall(tmp_path / "stores", filter="data")
-    return tmp_path / "stores"
+    return unpack_stores("stores.tar.xz", tmp_path / "stores")
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,10 @@ import os
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 import warnings
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -84,6 +86,13 @@ def metrics_of(run):
     """Without the one value that depends on the clock."""
     lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     return [{key: value for key, value in line.items() if key != "seconds"} for line in lines]
+
+
+def unpack_stores(name, folder):
+    """Fills the folder from one of the archives that releases wrote, and returns it."""
+    with tarfile.open(Path(__file__).parent / "released" / name) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
 
 
 def contents_of(folder):

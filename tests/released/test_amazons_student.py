@@ -4,9 +4,6 @@ Both archives hold the same student. The values here are from the code of 0.1.0 
 which agree.
 """
 
-import tarfile
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -14,6 +11,7 @@ import azjax
 from azjax.recipes.amazons.networks import Graphs, TreeAttention, bound
 from azjax.recipes.amazons.players import student_player
 from azjax.recipes.amazons.settings import StudentOptions
+from tests.helpers import unpack_stores
 
 GAMES = [
     "31 7 9 1 8 15 34 16 17 8 1 0 24 19 20 1 8 3 19 14 12 8 2 1 29 25 13 4 10 5 14 19 14 2 8 2 "
@@ -26,9 +24,7 @@ GAMES = [
 
 @pytest.fixture(params=["stores.tar.xz", "stores-0.2.0.tar.xz"])
 def run(request, tmp_path):
-    with tarfile.open(Path(__file__).with_name(request.param)) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path / "amazons"
+    return unpack_stores(request.param, tmp_path) / "amazons"
 
 
 def test_its_three_networks_give_the_same_values(run):

@@ -3,8 +3,6 @@
 import hashlib
 import json
 import re
-import tarfile
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -23,15 +21,13 @@ from azjax.storage.catalogue import SHIPPED, model_digest
 from azjax.storage.checkpoint import Checkpoint
 from azjax.storage.model import named_leaves
 from azjax.storage.run import RunFolder
-from tests.helpers import azjax_command, contents_of, metrics_of
+from tests.helpers import azjax_command, contents_of, metrics_of, unpack_stores
 from tests.released.test_stores import assert_predicts, succeeds
 
 
 @pytest.fixture
 def stores(tmp_path):
-    with tarfile.open(Path(__file__).with_name("stores-0.2.0.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+    return unpack_stores("stores-0.2.0.tar.xz", tmp_path)
 
 
 @pytest.fixture
