@@ -18,7 +18,6 @@ from azjax.core.cores import use_cores
 from azjax.core.game import Game
 from azjax.drawing.text import printable
 from azjax.engines.players import Player
-from azjax.errors import require_extra
 from azjax.games.building import build_game
 from azjax.learn.losses import Criterion
 from azjax.models.entrants import adapted, entrant, fingerprint
@@ -65,13 +64,12 @@ def load(
 
 
 def as_pgx(game: Game, inputs: Sequence[str] = ("plain",)) -> "pgx.Env":
-    """Any game as one of pgx's environments. It needs the `games` extra.
+    """Any game as one of pgx's environments.
 
     Args:
         game: such as `azjax.Gomoku(15, "renju")`, or your own.
         inputs: the groups of planes that make the observation, as in `network.inputs`.
     """
-    require_extra("pgx", "games")
     from azjax.models.pgx_env import GameEnv
 
     return GameEnv(game, inputs)

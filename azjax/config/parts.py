@@ -65,7 +65,7 @@ def _needs_patterns(config: "Config") -> None:
 
 
 NETWORKS = {
-    "resnet": NetworkEntry("azjax.nets.resnet:ResNet"),
+    "resnet": NetworkEntry("azjax.nets.resnet:ResNet", (*LAYERS, "precision", "ownership")),
     "lines": NetworkEntry("azjax.nets.linenet:LineNet", check=_needs_stones, can_grow=True),
     "sparse": NetworkEntry(
         "azjax.nets.sparsenet:SparseNet",

@@ -158,6 +158,9 @@ class NetworkConfig(Settings):
     heads: Literal["pooled", "dense"] = "pooled"
     """`pooled`: convolutions and global pooling only, so the weights play any board size.
     `dense`: AlphaZero's fully connected heads, for one size."""
+    ownership: bool = False
+    """`resnet`, in Go: it also learns who ends the game with each point, which is far more to
+    learn from than one result. KataGo: true."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """What the network computes in. `auto`: bfloat16 on accelerators that have it; float32 on a
     CPU, a T4 or a V100. float32 is never rounded to TF32. Weights are stored in float32."""
@@ -217,6 +220,9 @@ class SearchConfig(SearchSettings):
     search, as `module:name`."""
     simulations: int = Field(default=16, ge=1, le=MAX_GUMBEL_SIMULATIONS)
     """Simulations a move. AlphaZero: 800."""
+    margin_weight: float = Field(default=0.0, ge=0, lt=1)
+    """In Go: this share of a result is its margin, so that play stays sensible once the winner is
+    clear. AlphaZero: 0."""
     dirichlet_alpha: Positive = 0.3
     """PUCT: the concentration of the root's noise. AlphaZero: 0.3 for chess, 0.03 for Go."""
     dirichlet_weight: Share = 0.25

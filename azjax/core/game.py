@@ -159,6 +159,14 @@ class HasOwners(Protocol):
 
 
 @runtime_checkable
+class HasMargin(Protocol):
+    """Self-play can prefer a larger win, and a smaller loss."""
+
+    def margin(self, state: State) -> Array:
+        """Player 0's lead by the count, squeezed to lie between -1 and 1."""
+
+
+@runtime_checkable
 class HasSymmetries(Protocol):
     """The network learns from turned and mirrored positions."""
 

@@ -1,4 +1,4 @@
-"""pgx's two-player deterministic games, behind the Game protocol. It needs the `games` extra."""
+"""pgx's two-player deterministic games, behind the Game protocol."""
 
 import dataclasses
 import functools
@@ -15,7 +15,7 @@ from azjax.core.batching import select
 from azjax.core.game import square_symmetries
 from azjax.core.notation import Notation
 from azjax.core.types import State
-from azjax.errors import UserError, require_extra, suggest
+from azjax.errors import UserError, suggest
 
 if TYPE_CHECKING:
     import pgx
@@ -64,7 +64,6 @@ class PgxGame:
         if self.name not in PGX_STEPS:
             hint = suggest(self.name, PGX_STEPS)
             raise UserError(f"{self.name} is not a two-player deterministic pgx game; {hint}")
-        require_extra("pgx", "games")
 
     @property
     def num_actions(self) -> int:

@@ -198,7 +198,7 @@ class SelfPlay:
     ) -> tuple[Array, Array, Resigning | None]:
         """Which games end with this move, by the rules or by concession, and their returns."""
         game, resigning = self.search.game, games.resigning
-        over, returns = jax.vmap(game.is_terminal)(after), jax.vmap(game.returns)(after)
+        over, returns = jax.vmap(game.is_terminal)(after), jax.vmap(self.search.utilities)(after)
         mover = jax.vmap(game.to_play)(games.states)
         outlook = result.value
         if result.tree is not None:
@@ -206,9 +206,10 @@ class SelfPlay:
         hopeless = outlook < resigning.threshold if resigning else False
         conceded = (result.proven | hopeless) & ~games.plays_out & ~over
 
-        movers_return = jnp.sign(result.value)[:, None]
-        is_mover = mover[:, None] == jnp.arange(2)
-        conceded_returns = jnp.where(is_mover, movers_return, -movers_return)
+        # A conceded game has no margin, and the search's value is the best guess at one.
+        movers_return = result.value if self.search.weighs_margin else jnp.sign(result.value)
+        signs = jnp.where(mover[:, None] == jnp.arange(2), 1, -1)
+        conceded_returns = signs * movers_return[:, None]
         ended, returns = over | conceded, select(conceded, conceded_returns, returns)
         if resigning:
             resigning = resigning.after_move(mover, outlook, ended, returns, games.plays_out)

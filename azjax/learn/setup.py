@@ -14,6 +14,7 @@ from azjax.errors import UserError
 from azjax.games.building import build_game
 from azjax.learn.learner import Learner, build_optimiser
 from azjax.learn.losses import NetworkLoss, alphazero_loss
+from azjax.learn.ownership import FinalOwners, loss_with_ownership
 from azjax.learn.target_set import Shapes, TargetSet
 from azjax.learn.targets import Target
 from azjax.nets.network import Network
@@ -39,8 +40,11 @@ class Setup:
         game = build_game(config.game, plugins.game)
         network = Network(game, config.network, plugins.network_for(config.network))
         own_targets = build_targets(plugins.targets or learning.targets)
+        built_in = alphazero_loss
+        if network.predicts_ownership:
+            own_targets, built_in = [*own_targets, FinalOwners()], loss_with_ownership
         targets = TargetSet(game, config.replay.td_lambda, own_targets)
-        criterion = functools.partial(alphazero_loss, value_weight=learning.value_weight)
+        criterion = functools.partial(built_in, value_weight=learning.value_weight)
         if learning.loss != "alphazero":
             criterion = plugins.loss or import_plugin("loss", learning.loss)
         loss = NetworkLoss(network, criterion, learning.l2, AXIS)

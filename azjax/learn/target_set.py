@@ -187,6 +187,7 @@ class TargetSet:
             returns=sample.returns,
             history=jnp.where(jnp.arange(self.game.max_steps) < sample.ply, sample.moves, -1),
             extras=sample.extras or {},
+            action=sample.moves[sample.ply],
         )
         made: Any = target.make(self.game, state, later)
         if not isinstance(made, tuple) or len(made) != 2:

@@ -23,6 +23,7 @@ class Later(NamedTuple):
     returns: Array  # [2] per player, if it did
     history: Array  # [max_steps] the game's moves before `state`, padded with -1
     extras: dict[str, Array]  # whatever more the search gave
+    action: Array  # [] the move that it played
 
 
 class Target:

@@ -1,4 +1,4 @@
-"""Any game as a `pgx.Env`. Importing this needs the `games` extra."""
+"""Any game as a `pgx.Env`."""
 
 import itertools
 from collections.abc import Sequence

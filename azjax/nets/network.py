@@ -17,7 +17,7 @@ from azjax.config.plugins import import_plugin, name_of
 from azjax.config.settings import NetworkConfig
 from azjax.core.accelerators import fastest_precision, products_in
 from azjax.core.compiling import default_device
-from azjax.core.game import Game, input_planes
+from azjax.core.game import Game, HasOwners, input_planes
 from azjax.core.shapes import require_shape
 from azjax.core.types import PRNGKey, PyTree, State
 from azjax.errors import UserError
@@ -116,6 +116,12 @@ class Network:
         """The groups that make up `planes`."""
         own = getattr(self._builder, "plane_names", None)
         return own(self) if callable(own) else self.config.inputs
+
+    @property
+    def predicts_ownership(self) -> bool:
+        """Whether its `extras` are `[B, H * W]` logits, that the mover ends with each point."""
+        has_head = "ownership" in network_entry(self.config.architecture).settings
+        return self.config.ownership and has_head and isinstance(self.game, HasOwners)
 
     @property
     def dtype(self) -> jnp.dtype:

@@ -43,9 +43,13 @@ class ResNet(nnx.Module):
             Block(channels, config.blocks, pooled and index % 2 == 1, layers)
             for index in range(config.blocks)
         )
+        self.ownership = layers.linear(channels, 1, 0.01) if network.predicts_ownership else None
 
     def __call__(self, planes: Array) -> Prediction:
         x = jax.nn.relu(self.stem(planes))
         for block in self.blocks:
             x = block(x)
-        return self.heads(x)
+        if self.ownership is None:
+            return self.heads(x)
+        ownership = self.ownership(x).reshape(len(x), -1).astype("float32")
+        return self.heads(x)._replace(extras=ownership)

@@ -11,7 +11,7 @@ from typing import Literal
 
 from azjax.config.games import GO_GAMES
 from azjax.config.settings import GameConfig
-from azjax.errors import UserError, require_extra
+from azjax.errors import UserError
 from azjax.games.fives import Point, first_five
 from azjax.games.go.host_board import host_board
 from azjax.records.record import COLOURS, GO_RULES, Choices, Record, game_config, named_rule
@@ -122,7 +122,6 @@ def go_game(size: int) -> GameConfig:
             "Gomoku, give its rule.",
             argument="rule",
         )
-    require_extra("pgx", "games")
     return game_config(name=names[size])
 
 

@@ -68,7 +68,7 @@ def build_search(
     else:
         build = import_plugin("search", entry.code) if own is None else own
     options = build.options_from(settings) if hasattr(build, "options_from") else {}
-    width = options.get("width", 0)
+    width, margin_weight = options.get("width", 0), options.get("margin_weight", 0.0)
     if "options" in entry.settings:
         options |= settings.options
     if entry.is_tree_search:
@@ -79,6 +79,7 @@ def build_search(
         settings.simulations,
         width=width,
         forced_replies=settings.forced_replies,
+        margin_weight=margin_weight,
         build=build,
         options=HashableOptions(options),
     )

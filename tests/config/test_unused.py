@@ -28,6 +28,8 @@ def warnings_of(function, *arguments):
         ("tiny", {"game.options.a": 1, "game.options.b": 2}, "game.options.a, game.options.b have"),
         ("tiny", {"network.architecture": "my:Net", "network.blocks": 5}, "network.blocks has"),
         ("tiny", {"learning.optimiser": "sgd", "learning.weight_decay": 0.1}, "learning.weight_d"),
+        ("connect4", {"search.margin_weight": 0.3}, "search.margin_weight has no effect on conn"),
+        ("laptop", {"network.ownership": True}, "network.ownership has no effect"),
         ("tiny", {"gating.games": 8}, "gating.games has no effect while gating.every is 0"),
         ("tiny", {"data.steps": 8}, "data.steps has no effect without stored games"),
     ],

@@ -101,6 +101,10 @@ class Go(PgxGame):
         """Black's area, less White's and the komi."""
         return self.owners(state).sum() - self.komi_of(state)
 
+    def margin(self, state: PgxState) -> Array:
+        """A lead of one row of the board gives a half. Even a rout still gains by a point more."""
+        return jnp.arctan(self.score(state) / self.size) * 2 / jnp.pi
+
     def opening_logits(self, state: PgxState) -> Array:
         """Any point on the third line or above."""
         inside = np.pad(np.ones((self.size - 4,) * 2, bool), 2)
