@@ -64,6 +64,7 @@ def check_install(python: str, source: str, folder: Path) -> str:
     )
     expect("The engine plays", run(azjax, "play", "runs/tiny", "--sims", 4, input="c3\n", **there))
     expect('"win"', run(azjax, "solve", WIN_IN_FIVE, "--nodes", 20_000, "--json", **there))
+    expect("= ", run(azjax, "gtp", "go9", "--sims", 4, input="genmove b\n", **there))
     check_server(azjax, there)
 
     installed = run(*pip, "freeze", **there).split()

@@ -22,8 +22,8 @@ from azjax.runs.runner import check_minutes
 from azjax.storage.catalogue import (
     DEFAULT_MODEL,
     MAIN,
-    MODEL_FOR_RULE,
     SHIPPED,
+    SHIPPED_NAMES,
     find_model,
     pick_iteration,
     read_spec,
@@ -193,7 +193,7 @@ def _run_folder(
 def _origin(folder: RunFolder, init: str | Path | None, fork: str | Path | None) -> str | None:
     """As `Provenance` has it. A run that has started must have the same."""
     origin = f"--init {Path(init)}" if init else f"--from {Path(fork)}" if fork else None
-    if init and init not in MODEL_FOR_RULE.values() and str(Path(init)) in MODEL_FOR_RULE.values():
+    if init and init not in SHIPPED_NAMES and str(Path(init)) in SHIPPED_NAMES:
         origin = f"--init ./{Path(init)}"  # The bare name would mean the shipped model.
     if folder.has_started and origin not in (folder.provenance().origin, None):
         raise UserError(
@@ -375,7 +375,8 @@ def _weights_for(config: Config, init: str | Path) -> Path:
     if not changed:
         return folder
     larger = "; blocks and channels may also be larger" if _can_grow(config.network) else ""
-    preset = "train the preset refine, or " if folder.parent == SHIPPED else ""
+    is_refinable = folder.parent == SHIPPED and config.game.name == "gomoku"
+    preset = "train the preset refine, or " if is_refinable else ""
     raise UserError(
         f"{init} has another network ({_describe(changed)}); {preset}set these to match{larger}."
     )

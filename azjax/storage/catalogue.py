@@ -16,6 +16,8 @@ from azjax.storage.run import RunFolder
 SHIPPED = Path(__file__).with_name("shipped")
 DEFAULT_MODEL = "gomoku15"
 MODEL_FOR_RULE = {"freestyle": DEFAULT_MODEL, "standard": "standard15", "renju": "renju15"}
+GO_MODEL = "go9"
+SHIPPED_NAMES = (*MODEL_FOR_RULE.values(), GO_MODEL)
 MAIN, VALUE, ROLLOUT = "main", "value", "rollout"  # the names of a model's networks
 
 
@@ -87,7 +89,7 @@ def find_model(name: str | Path) -> Path:
 
     A shipped model's bare name always means that model. `./renju15` is a folder.
     """
-    if name in MODEL_FOR_RULE.values():
+    if name in SHIPPED_NAMES:
         return SHIPPED / name
     path, iteration = split_iteration(name)
     if iteration is None and path.is_file():
@@ -103,7 +105,7 @@ def find_model(name: str | Path) -> Path:
         return path
     raise UserError(
         f"there is no model {name}; give a model folder or file, a run folder, RUN@ITERATION, or "
-        f"a shipped model ({', '.join(sorted(MODEL_FOR_RULE.values()))})."
+        f"a shipped model ({', '.join(sorted(SHIPPED_NAMES))})."
     )
 
 

@@ -24,53 +24,45 @@ from azjax.storage.folders import write_json
 
 GAME = azjax.GameConfig(name="go_9x9")
 GNU_GO = "gtp:gnugo --mode gtp --chinese-rules --capture-all-dead --positional-superko --komi 7.5"
+LEVEL_10 = f"{GNU_GO} --level 10"
 # Level 10 takes twenty times as long. Two levels, since equal ones would play each game twice.
 TEACHERS = [f"{GNU_GO} --level {level} --never-resign --cache-size 1" for level in (0, 1)]
 TEACHER_GAMES, TEACHER_GAMES_A_JOB = 3000, 500
 GAMES_A_JOB = 100
-# The pipeline takes about as long as GO9_ITERATIONS. go9 starts beside it, and then catches up.
-GO9_FIRST_ITERATIONS, GO9_ITERATIONS = 100, 175
+HELD_OUT = 200  # openings for the matches, which the teacher never plays
 
 
 def matches(folder):
-    """By name: the two players, the games, and the jobs that train the players."""
-    run, level_10 = folder / "alphago", f"{GNU_GO} --level 10"
-    policy, go9 = run / "policy", folder / "go9"
+    """By name: the two players, and the games."""
+    run = folder / "alphago"
+    policy = run / "policy"
     value, mixed, rollouts = (f"{run},sims=32,rollout_weight={x}" for x in (0.0, 0.5, 1.0))
     return {
-        "AlphaGo against GNU Go": (f"{run},sims=300", level_10, 200, "alphago"),
-        "AlphaGo against its policy": (f"{run},sims=100", policy, 200, "alphago"),
-        "go9 against GNU Go": (f"{go9},sims=300", level_10, 200, "go9-end"),
-        "go9 against the policy": (f"{go9},sims=100", policy, 200, "go9-end"),
-        "mixed against value": (mixed, value, 200, "alphago"),
-        "mixed against rollouts": (mixed, rollouts, 200, "alphago"),
-        "value against rollouts": (value, rollouts, 200, "alphago"),
-        "REINFORCE against its start": (run / "reinforce", policy, 400, "alphago"),
+        "AlphaGo against GNU Go": (f"{run},sims=300", LEVEL_10, 200),
+        "AlphaGo against its policy": (f"{run},sims=100", policy, 200),
+        "mixed against value": (mixed, value, 200),
+        "mixed against rollouts": (mixed, rollouts, 200),
+        "value against rollouts": (value, rollouts, 200),
+        "REINFORCE against its start": (run / "reinforce", policy, 400),
     }
 
 
 class Measurement:
-    def __init__(self, folder, scale):
+    def __init__(self, folder, scale, matches):
         self.folder, self.scale, self.ledger = folder, scale, Ledger(folder / "jobs")
         self.game, self.matches = azjax.PgxGame(GAME.name), matches(folder)
-        # No opening of a match is among the teacher's.
-        held_out = max(games for _, _, games, _ in self.matches.values()) // 2
-        openings = varied_openings(self.game, held_out + self.scaled(TEACHER_GAMES // 2), seed=0)
-        self.match_openings, self.teacher_openings = openings[:held_out], openings[held_out:]
+        openings = varied_openings(self.game, HELD_OUT + self.scaled(TEACHER_GAMES // 2), seed=0)
+        self.match_openings, self.teacher_openings = openings[:HELD_OUT], openings[HELD_OUT:]
 
     def scaled(self, number):
         return math.ceil(number * self.scale)
 
     def jobs(self):
         jobs = self.match_jobs("teacher", TEACHERS, self.teacher_openings, TEACHER_GAMES_A_JOB)
-        jobs += [
-            Job("alphago", self.alphago, [job.name for job in jobs]),
-            Job("go9-start", lambda: self.go9("--iterations", self.scaled(GO9_FIRST_ITERATIONS))),
-            Job("go9-end", self.go9_to_equal_time, ["alphago", "go9-start"]),
-        ]
-        for name, (*players, games, trainer) in self.matches.items():
+        jobs.append(Job("alphago", self.alphago, [job.name for job in jobs]))
+        for name, (*players, games) in self.matches.items():
             openings = self.match_openings[: self.scaled(games // 2)]
-            jobs += self.match_jobs(name, players, openings, GAMES_A_JOB, [trainer])
+            jobs += self.match_jobs(name, players, openings, GAMES_A_JOB, ["alphago"])
         return jobs
 
     def match_jobs(self, name, players, openings, games_a_job, after=()):
@@ -107,25 +99,13 @@ class Measurement:
         options = [f"--set={key}={value}" for key, value in settings.items()]
         return ["alphago", self.games_folder("teacher"), "--run", self.folder / "alphago", *options]
 
-    def go9(self, *limits):
-        settings = f"learning.schedule.horizon={self.scaled(GO9_ITERATIONS)}", "rating.every=0"
-        options = (f"--set={setting}" for setting in settings)
-        return ["train", "go9", "--run", self.folder / "go9", *limits, *options]
-
-    def go9_to_equal_time(self):
-        minutes = max(self.ledger.minutes("alphago") - self.ledger.minutes("go9-"), 0.001)
-        return self.go9("--minutes", minutes, "--iterations", 10**6)
-
     def results(self):
         teacher = azjax.read_records(self.games_folder("teacher"))
-        go9 = azjax.Run(self.folder / "go9").metrics[-1:]
         return {
             "scale": self.scale,
             "CPU minutes": {
                 "teacher": round(self.ledger.minutes("teacher"), 1),
                 "alphago": round(self.ledger.minutes("alphago"), 1),
-                "go9": round(self.ledger.minutes("go9-"), 1),
-                "all": round(self.ledger.minutes(""), 1),
             },
             "teacher": {
                 "games": len(teacher),
@@ -133,7 +113,6 @@ class Measurement:
                 "positions": sum(len(record.moves) for record in teacher),
             },
             "stages": json.loads((self.folder / "alphago" / "results.json").read_text()),
-            "go9": go9,
             "matches": {name: self.summary(name) for name in self.matches},
         }
 
@@ -150,17 +129,17 @@ class Measurement:
         return Match(tuple(players), games).summary() | {"seconds_a_move": round(seconds, 3)}
 
 
-def main():
+def measure(matches, file_name):
     if not shutil.which("gnugo"):
         sys.exit("gnugo is not on the path; Debian puts it in /usr/games.")
     folder, scale = Path(sys.argv[1]).absolute(), float(sys.argv[2]) if sys.argv[2:] else 1.0
-    measurement = Measurement(folder, scale)
+    measurement = Measurement(folder, scale, matches)
     if not_done := measurement.ledger.run(measurement.jobs()):
         sys.exit(f"Not done: {', '.join(not_done)}. The same command resumes.")
-    path = Path(__file__).with_name("results_go9.json") if scale == 1 else folder / "results.json"
+    path = Path(__file__).with_name(file_name) if scale == 1 else folder / file_name
     write_json(path, measurement.results(), indent=1)
     print(f"The results are in {path}.")
 
 
 if __name__ == "__main__":
-    main()
+    measure(matches, "results_go9.json")

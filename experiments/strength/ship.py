@@ -1,4 +1,4 @@
-"""Makes a model the shipped one for its rule, with the scores that measure.py found on its card.
+"""Makes a model the shipped one for its rule, or for Go, with the scores that measure.py found on its card.
 
     python experiments/strength/ship.py MODEL --runs RUN ...
 
@@ -20,7 +20,7 @@ import azjax
 from azjax.config.files import differences, preset_names
 from azjax.runs.request import FREE_TO_CHANGE
 from azjax.storage import folders
-from azjax.storage.catalogue import MODEL_FOR_RULE, SHIPPED, find_model, read_spec
+from azjax.storage.catalogue import GO_MODEL, MODEL_FOR_RULE, SHIPPED, find_model, read_spec
 
 
 def preset_of(card):
@@ -76,7 +76,9 @@ def main():
 
     spec["search"] = azjax.load_config(spec["card"]["preset"]).play.model_dump(mode="json")
     spec["card"]["strength"] = list(strength(model))
-    with folders.sealing(SHIPPED / MODEL_FOR_RULE[spec["game"]["rule"]], "model") as draft:
+    is_go = spec["game"]["name"] == "go_9x9"
+    name = GO_MODEL if is_go else MODEL_FOR_RULE[spec["game"]["rule"]]
+    with folders.sealing(SHIPPED / name, "model") as draft:
         for weights in source.glob("*.safetensors"):
             shutil.copy(weights, draft)
         folders.write_json(draft / "model.json", spec)

@@ -15,7 +15,7 @@ from azjax.storage.catalogue import trusted_spec
 
 
 def gtp(
-    model: Annotated[str, typer.Argument(help="A model of Go, a run, or RUN@ITERATION.")],
+    model: Annotated[str, typer.Argument(help="go9, a model of Go, a run, or RUN@ITERATION.")],
     sims: Annotated[
         int | None,
         typer.Option(min=0, max=MAX_SIMULATIONS, help="At most this many simulations a move."),
@@ -39,7 +39,9 @@ def gtp(
     options.check_seconds(seconds)
     game = trusted_spec(model, trust).game.name
     if game not in GO_GAMES:
-        raise UserError(f"GTP is for Go, and {model} plays {game}; name a model of Go.")
+        raise UserError(
+            f"GTP is for Go, and {model} plays {game}; name a model of Go, such as go9."
+        )
 
     start_jax(cores)
     from azjax.interfaces.gtp import GtpEngine, replies
