@@ -1,4 +1,4 @@
-"""Makes a model the shipped one for its rule, or for Go, with the scores that measure.py found on its card.
+"""Makes a model the shipped one for its rule or for Go. Its card gets any scores of measure.py.
 
     python experiments/strength/ship.py MODEL --runs RUN ...
 

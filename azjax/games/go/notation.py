@@ -13,6 +13,7 @@ from azjax.core.notation import Notation
 from azjax.core.types import State
 from azjax.games.go.light_board import find_chains
 from azjax.games.points import GO_COLUMNS, format_move
+from azjax.wording import counted
 
 if TYPE_CHECKING:
     from azjax.games.go.game import Go
@@ -48,8 +49,9 @@ class GoNotation(Notation):
 
     def score_in_words(self, state: State) -> str:
         owners = self._facts(state).owners
+        blacks = counted(int((owners > 0).sum()), "point")
         return (
-            f"Counting every stone as alive, Black has {(owners > 0).sum()} points, and White "
+            f"Counting every stone as alive, Black has {blacks}, and White "
             f"{(owners < 0).sum()} and a komi of {self.game.komi_of(state):g}."
         )
 
