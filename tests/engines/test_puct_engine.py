@@ -100,7 +100,8 @@ def test_time_is_saved_only_once_no_other_move_can_catch_up(monkeypatch):
         monkeypatch.setattr(puct_engine, "time", mock.Mock(monotonic=lambda: next(ticks)))
         budget = Budget(seconds=0.2, saves_time=saves_time)
         monkeypatch.setattr(puct_engine, "SHORTEST_SECONDS", 0.001)
-        return engine.think(Task([Position(game=GAME).turn()], budget, wanted="analysis"))[0]
+        turns, rng = [Position(game=GAME).turn()], np.random.default_rng(0)
+        return engine.think(Task(turns, budget, wanted="analysis", rng=rng))[0]
 
     engine = PuctEngine(Puct(GAME, one_favourite, 40, width=6), nodes=NODES)
     whole, saving = thought(False), thought(True)
