@@ -35,8 +35,9 @@ def loss_with_ownership(
 ) -> tuple[Array, Terms]:
     """`alphazero_loss`, and the cross-entropy of the `[B, H * W]` ownership logits in `extras`."""
     total, terms = alphazero_loss(prediction, batch, game, value_weight)
-    logits, is_known = prediction.extras, batch.final_owners_mask
-    movers_share = (batch.final_owners[:, : logits.shape[1]] + 1) / 2
+    logits, targets = prediction.extras, batch._asdict()
+    movers_share = (targets["final_owners"][:, : logits.shape[1]] + 1) / 2
+    is_known = targets["final_owners_mask"]
     errors = optax.sigmoid_binary_cross_entropy(logits, movers_share).mean(axis=1)
     ownership_loss = (errors * is_known).sum() / jnp.maximum(is_known.sum(), 1)
     return total + OWNERSHIP_WEIGHT * ownership_loss, terms | {"ownership_loss": ownership_loss}

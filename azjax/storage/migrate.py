@@ -27,8 +27,8 @@ Table = dict[str, Any]
 # The settings that 0.1.0 or 0.2.0 lacked, with the values that give their behaviour.
 _ADDED_SETTINGS: Table = {
     "callbacks": [],
-    "network": {"points": 48},
-    "search": {"forced_replies": False, "skip_settled": False, "options": {}},
+    "network": {"points": 48, "ownership": False},
+    "search": {"forced_replies": False, "skip_settled": False, "options": {}, "margin_weight": 0.0},
     "selfplay": {
         "starts_options": {},
         "restarts": 0.0,
@@ -97,7 +97,7 @@ def model_digest(digest: str) -> str:
 def stamped(table: Table) -> Table:
     """A JSON file that states its `format` and `version`. The version stays as it was stored."""
     with contextlib.suppress(KeyError, TypeError):
-        if (table["format"], table["version"]) == ("azjax-data", 1):
+        if table["format"] == "azjax-data":
             table = merged({"made_by": {"search": _ADDED_SETTINGS["search"]}}, table)
             table["made_by"]["model"] = model_digest(table["made_by"]["model"])
         if (table["format"], table["version"]) == ("azjax-alphago", 1):
