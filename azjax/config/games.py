@@ -16,13 +16,16 @@ class GameEntry(NamedTuple):
     colours: tuple[str, str] | None = None  # of the player who moves first, and of the other
     is_portable: bool = False  # a model may play it with other settings than it learnt
     has_records: bool = False  # `azjax.records` reads and writes its games
+    has_territory: bool = False  # its points have owners, and its results a margin
 
 
 def _pgx(colours: tuple[str, str] | None = None) -> GameEntry:
     return GameEntry("azjax.games.pgx:PgxGame", ("name",), colours=colours)
 
 
-_GO = GameEntry("azjax.games.go.game:Go", ("name",), colours=BLACK_FIRST, has_records=True)
+_GO = GameEntry(
+    "azjax.games.go.game:Go", ("name",), colours=BLACK_FIRST, has_records=True, has_territory=True
+)
 
 GAMES = {
     "gomoku": GameEntry(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from azjax.config.files import differences, flatten
-from azjax.config.games import GO_GAMES, game_entry
+from azjax.config.games import game_entry
 from azjax.config.parts import LAYERS, ignored_by_search, network_entry
 from azjax.config.settings import Config, GameConfig
 
@@ -66,7 +66,7 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
         yield layers, f"on the {network} network"
     if "points" not in taken:
         yield ("network.points",), f"on {network}, which sees every point"
-    if ":" not in game and game not in GO_GAMES:
+    if ":" not in game and not game_entry(game).has_territory:
         yield ("network.ownership", "search.margin_weight"), f"on {game}, which has no territory"
     elif "ownership" not in taken:
         yield ("network.ownership",), f"on {network}, which has no such head"

@@ -162,8 +162,12 @@ class HasOwners(Protocol):
 class HasMargin(Protocol):
     """Self-play can prefer a larger win, and a smaller loss."""
 
-    def margin(self, state: State) -> Array:
-        """Player 0's lead by the count, squeezed to lie between -1 and 1."""
+    @property
+    def margin_weight(self) -> float:
+        """The share of `returns` that is the margin, squeezed to lie between -1 and 1."""
+
+    def with_margin(self, weight: float) -> Game:
+        """The same game, with this `margin_weight`."""
 
 
 @runtime_checkable

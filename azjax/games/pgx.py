@@ -54,7 +54,7 @@ class PgxGame:
 
     name: str
 
-    def __new__(cls, name: str = "") -> "PgxGame":
+    def __new__(cls, name: str = "", **its_own_fields: object) -> "PgxGame":
         """A game that has a subclass of its own, as Go has, is made as that."""
         if cls is PgxGame and name in PGX_STEPS:
             return object.__new__(pkgutil.resolve_name(GAMES[name].code))

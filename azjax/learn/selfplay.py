@@ -11,6 +11,7 @@ from jax import Array
 
 from azjax.config.settings import SearchConfig, SelfPlayConfig
 from azjax.core.batching import select, take
+from azjax.core.game import HasMargin
 from azjax.core.stepping import play_forced_replies, random_opening
 from azjax.core.types import Params, PRNGKey, State
 from azjax.learn.resigning import Resigning
@@ -198,7 +199,7 @@ class SelfPlay:
     ) -> tuple[Array, Array, Resigning | None]:
         """Which games end with this move, by the rules or by concession, and their returns."""
         game, resigning = self.search.game, games.resigning
-        over, returns = jax.vmap(game.is_terminal)(after), jax.vmap(self.search.utilities)(after)
+        over, returns = jax.vmap(game.is_terminal)(after), jax.vmap(game.returns)(after)
         mover = jax.vmap(game.to_play)(games.states)
         outlook = result.value
         if result.tree is not None:
@@ -207,7 +208,8 @@ class SelfPlay:
         conceded = (result.proven | hopeless) & ~games.plays_out & ~over
 
         # A conceded game has no margin, and the search's value is the best guess at one.
-        movers_return = result.value if self.search.weighs_margin else jnp.sign(result.value)
+        weighs_margin = isinstance(game, HasMargin) and game.margin_weight > 0
+        movers_return = result.value if weighs_margin else jnp.sign(result.value)
         signs = jnp.where(mover[:, None] == jnp.arange(2), 1, -1)
         conceded_returns = signs * movers_return[:, None]
         ended, returns = over | conceded, select(conceded, conceded_returns, returns)

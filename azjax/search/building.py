@@ -17,7 +17,7 @@ from azjax.config.parts import SEARCHES, search_entry
 from azjax.config.plugins import import_plugin
 from azjax.config.settings import HashableOptions, PlayConfig, SearchConfig, SearchSettings
 from azjax.core.compiling import compiled
-from azjax.core.game import HasForcedReplies, HasSymmetries
+from azjax.core.game import HasForcedReplies, HasMargin, HasSymmetries
 from azjax.core.shapes import require_shape
 from azjax.core.stepping import random_opening
 from azjax.core.types import Params, PRNGKey, State
@@ -54,6 +54,8 @@ def build_search(
         own: a user's class or function, in place of importing what `settings.algorithm` names.
     """
     game, evaluator = network.game, evaluator or NetworkEvaluator(network, settings.softness)
+    if isinstance(settings, SearchConfig) and isinstance(game, HasMargin):
+        game = game.with_margin(settings.margin_weight)
     if settings.random_symmetry and isinstance(game, HasSymmetries):
         evaluator = InRandomSymmetry(game, evaluator, game.num_actions)
     evaluator = with_knowledge(game, evaluator, settings.tactics, settings.solver)
@@ -68,7 +70,7 @@ def build_search(
     else:
         build = import_plugin("search", entry.code) if own is None else own
     options = build.options_from(settings) if hasattr(build, "options_from") else {}
-    width, margin_weight = options.get("width", 0), options.get("margin_weight", 0.0)
+    width = options.get("width", 0)
     if "options" in entry.settings:
         options |= settings.options
     if entry.is_tree_search:
@@ -79,7 +81,6 @@ def build_search(
         settings.simulations,
         width=width,
         forced_replies=settings.forced_replies,
-        margin_weight=margin_weight,
         build=build,
         options=HashableOptions(options),
     )

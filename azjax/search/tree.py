@@ -17,9 +17,9 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from azjax.config.settings import SearchConfig, SearchSettings
+from azjax.config.settings import SearchSettings
 from azjax.core.batching import select
-from azjax.core.game import Game, HasMargin, HasPositionKey
+from azjax.core.game import Game, HasPositionKey
 from azjax.core.stepping import MOST_REPLIES, PASS_OVER, play_while_forced
 from azjax.core.types import Params, PRNGKey, PyTree, State
 from azjax.errors import UserError
@@ -114,7 +114,6 @@ class TreeSearch:
         proofs: back exact results up the tree, where they override averages.
         forced_replies: an edge is a move and the forced replies that follow it.
         keyed: each node holds its position's hash, so that an engine can find transpositions.
-        margin_weight: the share of a result that is its margin, in a game that has one.
     """
 
     game: Game
@@ -124,15 +123,11 @@ class TreeSearch:
     proofs: bool = False
     forced_replies: bool = dataclasses.field(default=False, kw_only=True)
     keyed: bool = dataclasses.field(default=False, kw_only=True)
-    margin_weight: float = dataclasses.field(default=0.0, kw_only=True)
 
     @classmethod
     def options_from(cls, settings: SearchSettings) -> dict[str, Any]:
         """The keywords that settings give this class, beside `game`, `evaluator`, `simulations`."""
-        options = {name: getattr(settings, name) for name in ("width", "proofs", "forced_replies")}
-        if isinstance(settings, SearchConfig) and settings.margin_weight:
-            options["margin_weight"] = settings.margin_weight
-        return options
+        return {name: getattr(settings, name) for name in ("width", "proofs", "forced_replies")}
 
     def __call__(self, params: Params, key: PRNGKey, states: State) -> SearchResult:
         """Searches `[B]` unfinished states."""
@@ -150,19 +145,6 @@ class TreeSearch:
     def evaluate(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
         """What the evaluator gives for `[B]` states, with illegal moves masked."""
         return _evaluate_legal(self.game, self.evaluator, params, key, states)
-
-    def utilities(self, state: State) -> Array:
-        """`[2]`: what one finished game is worth to each player, with its margin mixed in."""
-        returns = self.game.returns(state)
-        if not self.weighs_margin:
-            return returns
-        assert isinstance(self.game, HasMargin)
-        margins = self.game.margin(state) * self.game.is_terminal(state) * jnp.array([1, -1])
-        return (1 - self.margin_weight) * returns + self.margin_weight * margins
-
-    @property
-    def weighs_margin(self) -> bool:
-        return self.margin_weight > 0 and isinstance(self.game, HasMargin)
 
     def tree_bytes(self) -> int:
         """One game's tree: seven numbers an edge, and five and a state a node."""
@@ -211,7 +193,7 @@ class TreeSearch:
         plies = jnp.int32(1) if replies is None else 1 + (replies >= 0).sum(axis=1)
         sign = jnp.where(jax.vmap(game.to_play)(states) == mover, 1.0, -1.0)
         over = jax.vmap(game.is_terminal)(states)
-        returns = jax.vmap(lambda state, player: self.utilities(state)[player])(states, mover)
+        returns = jax.vmap(lambda state, player: game.returns(state)[player])(states, mover)
         output = mctx.RecurrentFnOutput(
             reward=jnp.where(over, returns, jnp.where(proven, sign * value * PER_PLY**plies, 0.0)),
             discount=jnp.where(over | proven, 0.0, sign),

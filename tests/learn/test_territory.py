@@ -15,6 +15,7 @@ from azjax.learn.samples import batch_of
 from azjax.learn.target_set import TargetSet
 from azjax.nets.network import Prediction
 from azjax.runs.datasets.played import played_positions, with_own_targets
+from azjax.search.building import TRIAL_POSITIONS, build_search
 from azjax.search.evaluators import MASKED
 from tests.games.go import positions
 from tests.games.go.plain_go import PASS
@@ -63,7 +64,7 @@ def test_the_ownership_loss_is_a_mean_over_the_positions_that_have_a_target():
 
 @pytest.mark.slow
 def test_self_play_mixes_in_the_margin_and_a_conceded_game_keeps_its_value():
-    search = Gumbel(GAME, only_passes, 1, margin_weight=0.25)
+    search = Gumbel(GAME.with_margin(0.25), only_passes, 1)
     player = SelfPlay(search, play_out=0.5, resigns=True)
     games = jax.jit(player.init, static_argnums=2)(None, jax.random.key(0), 3)
     games = games._replace(
@@ -84,4 +85,19 @@ def test_a_game_with_no_territory_ignores_both_settings():
     assert config.network.ownership and config.search.margin_weight
     assert azjax.Network(GAME, config.network).prediction_shapes.extras.shape == (2, 81)
     assert azjax.Network(othello, config.network).prediction_shapes.extras is None
-    assert not Gumbel(othello, only_passes, 1, margin_weight=0.25).weighs_margin
+    assert build_search(azjax.Network(othello, config.network), config.search).game == othello
+
+
+def test_a_search_that_is_a_plain_function_gets_the_margin_too():
+    config, given = azjax.load_config("go9", {"search.algorithm": "mine:search"}), []
+
+    def search(game, evaluator, simulations):
+        given.append(game)
+        passes = jnp.full(TRIAL_POSITIONS, PASS)
+        found = azjax.SearchResult(passes, jax.nn.one_hot(passes, 82), jnp.zeros(len(passes)))
+        return lambda params, key, states: found
+
+    build_search(azjax.Network(GAME, config.network), config.search, own=search)
+    end = GAME.step(GAME.step(lopsided(0), PASS), PASS)
+    assert given[0].returns(end)[0] == pytest.approx(0.7 + 0.3 * BLACKS_MARGIN)
+    assert GAME.returns(end).tolist() == [1, -1]

@@ -40,6 +40,8 @@ class Go(PgxGame):
     that would bring back an earlier board is illegal. The komi is `komi`, except `with_komi`.
     """
 
+    margin_weight: float = dataclasses.field(default=0.0, repr=False)
+
     komi = GO_KOMI
     num_patterns = NUM_PATTERNS
 
@@ -61,10 +63,16 @@ class Go(PgxGame):
         return state._replace(inner=inner, moves=played.moves)
 
     def returns(self, state: PgxState) -> Array:
-        if not isinstance(state, KomiState):
+        if not (isinstance(state, KomiState) or self.margin_weight):
             return super().returns(state)  # pgx has counted already, with the usual komi.
-        black_wins = jnp.sign(self.score(state)) * self.is_terminal(state)
-        return jnp.stack([black_wins, -black_wins])
+        score, weight = self.score(state), self.margin_weight
+        # A lead of one row of the board gives a half. Even a rout still gains by a point more.
+        margin = jnp.arctan(score / self.size) * 2 / jnp.pi
+        blacks = ((1 - weight) * jnp.sign(score) + weight * margin) * self.is_terminal(state)
+        return jnp.stack([blacks, -blacks])
+
+    def with_margin(self, weight: float) -> "Go":
+        return dataclasses.replace(self, margin_weight=weight)
 
     def with_komi(self, state: PgxState, komi: float) -> State:
         """The same position, in a game that is scored with this komi. A whole one allows draws."""
@@ -100,10 +108,6 @@ class Go(PgxGame):
     def score(self, state: PgxState) -> Array:
         """Black's area, less White's and the komi."""
         return self.owners(state).sum() - self.komi_of(state)
-
-    def margin(self, state: PgxState) -> Array:
-        """A lead of one row of the board gives a half. Even a rout still gains by a point more."""
-        return jnp.arctan(self.score(state) / self.size) * 2 / jnp.pi
 
     def opening_logits(self, state: PgxState) -> Array:
         """Any point on the third line or above."""
