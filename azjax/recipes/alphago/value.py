@@ -7,9 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-import jax
 import numpy as np
 import optax
 from jax import Array
@@ -17,16 +15,16 @@ from jax import Array
 from azjax.arena.matches import play_match
 from azjax.arena.openings import varied_openings
 from azjax.core.batching import take
-from azjax.core.compiling import compiled
-from azjax.core.game import Game, HasOwners
-from azjax.core.types import State
+from azjax.core.game import Game
 from azjax.engines.players import Forfeit, Player, RandomPlayer, Turn
 from azjax.learn.losses import Terms
+from azjax.learn.ownership import FinalOwners
 from azjax.learn.samples import Batch
+from azjax.learn.target_set import TargetSet
 from azjax.nets.network import Prediction
 from azjax.recipes.alphago.request import FIRST_RANDOM_MOVE
 from azjax.runs.datasets.chunks import Chunk, Examples, hash_of
-from azjax.runs.datasets.played import Played, played_positions
+from azjax.runs.datasets.played import Played, played_positions, with_own_targets
 from azjax.storage import folders
 
 GAMES_A_FILE = 256
@@ -133,17 +131,7 @@ def value_chunks(
     return chunks
 
 
-def _shares(game: Game, played: Played) -> Any:
-    """`[B, A]`: 1 for a point that is the mover's in its game's last position, 0 for the
-    opponent's, and a half for the rest."""
-    last_rows = np.zeros(played.game.max() + 1, int)
-    np.maximum.at(last_rows, played.game, np.arange(len(played.game)))
-    owners = np.asarray(_owners_program(game)(take(played.batch.states, last_rows)))
-    owners = owners.reshape(len(owners), -1)
-    owners = np.pad(owners, ((0, 0), (0, game.num_actions - owners.shape[1])))
-    return np.float32(owners[played.game] * (1 - 2 * played.mover[:, None]) + 1) / 2
-
-
-@functools.cache
-def _owners_program(game: HasOwners) -> Callable[[State], Array]:
-    return compiled(jax.vmap(game.owners))
+def _shares(game: Game, played: Played) -> np.ndarray:
+    """`[B, A]`: 1 for a point that the mover ends with, 0 for the opponent's, and else a half."""
+    batch = with_own_targets(TargetSet(game, 1.0, [FinalOwners()]), played)
+    return np.float32(batch._asdict()[FinalOwners.name] + 1) / 2
