@@ -1,11 +1,17 @@
 """The CPU cores that a process may use, and a JAX device for each."""
 
+import contextlib
 import os
 import warnings
+from collections.abc import Iterator
 
 import loky
 
 from azjax.errors import UserError
+
+# XLA makes one kernel of a loop whose turn touches few bytes. At its own limit of 1 KiB, a walk of
+# the search's tree is hundreds of kernels. No option of a single program can raise it.
+SMALL_LOOPS = f"--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold={2**20}"
 
 
 def allowed_cores(limit: int | None = None) -> int:
@@ -16,7 +22,7 @@ def allowed_cores(limit: int | None = None) -> int:
 
 
 def use_cores(limit: int | None = None, *, warn: bool = True) -> None:
-    """Starts JAX with a CPU device, and a thread, for each allowed core.
+    """Starts JAX with a CPU device, and a thread, for each allowed core; and with `SMALL_LOOPS`.
 
     Nothing changes if JAX has already started. A number of devices that the user chose is kept.
     """
@@ -36,10 +42,22 @@ def use_cores(limit: int | None = None, *, warn: bool = True) -> None:
                     stacklevel=3,
                 )
             return
-    # XLA sizes its thread pools by this when it starts. Other programs should not inherit it.
-    if "PJRT_NPROC" not in os.environ:
-        os.environ["PJRT_NPROC"] = str(cores)
-        try:
-            jax.devices()
-        finally:
-            del os.environ["PJRT_NPROC"]
+    threads, flags = os.environ.get("PJRT_NPROC", str(cores)), os.environ.get("XLA_FLAGS", "")
+    # Flags that do not begin with a dash are the name of a file of them.
+    if not flags.strip() or flags.lstrip().startswith("-"):
+        flags = f"{SMALL_LOOPS} {flags}"
+    # XLA reads these when it starts. Other programs should not inherit them.
+    with _environment(PJRT_NPROC=threads, XLA_FLAGS=flags):
+        jax.devices()
+
+
+@contextlib.contextmanager
+def _environment(**variables: str) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)

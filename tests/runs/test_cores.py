@@ -90,6 +90,22 @@ def test_cpu_affinity_is_honoured():
     assert devices_after("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])")[0] == [1, 1]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [None, "--xla_cpu_enable_fast_math=false"])
+def test_a_loop_over_a_few_pages_is_one_kernel_and_no_child_inherits_the_flag(flags):
+    script = f"""
+import os, jax
+from azjax.core.cores import use_cores
+use_cores(1)
+assert os.environ.get("XLA_FLAGS") == {flags!r}
+halve = lambda x: jax.lax.while_loop(lambda x: x[0] > 1, lambda x: x[::-1] / 2, x)
+assert "xla_cpu_small_call" in jax.jit(halve).lower(jax.numpy.ones(4096)).compile().as_text()
+"""
+    environment = {name: value for name, value in UNCHOSEN.items() if name != "XLA_FLAGS"}
+    environment |= {"XLA_FLAGS": flags} if flags else {}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+
 def test_a_limit_of_no_cores_is_refused(tmp_path):
     with pytest.raises(UserError, match="cores must be 1 or more, not 0"):
         azjax.train("tiny", tmp_path / "run", cores=0)
