@@ -16,6 +16,8 @@ GUMBEL = "root_moves", "value_scale", "rescale_values", "skip_settled"
 PUCT = (
     "c_puct",
     "first_play_penalty",
+    "history",
+    "lcb",
     "dirichlet_alpha",
     "dirichlet_weight",
     "temperature",

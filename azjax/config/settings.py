@@ -183,6 +183,9 @@ class PlayConfig(Settings):
     forced_replies: bool = False
     """With `tactics`: play the block of a four at once, so that a simulation ends, and a search of
     self-play starts, only where there is a choice. AlphaZero: false."""
+    threat_bonus: NonNegative = 0.0
+    """With `tactics`: added to the logit of each move that makes a four or an open three.
+    AlphaZero: 0."""
     softness: Positive = 1.0
     """Divides the network's logits. Above 1 in self-play, it stops the policy from growing ever
     sharper. AlphaZero: 1."""
@@ -193,6 +196,12 @@ class PlayConfig(Settings):
     first_play_penalty: NonNegative | None = None
     """PUCT: an untried move is worth its parent's value less this. Unset: it is worth a draw, as
     in AlphaGo Zero."""
+    history: NonNegative = 0.0
+    """PUCT: the weight of what a move has gained elsewhere in the tree, until it has visits of its
+    own. AlphaZero: 0."""
+    lcb: NonNegative = 0.0
+    """PUCT: play the move whose Q - lcb / sqrt(visits) is highest, of those that were well
+    searched. With 0, play the most visited, as AlphaZero does."""
 
 
 class SearchSettings(PlayConfig):

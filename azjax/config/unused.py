@@ -72,7 +72,8 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
         yield ("network.ownership",), f"on {network}, which has no such head"
     for table, search in (("search", config.search), ("play", config.play)):
         if not search.tactics:
-            yield (f"{table}.forced_replies",), f"while {table}.tactics is false"
+            needing_tactics = f"{table}.forced_replies", f"{table}.threat_bonus"
+            yield needing_tactics, f"while {table}.tactics is false"
 
     if config.data.path:
         yield SELF_PLAY_ONLY, "when learning from stored games"

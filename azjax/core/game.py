@@ -74,6 +74,14 @@ class HasTactics(Protocol):
 
 
 @runtime_checkable
+class HasThreats(Protocol):
+    """The search can try the moves that force an answer sooner than the network would."""
+
+    def threats(self, state: State) -> Array:
+        """`[A]` bool: the moves that the opponent must answer, or lose."""
+
+
+@runtime_checkable
 class HasForcedReplies(Protocol):
     """The search and self-play pass through positions that offer no choice."""
 

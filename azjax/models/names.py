@@ -30,7 +30,7 @@ from azjax.paths import expanded
 from azjax.storage.catalogue import MODEL_KINDS, ROLLOUT, ModelSpec, find_model, trusted_spec
 
 MAX_GAMES = 100_000
-PUCT_SETTINGS = {"c", "c_puct", "first_play_penalty"}
+PUCT_SETTINGS = {"c", "c_puct", "first_play_penalty", "history", "lcb"}
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Processes = Annotated[int, Field(ge=1, le=64)]
 

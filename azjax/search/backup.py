@@ -15,6 +15,7 @@ from jax import Array
 from mctx import Tree
 
 from azjax.core.batching import add_in_rows, get_in_rows, set_in_rows
+from azjax.core.types import PyTree
 from azjax.search.evaluators import PER_PLY
 from azjax.search.proofs import edge_plies, proof_so_far
 
@@ -31,7 +32,13 @@ class Path(NamedTuple):
     edges: Array
 
 
-def back_up(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
+# From a tree, a path and the `[B, L]` values just backed up there, to the tree's `extra_data`.
+Observer = Callable[[Tree, Path, Array], PyTree]
+
+
+def back_up(
+    tree: Tree, node: Array, edge: Array, value: Array, observe: Observer | None = None
+) -> Tree:
     """Averages `value`, found below `edge` of `node`, into everything from there to the root.
 
     All three are `[B]`. A game whose node is -1 is left alone.
@@ -48,23 +55,24 @@ def back_up(tree: Tree, node: Array, edge: Array, value: Array) -> Tree:
         above = reward + discount * below
         return above, (below, above)
 
-    def along(path: Path, carry: tuple) -> tuple:
-        value, edge_stats, node_stats = carry
+    def along(path: Path, carry: tuple[Array, dict[str, PyTree]]) -> tuple:
+        value, now = carry[0], tree.replace(**carry[1])
         rewards = get_in_rows(tree.children_rewards, *path)
         discounts = get_in_rows(tree.children_discounts, *path)
         value, (below, above) = _scan_upwards(across_edge, value, (rewards, discounts))
-        edge_stats = average_in(*edge_stats, below, *path)
-        node_stats = average_in(*node_stats, above, path.nodes)
-        return value, edge_stats, node_stats
+        means, counts = average_in(now.children_values, now.children_visits, below, *path)
+        now = now.replace(children_values=means, children_visits=counts)
+        means, counts = average_in(now.node_values, now.node_visits, above, path.nodes)
+        now = now.replace(node_values=means, node_visits=counts)
+        if observe:
+            now = now.replace(extra_data=observe(now, path, above))
+        return value, what_changes(now)
 
-    stats = (tree.children_values, tree.children_visits), (tree.node_values, tree.node_visits)
-    _, edge_stats, node_stats = _climb(tree, node, edge, along, (value, *stats))
-    return tree.replace(
-        children_values=edge_stats[0],
-        children_visits=edge_stats[1],
-        node_values=node_stats[0],
-        node_visits=node_stats[1],
-    )
+    def what_changes(tree: Tree) -> dict[str, PyTree]:
+        names = "children_values", "children_visits", "node_values", "node_visits", "extra_data"
+        return {name: getattr(tree, name) for name in names}
+
+    return tree.replace(**_climb(tree, node, edge, along, (value, what_changes(tree)))[1])
 
 
 def prove_upwards(tree: Tree, node: Array, edge: Array, result: Array) -> Tree:

@@ -17,7 +17,7 @@ from azjax.config.parts import SEARCHES, search_entry
 from azjax.config.plugins import import_plugin
 from azjax.config.settings import HashableOptions, PlayConfig, SearchConfig, SearchSettings
 from azjax.core.compiling import compiled
-from azjax.core.game import HasForcedReplies, HasMargin, HasSymmetries
+from azjax.core.game import HasForcedReplies, HasMargin, HasSymmetries, HasThreats
 from azjax.core.shapes import require_shape
 from azjax.core.stepping import random_opening
 from azjax.core.types import Params, PRNGKey, State
@@ -28,6 +28,7 @@ from azjax.search.evaluators import (
     InRandomSymmetry,
     NetworkEvaluator,
     UniformEvaluator,
+    WithThreatsFirst,
     with_knowledge,
 )
 from azjax.search.extras import has_sound_weights, with_extras
@@ -58,6 +59,8 @@ def build_search(
         game = game.with_margin(settings.margin_weight)
     if settings.random_symmetry and isinstance(game, HasSymmetries):
         evaluator = InRandomSymmetry(game, evaluator, game.num_actions)
+    if settings.threat_bonus and settings.tactics and isinstance(game, HasThreats):
+        evaluator = WithThreatsFirst(game, evaluator, settings.threat_bonus)
     evaluator = with_knowledge(game, evaluator, settings.tactics, settings.solver)
     can_force = settings.tactics and isinstance(game, HasForcedReplies)
     if not isinstance(settings, SearchSettings):

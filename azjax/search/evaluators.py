@@ -11,7 +11,7 @@ from jax import Array
 
 from azjax.core.batching import select
 from azjax.core.compiling import row_by_row
-from azjax.core.game import Game, HasPatterns, HasSolver, HasSymmetries, HasTactics
+from azjax.core.game import Game, HasPatterns, HasSolver, HasSymmetries, HasTactics, HasThreats
 from azjax.core.types import Params, PRNGKey, PyTree, State
 from azjax.errors import UserError
 
@@ -56,6 +56,23 @@ class NetworkEvaluator:
     def __call__(self, params: "Weights", key: PRNGKey, states: State) -> Evaluation:
         logits, value, _ = self.network.apply(params, self.network.inputs(states))
         return Evaluation(logits / self.softness, value, jnp.zeros(value.shape, bool))
+
+
+@dataclasses.dataclass(frozen=True)
+class WithThreatsFirst:
+    """Another evaluator, with a `bonus` added to the logit of each move that makes a threat.
+
+    A policy that learnt from short searches is too slow to start the attacks that take a long one.
+    """
+
+    game: HasThreats
+    evaluator: Evaluator
+    bonus: float
+
+    def __call__(self, params: Params, key: PRNGKey, states: State) -> Evaluation:
+        guess = self.evaluator(params, key, states)
+        bonuses = self.bonus * jax.vmap(self.game.threats)(states)
+        return guess._replace(logits=guess.logits + bonuses)
 
 
 @dataclasses.dataclass(frozen=True)

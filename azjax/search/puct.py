@@ -13,6 +13,7 @@ from azjax.config.settings import SearchConfig, SearchSettings
 from azjax.core.batching import select
 from azjax.core.types import Params, PRNGKey, State
 from azjax.search.evaluators import MASKED, UniformEvaluator
+from azjax.search.history import History, mean_gains, record_gains
 from azjax.search.proofs import DECISIVE, settled_results
 from azjax.search.reuse import subtree
 from azjax.search.simulation import Selection, simulate
@@ -25,6 +26,8 @@ from azjax.search.tree import (
     on_moves,
     root_moves,
 )
+
+LEAST_SHARE_OF_VISITS = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Puct(TreeSearch):
         dirichlet_weight: the paper's ε. The root's prior is (1 - ε) P + ε Dirichlet(alpha).
         forced_replies: an edge is a move and the forced replies that follow it.
         keyed: each node holds its position's hash, so that an engine can find transpositions.
+        history: Q(a) gains this many times G(a) / (1 + N(a)), where G is what the same move has
+            gained over its node's value, on average, anywhere in the tree.
+        lcb: play the root move with the best lower confidence bound, Q(a) - lcb / sqrt(N(a)),
+            among those with over a tenth of the most visits. With 0, play the most visited.
 
     Silver et al., "Mastering the game of Go without human knowledge" (2017).
     """
@@ -60,6 +67,8 @@ class Puct(TreeSearch):
     first_play_penalty: float | None = None
     dirichlet_alpha: float = 0.3
     dirichlet_weight: float = 0.0
+    history: float = dataclasses.field(default=0.0, kw_only=True)
+    lcb: float = dataclasses.field(default=0.0, kw_only=True)
 
     # An engine may evaluate several leaves of one position's tree at once.
     batches_leaves: ClassVar[bool] = True
@@ -67,7 +76,10 @@ class Puct(TreeSearch):
     @classmethod
     def options_from(cls, settings: SearchSettings) -> dict[str, Any]:
         """The keywords that settings give this class. Only self-play's give it noise."""
-        options = {"c": settings.c_puct, "first_play_penalty": settings.first_play_penalty}
+        options = {
+            name: getattr(settings, name) for name in ("first_play_penalty", "history", "lcb")
+        }
+        options["c"] = settings.c_puct
         if isinstance(settings, SearchConfig):
             options["dirichlet_alpha"] = settings.dirichlet_alpha
             options["dirichlet_weight"] = settings.dirichlet_weight
@@ -118,7 +130,8 @@ class Puct(TreeSearch):
         node = self.root_node(states, moves, proven)
         root = mctx.RootFnOutput(prior_logits=prior, value=value, embedding=node)
         capacity = room if isinstance(room, int) else room.num_simulations
-        fresh = self.search_from(params, key, root, self.selection, 0, capacity)
+        history = History.empty(len(value), self.game.num_actions) if self.history else None
+        fresh = self.search_from(params, key, root, self.selection, 0, capacity, history)
         if isinstance(room, int):
             return fresh
         kept = subtree(room, states)
@@ -180,10 +193,20 @@ class Puct(TreeSearch):
         summary = tree.summary()
         visits = summary.visit_counts
         merit = jnp.where(visits > 0, summary.qvalues, tree.children_prior_logits[:, ROOT])
-        edge = self.choose(tree, merit)
+        edge = self.choose(tree, merit, self._lower_bounds(tree) if self.lcb else None)
         chosen = jnp.arange(len(edge)), edge
         value = jnp.where(visits[chosen] > 0, merit[chosen], summary.value)
         return edge, *self.root_result(tree, value)
+
+    def _lower_bounds(self, tree: mctx.Tree) -> Array:
+        """`[B, K]`: of the root's edges. It is -inf for one with too few visits to trust."""
+        summary = tree.summary()
+        settled, results = settled_results(tree, slice(None), ROOT)
+        # A move that is proven to lose may have had most of the visits before that.
+        visits = jnp.where(results < 0, 0, summary.visit_counts)
+        is_trusted = visits > LEAST_SHARE_OF_VISITS * visits.max(axis=-1, keepdims=True)
+        doubt = jnp.where(settled, 0.0, self.lcb / jnp.sqrt(visits))
+        return jnp.where(is_trusted, summary.qvalues - doubt, -jnp.inf)
 
     def add_noise(self, key: PRNGKey, logits: Array) -> Array:
         """Mixes Dirichlet noise, over the playable moves only, into `[B, A]` logits."""
@@ -194,10 +217,13 @@ class Puct(TreeSearch):
         return jnp.where(playable, jnp.log(jnp.maximum(mixed, 1e-30)), MASKED)
 
     def qtransform(self, tree: mctx.Tree, node: Array) -> Array:
-        """`[K]`: raw Q. It also bars masked moves, whose Q of 0 would tempt a lost position."""
+        """`[K]`: Q, unscaled. It bars masked moves, whose Q of 0 would tempt a lost position."""
         penalty = self.first_play_penalty
         untried = 0.0 if penalty is None else tree.node_values[node] - penalty
         values = jnp.where(tree.children_visits[node] > 0, tree.qvalues(node), untried)
+        if self.history:
+            gains = mean_gains(self.game, tree, node)
+            values += self.history * gains / (1 + tree.children_visits[node])
         if self.proofs:
             values += DECISIVE * settled_results(tree, node)[1]
         return jnp.where(tree.children_prior_logits[node] > MASKED, values, -jnp.inf)
@@ -212,4 +238,5 @@ class Puct(TreeSearch):
             pb_c_base=1e9,
             qtransform=self.qtransform,
         )
-        return Selection(functools.partial(interior, depth=0), interior)
+        observe = functools.partial(record_gains, self.game) if self.history else None
+        return Selection(functools.partial(interior, depth=0), interior, observe)

@@ -13,7 +13,7 @@ def subtree(tree: Tree, states: State) -> Tree:
     """The part of each tree below its `[B]` state, in arrays of the same size.
 
     At most half of the arrays is filled, by the oldest nodes, each with all its statistics. A tree
-    that never reached its state comes back empty.
+    that never reached its state comes back empty. `extra_data` starts again from zero.
     """
     return jax.vmap(_subtree)(tree, states)
 
@@ -63,5 +63,6 @@ def _subtree(tree: Tree, state: State) -> Tree:
         parents=renumber(tree.parents),
         children_index=renumber(tree.children_index),
         action_from_parent=compact(tree.action_from_parent, blank=-1).at[ROOT].set(-1),
+        extra_data=jax.tree.map(jnp.zeros_like, tree.extra_data),
         **statistics,
     )

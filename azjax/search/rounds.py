@@ -224,7 +224,7 @@ def _store(
     ) -> tuple[Tree, Array, TranspositionTable]:
         tree, used, table = carry
         leaf = jax.tree.map(lambda rows: rows[row][None], leaves)
-        tree, now_used = add_leaf(tree, used, leaf, search.proofs)
+        tree, now_used = add_leaf(tree, used, leaf, search.selection, search.proofs)
         stored = jnp.where(now_used > used, used, NO_NODE)
         return tree, now_used, table.with_nodes(stored, leaf.embedding.key)
 

@@ -17,7 +17,7 @@ from mctx import Tree
 
 from azjax.core.batching import add_in_rows, get_in_rows, set_in_rows
 from azjax.core.types import Params, PRNGKey, PyTree
-from azjax.search.backup import back_up, prove_upwards
+from azjax.search.backup import Observer, back_up, prove_upwards
 
 STAY = -1  # the edge from nowhere to a root
 
@@ -27,6 +27,7 @@ class Selection(NamedTuple):
 
     root: mctx.RootActionSelectionFn
     interior: mctx.InteriorActionSelectionFn
+    observe: Observer | None = None  # for a rule that learns from the results
 
 
 class Leaf(NamedTuple):
@@ -85,19 +86,23 @@ def simulate(
         else:
             leaf, embedding = expand(*arguments)
 
-        return add_leaf(tree, used, Leaf(parent, edge, active, is_new, leaf, embedding), proofs)
+        reached = Leaf(parent, edge, active, is_new, leaf, embedding)
+        return add_leaf(tree, used, reached, selection, proofs)
 
     used = (tree.node_visits > 0).sum(axis=1)
     steps = budget if isinstance(budget, int) else budgets.max()
     return jax.lax.fori_loop(0, steps, one_simulation, (tree, used))[0]
 
 
-def add_leaf(tree: Tree, used: Array, leaf: Leaf, proofs: bool) -> tuple[Tree, Array]:
+def add_leaf(
+    tree: Tree, used: Array, leaf: Leaf, selection: Selection, proofs: bool
+) -> tuple[Tree, Array]:
     """Stores a simulation's result, and backs it up. `used` `[B]` counts each tree's nodes."""
     parent, edge, counts, is_new, output, embedding = leaf
     child = jnp.where(is_new & (used < tree.node_visits.shape[1]), used, Tree.UNVISITED)
     tree = _attach(tree, jnp.where(is_new, parent, -1), edge, child, output, embedding)
-    tree = back_up(tree, jnp.where(counts, parent, Tree.NO_PARENT), edge, output.value)
+    lowest = jnp.where(counts, parent, Tree.NO_PARENT)
+    tree = back_up(tree, lowest, edge, output.value, selection.observe)
     if proofs:
         settles = is_new & (output.discount == 0)
         tree = prove_upwards(tree, jnp.where(settles, parent, -1), edge, output.reward)

@@ -207,12 +207,15 @@ class TreeSearch:
             return jax.vmap(self.game.position_key)(states)
         return None
 
-    def choose(self, tree: mctx.Tree, merit: Array) -> Array:
+    def choose(self, tree: mctx.Tree, merit: Array, first: Array | None = None) -> Array:
         """`[B]`: the most visited root edge, and among equals the best by `[B, K]` merit.
 
-        With proofs, the quickest proven win comes first, and a proven loss last.
+        A `[B, K]` score given as `first` counts before the visits do. With proofs, the quickest
+        proven win comes before all, and a proven loss last.
         """
         criteria = [tree.children_visits[:, ROOT], merit]
+        if first is not None:
+            criteria.insert(0, first)
         if self.proofs:
             criteria.insert(0, settled_results(tree, slice(None), ROOT)[1])
         left = ~tree.root_invalid_actions

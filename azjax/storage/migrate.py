@@ -25,10 +25,16 @@ from azjax.config.files import merged
 Table = dict[str, Any]
 
 # The settings that 0.1.0 or 0.2.0 lacked, with the values that give their behaviour.
+_ADDED_TO_SEARCHES: Table = {
+    "forced_replies": False,
+    "threat_bonus": 0.0,
+    "history": 0.0,
+    "lcb": 0.0,
+}
 _ADDED_SETTINGS: Table = {
     "callbacks": [],
     "network": {"points": 48, "ownership": False},
-    "search": {"forced_replies": False, "skip_settled": False, "options": {}, "margin_weight": 0.0},
+    "search": _ADDED_TO_SEARCHES | {"skip_settled": False, "options": {}, "margin_weight": 0.0},
     "selfplay": {
         "starts_options": {},
         "restarts": 0.0,
@@ -38,7 +44,7 @@ _ADDED_SETTINGS: Table = {
     },
     "replay": {"sampler": "uniform", "sampler_options": {}, "reanalyse": 0.0},
     "learning": {"targets": []},
-    "play": {"forced_replies": False},
+    "play": _ADDED_TO_SEARCHES,
 }
 # As `data.opening_moves`, this is longer than any game, so each game is held out alone.
 _WHOLE_GAME = 1_000_000

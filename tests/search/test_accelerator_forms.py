@@ -38,7 +38,7 @@ def test_both_forms_build_the_same_tree(kind, monkeypatch):
         evaluator = with_knowledge(game, Arbitrary(game), tactics=True, solver=6)
         openings = "d4 a1 d5 a7 c4 g1", "c3 d4 c4 d5 e3", "b2 b3 c3 c4 d2 d3 e2", "d4"
     else:
-        game, options = Gomoku(3, in_a_row=3), {"c": 0.3}
+        game, options = Gomoku(3, in_a_row=3), {"c": 0.3, "history": 0.5}
         evaluator = Arbitrary(game)
         openings = "b2 a2 a1", "b2 a2 a1 c3", "a1 b2 c3 a3", "b2 a1 c3 a3 a2", ""
 

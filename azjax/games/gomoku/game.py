@@ -15,7 +15,7 @@ from azjax.errors import UserError
 from azjax.games.gomoku import heuristics
 from azjax.games.gomoku.batched.fouls import foul_name
 from azjax.games.gomoku.batched.fours import VcfProblem, VcfSolver
-from azjax.games.gomoku.batched.tactics import find_tactics, only_block
+from azjax.games.gomoku.batched.tactics import find_tactics, only_block, threatening_points
 from azjax.games.gomoku.kept_points import KeptPoints, keep_points
 from azjax.games.gomoku.planes import named_planes, plain_planes
 from azjax.games.gomoku.prover.proving import Outcome, prove
@@ -89,6 +89,10 @@ class Gomoku(Rules):
             moves_left=self.max_steps - state.moves,
             opponent_has_fouls=(self.rule == "renju") & (state.player == 1),
         )
+
+    def threats(self, state: GomokuState) -> Array:
+        """`[A]` bool: the empty points that make a four or an open three for the mover."""
+        return threatening_points(self.side(state, state.player))
 
     def forced_wins(self, states: GomokuState, budget: int) -> ForcedWin:
         """Wins by continuous fours, among the first `budget` fours tried in each state."""

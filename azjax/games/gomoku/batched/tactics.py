@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from azjax.core.game import Tactics
-from azjax.games.gomoku.batched.bitboards import first_point, point_lines
+from azjax.games.gomoku.batched.bitboards import count_directions, first_point, point_lines
 from azjax.games.gomoku.batched.threats import Side, defences, find_fours
 
 
@@ -42,6 +42,12 @@ def find_tactics(
     moves = jnp.select([choice.any() for choice in choices], choices, legal)
     plies = jnp.where(won, jnp.where(fives.any(), 1, 3), jnp.where(overrun, 2, 4))
     return Tactics(moves.reshape(-1), won.astype(jnp.float32) - lost, won | lost, plies)
+
+
+def threatening_points(mover: Side) -> Array:
+    """`[A]` bool: a stone there makes a four, or a three that can become a straight four."""
+    lines = mover.toward_five(2) | mover.toward_straight_four(2)
+    return count_directions([lines], mover.size)[0].reshape(-1) > 0
 
 
 def only_block(mover: Side, opponent: Side, legal: Array, moves_left: Array) -> Array:
