@@ -38,26 +38,26 @@ def matches(model, rapfi, curve):
     def against_rapfi(options, nodes, model=model):
         return model, [f"{model},{options}", f"engine:{rapfi},nodes={nodes},processes=16"]
 
-    def at_equal_time(seconds, cores, model=model):
-        brains = f"pbrain-azjax --model {model},cores={cores}", rapfi
+    def at_equal_time(seconds, model=model):
+        brains = f"pbrain-azjax --model {model},cores=1", rapfi
         return model, [f"engine:{brain},seconds={seconds},processes=1" for brain in brains]
 
     for sims, nodes in (200, 10**3), (200, 10**4), (200, 10**5), (800, 10**5):
         yield f"rapfi {nodes} at {sims}", *against_rapfi(f"sims={sims}", nodes), {}
     unaided = "sims=200,tactics=false,solver=0,proofs=false"
     yield "unaided", *against_rapfi(unaided, 10**4), {}
-    for seconds, cores in (0.2, 2), (0.2, 1), (1, 2):
-        yield f"equal time {seconds} on {cores}", *at_equal_time(seconds, cores), {}
+    for seconds in 0.2, 1:
+        yield f"equal time {seconds} on 1", *at_equal_time(seconds), {}
+    yield "20x20 at equal time", *at_equal_time(0.2), {"game": azjax.GameConfig(size=20)}
     if model == DEFAULT_MODEL:
         for rule in "standard", "renju":
             own, game = MODEL_FOR_RULE[rule], {"game": azjax.GameConfig(rule=rule)}
+            yield f"{own} at equal time", *at_equal_time(0.2, own), dict(game)
             game["openings"] = BOOKS / "balanced15.txt"  # so that the rules can be compared
             yield f"{own} rapfi 10000 at 200", *against_rapfi("sims=200", 10**4, own), game
             yield f"{own} over {model}", own, [f"{m},sims=200" for m in (own, model)], game
         own = MODEL_FOR_RULE["renju"]
         yield f"{own} on even openings", *against_rapfi("sims=200", 10**4, own), {}
-        game = {"game": azjax.GameConfig(rule="renju")}
-        yield f"{own} at equal time", *at_equal_time(0.2, 1, own), game
 
     for size in OTHER_SIZES:
         game = azjax.GameConfig(size=size)
