@@ -32,8 +32,8 @@ SETTINGS = {
 # Beside the latest state, the runner holds the first, the last saved, and the iteration's first.
 # They all share one replay.
 EARLIER_STATES = 3
-# About what a core reaches in the products of a large network.
-CORE_FLOPS = 50e9
+# What a core reaches in the products of a large network, to within a factor of about two.
+CORE_FLOPS = 100e9
 SLOW_ITERATION_SECONDS = 600
 
 
