@@ -13,6 +13,7 @@ import itertools
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,8 @@ def training_of(model):
 def play(name, model, players, arguments, out):
     path, training = out / f"{name.replace(' ', '-')}.json", training_of(model)
     if not path.exists() or json.loads(path.read_text())["training"] != training:
+        if "equal time" in name:  # A cold brain would play its first moves without a search.
+            subprocess.run(["pbrain-azjax", "--model", model, "--warm", "--cores", "1"], check=True)
         games = path.with_suffix(f".{training['positions']}.games")
         summary = azjax.match(*players, out=games, **{"games": GAMES} | arguments).summary()
         del summary["players"]  # They hold paths.
