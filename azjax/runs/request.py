@@ -128,6 +128,7 @@ def make_request(
 
     model = checkpoint = None
     if folder.has_started:
+        settings = _with_play_of(folder, settings, provenance)
         _require_same_settings(folder.config(), settings, folder.path)
     elif piece:
         _require_same_run(piece, settings, forked, is_preset=config is not None)
@@ -268,6 +269,15 @@ def _with_split_of(run: RunFolder, config: Config) -> Config:
     if not config.data.path or config.data.opening_moves:
         return config
     return override(config, {"data.opening_moves": run.config().data.opening_moves})
+
+
+def _with_play_of(run: RunFolder, config: Config, asked: Provenance) -> Config:
+    """A preset that differs from a run only in `[play]` resumes it, with the run's own `[play]`."""
+    own, typed = run.config(), asked.overrides
+    changed = _fixed_changes(own, config)
+    if typed is not None and all(key.startswith("play.") and key not in typed for key in changed):
+        return config.model_copy(update={"play": own.play})
+    return config
 
 
 def with_openings_found(config: Config) -> Config:

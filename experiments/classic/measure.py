@@ -14,7 +14,7 @@ from azjax.core.cores import use_cores
 from azjax.storage.folders import write_json
 
 ITERATIONS, GAMES = 5, 200
-# At the preset's 400, the matches would take a core over three hours.
+# At the preset's 400, the matches would take a core hours.
 SIMULATIONS = 25
 METRICS = "iteration", "seconds", "games", "steps", "policy_loss", "value_loss", "game_length"
 

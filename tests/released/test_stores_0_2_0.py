@@ -99,7 +99,10 @@ def test_a_run_that_is_trained_on_rises_to_todays_format(stores, expected):
 @pytest.mark.slow
 def test_a_soap_run_finishes_the_iteration_that_it_stopped_in(stores, expected):
     stored = expected["sparse_run"]
-    succeeds("train", "laptop", "--run", "sparse", *stored["options"], cwd=stores)
+    command = "train", "laptop", "--run", "sparse", *stored["options"]
+    assert "play.lcb" in azjax_command(*command, "--set", "play.lcb=0.7", cwd=stores).stderr
+    succeeds(*command, cwd=stores)
+    assert azjax.load(stores / "sparse").spec.search.lcb == 0
     _, finished, following = metrics_of(stores / "sparse")
     for key, value in stored["unfinished_iteration"].items():
         assert finished[key] == pytest.approx(value, rel=0.01)
