@@ -21,10 +21,12 @@ def allowed_cores(limit: int | None = None) -> int:
     return min(loky.cpu_count(), limit or loky.cpu_count())
 
 
-def use_cores(limit: int | None = None, *, warn: bool = True) -> None:
-    """Starts JAX with a CPU device, and a thread, for each allowed core; and with `SMALL_LOOPS`.
+def use_cores(limit: int | None = None, *, warn: bool = True, small_loops: bool = False) -> None:
+    """Starts JAX with a CPU device, and a thread, for each allowed core.
 
     Nothing changes if JAX has already started. A number of devices that the user chose is kept.
+    `small_loops` starts it with `SMALL_LOOPS`, which can change a result's last bit. So it is not
+    for a process that may train: a run must resume exactly where JAX had started without it.
     """
     import jax
 
@@ -44,7 +46,7 @@ def use_cores(limit: int | None = None, *, warn: bool = True) -> None:
             return
     threads, flags = os.environ.get("PJRT_NPROC", str(cores)), os.environ.get("XLA_FLAGS", "")
     # Flags that do not begin with a dash are the name of a file of them.
-    if not flags.strip() or flags.lstrip().startswith("-"):
+    if small_loops and flags.lstrip()[:1] in ("", "-"):
         flags = f"{SMALL_LOOPS} {flags}"
     # XLA reads these when it starts. Other programs should not inherit them.
     with _environment(PJRT_NPROC=threads, XLA_FLAGS=flags):

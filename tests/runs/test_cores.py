@@ -91,15 +91,21 @@ def test_cpu_affinity_is_honoured():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("flags", [None, "--xla_cpu_enable_fast_math=false"])
-def test_a_loop_over_a_few_pages_is_one_kernel_and_no_child_inherits_the_flag(flags):
+@pytest.mark.parametrize(
+    ("flags", "trains"), [(None, False), ("--xla_cpu_enable_fast_math=false", False), (None, True)]
+)
+def test_a_small_loop_is_one_kernel_unless_training_and_no_child_inherits_that(flags, trains):
     script = f"""
 import os, jax
 from azjax.core.cores import use_cores
-use_cores(1)
+from azjax.interfaces.cli.terminal import start_jax
+if {trains}:
+    use_cores(1)
+start_jax(1)
 assert os.environ.get("XLA_FLAGS") == {flags!r}
 halve = lambda x: jax.lax.while_loop(lambda x: x[0] > 1, lambda x: x[::-1] / 2, x)
-assert "xla_cpu_small_call" in jax.jit(halve).lower(jax.numpy.ones(4096)).compile().as_text()
+program = jax.jit(halve).lower(jax.numpy.ones(4096)).compile().as_text()
+assert ("xla_cpu_small_call" in program) != {trains}
 """
     environment = {name: value for name, value in UNCHOSEN.items() if name != "XLA_FLAGS"}
     environment |= {"XLA_FLAGS": flags} if flags else {}

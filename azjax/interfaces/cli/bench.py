@@ -32,7 +32,7 @@ def bench(
     if preset and model:
         raise UserError("--preset and --model both name a network; give one of them.")
     config = benchmark_config(preset, model, rule)
-    use_cores(cores)
+    use_cores(cores, small_loops=True)
     start_jax()
     from azjax.models.model import load_model
     from azjax.runs.benchmark.figures import benchmark

@@ -84,7 +84,7 @@ def start_jax(cores: int | None = None) -> None:
 
     use_compilation_cache()
     take_memory_as_needed()  # A command that trains has started JAX already.
-    use_cores(cores, warn=False)
+    use_cores(cores, warn=False, small_loops=True)
     if advice := idle_gpu_advice():
         echo_stderr(f"Note: {advice}")
 

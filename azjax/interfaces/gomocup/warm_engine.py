@@ -32,7 +32,7 @@ class CompiledGomoku(Gomoku):
 def start_jax() -> None:
     """With a device for each core that a search could use."""
     take_memory_as_needed()
-    use_cores(MOST_CORES, warn=False)
+    use_cores(MOST_CORES, warn=False, small_loops=True)
 
 
 def shape_of(config: EngineConfig) -> Shape:
