@@ -131,7 +131,7 @@ def value_chunks(
     return chunks
 
 
-def _shares(game: Game, played: Played) -> np.ndarray:
+def _shares(game: Game, played: Played) -> Array:
     """`[B, A]`: 1 for a point that the mover ends with, 0 for the opponent's, and else a half."""
     batch = with_own_targets(TargetSet(game, 1.0, [FinalOwners()]), played)
-    return np.float32(batch._asdict()[FinalOwners.name] + 1) / 2
+    return (batch._asdict()[FinalOwners.name].astype(np.float32) + 1) / 2
