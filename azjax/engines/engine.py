@@ -22,7 +22,7 @@ class Budget(NamedTuple):
     simulations: int | None = None
     seconds: float | None = None
     is_exact: bool = False  # spend it all, even on a move that is forced or proven
-    saves_time: bool = False  # unspent seconds are kept, so stop once the move cannot change
+    saves_time: bool = False  # unspent seconds are kept, so stop once no other move can catch up
 
     def or_else(self, usual: "Budget") -> "Budget":
         """This budget; or if it sets no limit, the limits of the usual one."""
