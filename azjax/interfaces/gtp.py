@@ -384,8 +384,13 @@ class GtpEngine:
     def _lead_as_it_stands(self) -> float:
         return self._now.position.score + self._game.komi - self._komi
 
+    def _counts_all_alive(self) -> bool:
+        """Also in the opening, where rollouts would call any outnumbered stone dead."""
+        board = self._now.position.board
+        return self._all_alive or conduct.is_opening(int(np.count_nonzero(board)), board.size)
+
     def _final_score(self) -> str:
-        if self._all_alive:
+        if self._counts_all_alive():
             lead = self._lead_as_it_stands()
         else:
             lead = estimate_status(self._now.position.board).lead - self._komi
@@ -395,7 +400,7 @@ class GtpEngine:
         if status.lower() not in ("alive", "dead", "seki"):
             raise UserError(f"syntax error: {status[:20]!r} is not alive, dead or seki")
         verdict = estimate_status(self._now.position.board)
-        if self._all_alive:
+        if self._counts_all_alive():
             verdict = dataclasses.replace(verdict, dead=0)
         chains = verdict.chains(getattr(verdict, status.lower()))
         return "\n".join(" ".join(map(self._vertex, chain)) for chain in chains)

@@ -114,6 +114,11 @@ def set_up(diagram):
     return [*(f"play w {vertex}" for vertex in white), *(f"play b {vertex}" for vertex in black)]
 
 
+def test_no_stone_is_dead_in_the_opening(gtp, engine):
+    answers = gtp("fixed_handicap 4", "play w E7", "final_status_list dead", "final_score")
+    assert answers[-2:] == ["=", "= W+4.5"]
+
+
 def test_dead_stones_are_listed_by_chain_and_counted_as_dead(gtp, engine):
     questions = [f"final_status_list {status}" for status in ("dead", "seki", "alive", "undead")]
     lines = *set_up(positions.FINISHED), *questions, "final_score"
