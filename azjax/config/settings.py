@@ -183,7 +183,7 @@ class PlayConfig(Settings):
     forced_replies: bool = False
     """With `tactics`: play the block of a four at once, so that a simulation ends, and a search of
     self-play starts, only where there is a choice. AlphaZero: false."""
-    threat_bonus: NonNegative = 0.0
+    threat_bonus: float = Field(default=0.0, ge=0, le=100)
     """With `tactics`: added to the logit of each move that makes a four or an open three.
     AlphaZero: 0."""
     softness: Positive = 1.0
@@ -200,8 +200,8 @@ class PlayConfig(Settings):
     """PUCT: the weight of what a move has gained elsewhere in the tree, until it has visits of its
     own. AlphaZero: 0."""
     lcb: NonNegative = 0.0
-    """PUCT: play the move whose Q - lcb / sqrt(visits) is highest, of those that were well
-    searched. With 0, play the most visited, as AlphaZero does."""
+    """PUCT: play the move whose Q - lcb / sqrt(visits) is highest, of those with over a tenth of
+    the most visits. With 0, play the most visited, as AlphaZero does."""
 
 
 class SearchSettings(PlayConfig):
@@ -242,7 +242,7 @@ class SearchConfig(SearchSettings):
     """PUCT: pairs of iterations done and the temperature from then on. Moves are drawn in
     proportion to visits^(1/temperature)."""
     sampled_moves: Natural | None = None
-    """PUCT: after this many moves of a game, the most visited is played. Unset: never. AlphaGo
+    """PUCT: after this many moves of a game, the best move is played. Unset: never. AlphaGo
     Zero: 30."""
     reuse_tree: bool = False
     """PUCT at full width: the subtree below the move played starts the next search. AlphaGo

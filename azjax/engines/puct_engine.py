@@ -202,7 +202,7 @@ class _Search:
                 self._weights, self._seed, self.trees, size, int(min(left, NO_LIMIT))
             )
             spent += time.monotonic() - began
-            if self._is_decided(task) or (budget.saves_time and self._cannot_change(spent)):
+            if self._is_decided(task) or (budget.saves_time and self._is_out_of_reach(spent)):
                 return
             if task.report and time.monotonic() > reported + REPORT_SECONDS:
                 for turn, thought in zip(task.turns, self._so_far(self._report()), strict=False):
@@ -236,7 +236,7 @@ class _Search:
         is_proven_on_a_clock = self._summary.proven & (task.budget.simulations is None)
         return bool((has_no_choice | is_proven_on_a_clock).all())
 
-    def _cannot_change(self, seconds_spent: float) -> bool:
+    def _is_out_of_reach(self, seconds_spent: float) -> bool:
         """Whether no other move could catch up in visits, even with all the time that is left."""
         simulations_left = (self._deadline - time.monotonic()) * self._done / seconds_spent
         return bool((self._summary.lead > simulations_left).all())

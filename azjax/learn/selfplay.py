@@ -76,7 +76,7 @@ class SelfPlay:
         balance_openings: of many random openings, take those that the evaluator rates most even.
         play_out: the share of games that go on when they are proven or hopeless.
         resigns: the others resign below `games.resigning.threshold`, which the caller sets.
-        sampled_moves: after this many moves of a game, PUCT plays the most visited.
+        sampled_moves: after this many moves of a game, PUCT plays its best move.
         starts: functions that each replace the openings so far; see docs/extending.md.
         search_with: is called in place of `search`, which it usually wraps.
 

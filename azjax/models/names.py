@@ -143,6 +143,8 @@ def model_options(spec: ModelSpec, options: dict[str, Any]) -> ModelOptions:
     ignored = ignored_by_search(settings.algorithm)
     unused = {key for key in options if SEARCH_ALIASES.get(key, key) in ignored}
     warn_of(unused, f"with search={settings.algorithm}")
+    if not settings.tactics:
+        warn_of(options.keys() & {"forced_replies", "threat_bonus"}, "without tactics")
     if chosen.strength.budget.simulations == 0:
         warn_of(options.keys() & PUCT_SETTINGS - unused, "with sims=0")
     return chosen

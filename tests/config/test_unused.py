@@ -68,7 +68,10 @@ def test_a_players_dead_option_is_named(stores):
     assert warnings_of(parse_player, "gomoku15,sims=8,search=gumbel,c_puct=2") == [
         "c_puct has no effect with search=gumbel."
     ]
-    assert warnings_of(parse_player, "gomoku15,sims=8,c_puct=2") == []
+    assert warnings_of(parse_player, "gomoku15,sims=8,c_puct=2,threat_bonus=1") == []
+    assert warnings_of(parse_player, "go9,threat_bonus=1") == [
+        "threat_bonus has no effect without tactics."
+    ]
     assert warnings_of(parse_player, f"{stores / 'amazons'},variant=greedy,nodes=5") == [
         "nodes has no effect with variant=greedy."
     ]
