@@ -51,6 +51,8 @@ def data(trained_run, tmp_path_factory):
         p.kill()
         assert b"will take about" in p.stdout.read()
     write(trained_run, folder.path, sum(s.positions for s in folder.manifest()["shards"]) + 600)
+    # Only a kill that fell between a shard and its entry leaves this, so the tests cannot know.
+    shutil.rmtree(folder.path / "set-aside", ignore_errors=True)
     return folder.path
 
 
