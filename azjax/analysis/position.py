@@ -249,7 +249,15 @@ class Position:
         return [-1 if point is None else point for point in points]
 
     def _actions(self, moves: Moves) -> list[int]:
-        return self.notation.parse_moves(moves) if isinstance(moves, str) else list(map(int, moves))
+        if isinstance(moves, str):
+            return self.notation.parse_moves(moves)
+        try:
+            return list(map(int, moves))
+        except TypeError:
+            raise UserError(
+                f"moves are text, such as {self.notation.example}, or a list of actions, and not "
+                f"a {type(moves).__name__}."
+            ) from None
 
     def _why_illegal(self, ply: Ply, action: int) -> str | None:
         if ply.status.over:

@@ -11,18 +11,14 @@ if TYPE_CHECKING:
     from azjax.config.settings import Config
 
 LAYERS = "blocks", "channels", "batch_norm", "heads"
+# Those that may be larger than in the model that a run starts from, if its network can grow.
+GROWING = "blocks", "channels", "line_patterns"
 # The `[search]` settings that only one search takes.
 GUMBEL = "root_moves", "value_scale", "rescale_values", "skip_settled"
-PUCT = (
-    "c_puct",
-    "first_play_penalty",
-    "history",
-    "lcb",
-    "dirichlet_alpha",
-    "dirichlet_weight",
-    "temperature",
-    "sampled_moves",
-)
+PUCT_IN_PLAY = "c_puct", "first_play_penalty", "history", "lcb"
+PUCT = *PUCT_IN_PLAY, "dirichlet_alpha", "dirichlet_weight", "temperature", "sampled_moves"
+# Those that any search takes, but only with `tactics`.
+NEED_TACTICS = "forced_replies", "threat_bonus"
 MAX_GUMBEL_SIMULATIONS = 10_000
 
 
@@ -71,7 +67,7 @@ NETWORKS = {
     "lines": NetworkEntry("azjax.nets.linenet:LineNet", check=_needs_stones, can_grow=True),
     "sparse": NetworkEntry(
         "azjax.nets.sparsenet:SparseNet",
-        (*LAYERS, "precision", "points"),
+        (*LAYERS, "precision", "points", "line_patterns"),
         check=_needs_stones,
         can_grow=True,
         has_small_kernels=True,

@@ -6,7 +6,7 @@ from typing import Any
 
 from azjax.config.files import differences, flatten
 from azjax.config.games import game_entry
-from azjax.config.parts import LAYERS, ignored_by_search, network_entry
+from azjax.config.parts import LAYERS, NEED_TACTICS, ignored_by_search, network_entry
 from azjax.config.settings import Config, GameConfig
 
 GAME_SETTINGS = GameConfig.model_fields.keys() - {"name", "options"}
@@ -66,14 +66,15 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
         yield layers, f"on the {network} network"
     if "points" not in taken:
         yield ("network.points",), f"on {network}, which sees every point"
+    if "line_patterns" not in taken:
+        yield ("network.line_patterns",), f"on {network}, which has no such table"
     if ":" not in game and not game_entry(game).has_territory:
         yield ("network.ownership", "search.margin_weight"), f"on {game}, which has no territory"
     elif "ownership" not in taken:
         yield ("network.ownership",), f"on {network}, which has no such head"
     for table, search in (("search", config.search), ("play", config.play)):
         if not search.tactics:
-            needing_tactics = f"{table}.forced_replies", f"{table}.threat_bonus"
-            yield needing_tactics, f"while {table}.tactics is false"
+            yield tuple(f"{table}.{key}" for key in NEED_TACTICS), f"while {table}.tactics is false"
 
     if config.data.path:
         yield SELF_PLAY_ONLY, "when learning from stored games"

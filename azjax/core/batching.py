@@ -1,6 +1,6 @@
 """Batches of states, or of any trees of arrays."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -49,6 +49,22 @@ def rebatched(pools: Iterable[S], size: int, rng: np.random.Generator | None) ->
             yield take(pool, order[start : start + size])
         left_over = [take(pool, order[whole:])] if whole < count else []
     yield from left_over
+
+
+def in_groups(function: Callable[..., S], size: int, *batches: PyTree) -> S:
+    """A function of `[B]` batches, called on `size` rows at a time. Its rows must be independent.
+
+    >>> in_groups(lambda x: 2 * x, 2, jnp.arange(5)).tolist()
+    [0, 2, 4, 6, 8]
+    """
+    count = len(jax.tree.leaves(batches)[0])
+
+    def grouped(array: Array) -> Array:
+        # The first rows come again, to fill the last group.
+        return jnp.resize(array, (-(-count // size), size, *array.shape[1:]))
+
+    results = jax.lax.map(lambda group: function(*group), jax.tree.map(grouped, batches))
+    return jax.tree.map(lambda array: jax.lax.collapse(array, 0, 2)[:count], results)
 
 
 def select(condition: Array, chosen: S, other: S) -> S:

@@ -310,7 +310,7 @@ class GtpEngine:
     def _choose(self, now: GtpPosition, timer: Timer) -> int | None:
         board, player, passing = now.position.board, now.position.mover, self._game.pass_action
         last = now.opponents_action
-        if last != passing and conduct.is_opening(int(np.count_nonzero(board)), board.size):
+        if _is_opening(board):
             return self._best_of(range(passing), now, timer)[0]
         status = timer.status_of(board)
         moves = conduct.worthwhile_moves(status, player, self._komi, last)
@@ -386,8 +386,7 @@ class GtpEngine:
 
     def _counts_all_alive(self) -> bool:
         """Also in the opening, where rollouts would call any outnumbered stone dead."""
-        board = self._now.position.board
-        return self._all_alive or conduct.is_opening(int(np.count_nonzero(board)), board.size)
+        return self._all_alive or _is_opening(self._now.position.board)
 
     def _final_score(self) -> str:
         if self._counts_all_alive():
@@ -404,6 +403,10 @@ class GtpEngine:
             verdict = dataclasses.replace(verdict, dead=0)
         chains = verdict.chains(getattr(verdict, status.lower()))
         return "\n".join(" ".join(map(self._vertex, chain)) for chain in chains)
+
+
+def _is_opening(board: np.ndarray) -> bool:
+    return conduct.is_opening(int(np.count_nonzero(board)), board.size)
 
 
 def _ranked(thought: Thought) -> list[int]:

@@ -11,7 +11,7 @@ from azjax.config.parts import network_entry
 from azjax.core import hosts
 from azjax.core.compiling import Call
 from azjax.core.devices import REPLICATED, SHARDED, own_key
-from azjax.core.types import Params, PRNGKey
+from azjax.core.types import PRNGKey
 from azjax.learn import parts
 from azjax.learn.algorithm import Algorithm, Learnt, mean
 from azjax.learn.gating import Gate
@@ -127,11 +127,7 @@ class AlphaZero(Algorithm):
         setup, (replay, lost) = self.setup, data
         replay = replay._replace(targets=replay.targets | written)
         batch, index, old_actions = self.buffer.draw(replay, key, self.batch_share, lost)
-
-        def loss(params: Params) -> tuple[Array, Any]:
-            return setup.loss.with_prediction(Weights(params, learner.weights.stats), batch)
-
-        gradients, (report, prediction) = jax.grad(loss, has_aux=True)(learner.weights.params)
+        gradients, report, prediction = setup.loss.gradients(learner.weights, batch)
         learner, terms = setup.learner.apply(learner, gradients, report, factor)
         if written:
             fields = self.buffer.sampler.write_back(prediction, batch, setup.game)

@@ -6,8 +6,10 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
+from azjax.config.parts import network_entry
 from azjax.config.plugins import NO_PLUGINS, Plugins, as_sequence, import_plugin
 from azjax.config.settings import Config
+from azjax.core.compiling import on_cpu
 from azjax.core.devices import AXIS, Devices
 from azjax.core.game import Game
 from azjax.errors import UserError
@@ -18,6 +20,9 @@ from azjax.learn.ownership import FinalOwners, loss_with_ownership
 from azjax.learn.target_set import Shapes, TargetSet
 from azjax.learn.targets import Target
 from azjax.nets.network import Network
+
+# The activations of so many positions fit the cache of a CPU's core.
+GROUP = 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,7 +52,10 @@ class Setup:
         criterion = functools.partial(built_in, value_weight=learning.value_weight)
         if learning.loss != "alphazero":
             criterion = plugins.loss or import_plugin("loss", learning.loss)
-        loss = NetworkLoss(network, criterion, learning.l2, AXIS)
+        # A user's loss may weigh the rows of a batch against each other, so it gets them all.
+        is_small = network_entry(config.network.architecture).has_small_kernels
+        is_grouped = is_small and on_cpu() and learning.loss == "alphazero"
+        loss = NetworkLoss(network, criterion, learning.l2, AXIS, GROUP if is_grouped else None)
         optimiser = build_optimiser(learning, plugins.optimiser)
         learner = Learner(loss, optimiser, learning.average, AXIS)
         return cls(config, devices, game, network, targets, loss, learner, plugins)

@@ -5,13 +5,14 @@ import pkgutil
 import re
 import shlex
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
 from azjax.config.files import parse_assignments, validate
-from azjax.config.parts import ignored_by_search, search_entry
+from azjax.config.parts import NEED_TACTICS, PUCT_IN_PLAY, ignored_by_search, search_entry
 from azjax.config.settings import (
     MAX_SIMULATIONS,
     SEARCH_ALIASES,
@@ -30,7 +31,6 @@ from azjax.paths import expanded
 from azjax.storage.catalogue import MODEL_KINDS, ROLLOUT, ModelSpec, find_model, trusted_spec
 
 MAX_GAMES = 100_000
-PUCT_SETTINGS = {"c", "c_puct", "first_play_penalty", "history", "lcb"}
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Processes = Annotated[int, Field(ge=1, le=64)]
 
@@ -140,13 +140,16 @@ def model_options(spec: ModelSpec, options: dict[str, Any]) -> ModelOptions:
         raise UserError(
             f"search={settings.algorithm} cannot keep to a clock; give sims instead of seconds."
         )
-    ignored = ignored_by_search(settings.algorithm)
-    unused = {key for key in options if SEARCH_ALIASES.get(key, key) in ignored}
+
+    def given(names: Collection[str]) -> set[str]:
+        return {key for key in options if SEARCH_ALIASES.get(key, key) in names}
+
+    unused = given(ignored_by_search(settings.algorithm))
     warn_of(unused, f"with search={settings.algorithm}")
     if not settings.tactics:
-        warn_of(options.keys() & {"forced_replies", "threat_bonus"}, "without tactics")
+        warn_of(given(NEED_TACTICS), "without tactics")
     if chosen.strength.budget.simulations == 0:
-        warn_of(options.keys() & PUCT_SETTINGS - unused, "with sims=0")
+        warn_of(given(PUCT_IN_PLAY) - unused, "with sims=0")
     return chosen
 
 

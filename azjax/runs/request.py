@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from azjax.config.files import ConfigSource, differences, flatten, override, preset_names
-from azjax.config.parts import network_entry
+from azjax.config.parts import GROWING, network_entry
 from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import Config, GameConfig, NetworkConfig
 from azjax.config.unused import warn_of_unused
@@ -272,10 +272,11 @@ def _with_split_of(run: RunFolder, config: Config) -> Config:
 
 
 def _with_play_of(run: RunFolder, config: Config, asked: Provenance) -> Config:
-    """A preset that differs from a run only in `[play]` resumes it, with the run's own `[play]`."""
+    """A run that does not record its preset is resumed by one that differs only in `[play]`."""
     own, typed = run.config(), asked.overrides
-    changed = _fixed_changes(own, config)
-    if typed is not None and all(key.startswith("play.") and key not in typed for key in changed):
+    if typed is None or run.provenance().preset:
+        return config
+    if all(key.startswith("play.") and key not in typed for key in _fixed_changes(own, config)):
         return config.model_copy(update={"play": own.play})
     return config
 
@@ -396,7 +397,7 @@ def _misfit(config: Config, model: Path) -> dict[str, tuple[Any, Any]]:
     """The settings of the network that keep it from taking this model's weights."""
     (spec := read_spec(model)).require_one_network("starting from a model")
     pairs = differences(fitted_to(config.game, spec).networks[MAIN], config.network)
-    may_grow = ("blocks", "channels") if _can_grow(config.network) else ()
+    may_grow = GROWING if _can_grow(config.network) else ()
     return {
         f"network.{key}": (old, new)
         for key, (old, new) in pairs.items()

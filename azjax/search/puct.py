@@ -193,20 +193,20 @@ class Puct(TreeSearch):
         summary = tree.summary()
         visits = summary.visit_counts
         merit = jnp.where(visits > 0, summary.qvalues, tree.children_prior_logits[:, ROOT])
-        edge = self.choose(tree, merit, self._lower_bounds(tree) if self.lcb else None)
+        bounds = self._lower_bounds(tree, visits, summary.qvalues) if self.lcb else None
+        edge = self.choose(tree, merit, bounds)
         chosen = jnp.arange(len(edge)), edge
         value = jnp.where(visits[chosen] > 0, merit[chosen], summary.value)
         return edge, *self.root_result(tree, value)
 
-    def _lower_bounds(self, tree: mctx.Tree) -> Array:
+    def _lower_bounds(self, tree: mctx.Tree, visits: Array, qvalues: Array) -> Array:
         """`[B, K]`: of the root's edges. It is -inf for one with too few visits to trust."""
-        summary = tree.summary()
         settled, results = settled_results(tree, slice(None), ROOT)
         # A move that is proven to lose may have had most of the visits before that.
-        visits = jnp.where(results < 0, 0, summary.visit_counts)
+        visits = jnp.where(results < 0, 0, visits)
         is_trusted = visits > LEAST_SHARE_OF_VISITS * visits.max(axis=-1, keepdims=True)
         doubt = jnp.where(settled, 0.0, self.lcb / jnp.sqrt(visits))
-        return jnp.where(is_trusted, summary.qvalues - doubt, -jnp.inf)
+        return jnp.where(is_trusted, qvalues - doubt, -jnp.inf)
 
     def add_noise(self, key: PRNGKey, logits: Array) -> Array:
         """Mixes Dirichlet noise, over the playable moves only, into `[B, A]` logits."""

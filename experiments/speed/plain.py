@@ -55,7 +55,7 @@ def self_play(simulations, slots, *positions):
     from azjax.runs.datasets.generator import Generator, fit_to_devices
     from azjax.runs.datasets.request import make_data_request
 
-    start_jax()
+    start_jax(trains=True)
     settings = {"search.simulations": int(simulations), "selfplay.slots": int(slots)}
     request, model = make_data_request("gomoku15", Path("unused"), settings, False), azjax.load()
     generator = Generator(model, *fit_to_devices(request, model, 0))

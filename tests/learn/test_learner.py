@@ -27,6 +27,21 @@ def test_loss_of_a_network_that_knows_nothing():
     assert total == pytest.approx(np.log(7) + 0.5 + 0.9)
 
 
+def test_a_batch_taken_in_groups_gives_the_gradient_of_the_whole():
+    game, rng = azjax.Gomoku(3, in_a_row=3), np.random.default_rng(0)
+    network = Network(game, NetworkConfig(inputs=("plain",), blocks=1, channels=2))
+    weights = jax.tree.map(lambda leaf: rng.normal(0, 0.3, leaf.shape).astype("f"), network.shapes)
+    states = stack([game.position(move) for move in ("a1", "b1", "c1", "a2", "b2", "c2")])
+    policy = jnp.float32(jax.vmap(game.legal_actions)(states)) / 8
+    batch = Batch(states, policy, jnp.linspace(-1, 1, 6))
+    whole, grouped = (
+        jax.jit(NetworkLoss(network, l2=0.1, group=group).gradients)(weights, batch)
+        for group in (None, 2)
+    )
+    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-5), grouped, whole)
+    assert optax.tree.norm(whole[0]) > 0.1
+
+
 def test_learner_scales_the_step_and_averages_the_weights():
     learner = Learner(lambda w, _: (w.params["x"], LossReport({}, {})), optax.sgd(1.0), average=0.9)
     state = learner.init(Weights({"x": jnp.float32(0)}, {}))._replace(steps=jnp.int32(1000))

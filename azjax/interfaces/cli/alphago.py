@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from azjax.config.files import parse_assignments
-from azjax.core.cores import use_cores
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.display import displaying
 from azjax.interfaces.cli.hosts import leave_if_abandoned
@@ -31,8 +30,7 @@ def alphago(
     """Train AlphaGo's four networks from game records. The same command resumes."""
     overrides, stop = parse_assignments(assignments or []), Stop(0, check_minutes(minutes))
     request = make_alphago_request(records, run, size, rule, overrides, echo_stderr)
-    use_cores(cores)
-    start_jax()
+    start_jax(cores, trains=True)
     from azjax.recipes.alphago.pipeline import Pipeline
 
     results = Pipeline(request, stop, displaying, showing_progress).run(last_stage)

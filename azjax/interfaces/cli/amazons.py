@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from azjax.config.files import parse_assignments
-from azjax.core.cores import use_cores
 from azjax.errors import UserError
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.terminal import echo, showing_progress, start_jax
@@ -55,8 +54,7 @@ def amazons(
     if base_url and settings.teacher.name == HEURISTIC:
         raise UserError("--base-url is for a language model; name one with --teacher.")
 
-    use_cores(warn=False)
-    start_jax()
+    start_jax(trains=True)
     from azjax.recipes.amazons.pipeline import Pipeline
     from azjax.recipes.amazons.teachers import Teacher
 

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 import typer
 
-from azjax.core.cores import use_cores
 from azjax.errors import UserError
 from azjax.interfaces.cli import options
 from azjax.interfaces.cli.terminal import print_json, showing_progress, start_jax
@@ -32,8 +31,7 @@ def bench(
     if preset and model:
         raise UserError("--preset and --model both name a network; give one of them.")
     config = benchmark_config(preset, model, rule)
-    use_cores(cores, small_loops=True)
-    start_jax()
+    start_jax(cores, trains=True)
     from azjax.models.model import load_model
     from azjax.runs.benchmark.figures import benchmark
 

@@ -14,7 +14,6 @@ from typing import NoReturn
 
 import typer
 
-from azjax.core.cores import use_cores
 from azjax.errors import UserError
 from azjax.interfaces.cli.signals import handle_stray_errors
 from azjax.interfaces.cli.terminal import echo_stderr, reporting_errors, start_jax
@@ -57,8 +56,7 @@ def launch(cluster: Cluster | None, work: Callable[[], int], cores: int | None) 
         cores: the most CPU cores to use.
     """
     if cluster is None:
-        use_cores(cores)
-        start_jax()
+        start_jax(cores, trains=True)
         raise typer.Exit(work())
     spawning = multiprocessing.get_context("spawn")
     has_worked = spawning.Event()
@@ -120,8 +118,7 @@ def _work_with(
     threading.Thread(target=end_at_an_alarm, daemon=True).start()
     try:
         with reporting_errors():
-            use_cores(cores)
-            start_jax()
+            start_jax(cores, trains=True)
             hosts.wait_for_all()
             has_worked.set()
             status = work()

@@ -78,13 +78,17 @@ def reporting_errors() -> Iterator[None]:
         sys.exit(1)
 
 
-def start_jax(cores: int | None = None) -> None:
-    """Called by a command once its input has been checked."""
+def start_jax(cores: int | None = None, *, trains: bool = False) -> None:
+    """Called by a command once its input has been checked.
+
+    One that `trains` starts JAX as the library does, so that either resumes the other's runs.
+    """
     from azjax.core.compiling import use_compilation_cache
 
     use_compilation_cache()
-    take_memory_as_needed()  # A command that trains has started JAX already.
-    use_cores(cores, warn=False, small_loops=True)
+    if not trains:
+        take_memory_as_needed()
+    use_cores(cores, warn=trains, small_loops=not trains)
     if advice := idle_gpu_advice():
         echo_stderr(f"Note: {advice}")
 

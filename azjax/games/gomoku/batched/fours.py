@@ -6,18 +6,23 @@ the same budget finds more wins. It misses a win for want of budget, where a blo
 matter, or where it takes three unrelated fours in a row.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from azjax.core.batching import select
+from azjax.core.batching import in_groups, select, take
+from azjax.core.compiling import on_cpu
 from azjax.core.game import ForcedWin
 from azjax.core.loops import bounded_loop
 from azjax.games.gomoku.batched.bitboards import cover, first_point, point_lines, windows
 from azjax.games.gomoku.batched.fouls import are_fouls
 from azjax.games.gomoku.batched.threats import Side
+
+# On a CPU. In larger groups most rows sit idle, and in smaller ones the loop itself costs more.
+SOLVED_TOGETHER = 8
 
 
 class VcfProblem(NamedTuple):
@@ -62,7 +67,16 @@ class VcfSolver(NamedTuple):
 
     def solve(self, problems: VcfProblem, budget: int) -> ForcedWin:
         """Tries up to `budget` fours in each of `[B]` positions."""
-        node = jax.vmap(self._root)(problems)
+        roots = jax.vmap(self._root)(problems)
+        if not on_cpu() or len(roots.first) <= SOLVED_TOGETHER:
+            return self._solve_together(budget, problems, roots)
+        # A group takes as long as its hardest position, so those with as many fours go together.
+        order = jnp.argsort(jax.vmap(_count)(roots.fours))
+        solve = functools.partial(self._solve_together, budget)
+        found = in_groups(solve, SOLVED_TOGETHER, *take((problems, roots), order))
+        return jax.tree.map(lambda array: array.at[order].set(array, unique_indices=True), found)
+
+    def _solve_together(self, budget: int, problems: VcfProblem, node: _Node) -> ForcedWin:
         games = jnp.arange(len(node.first))
         # Child i is written at step i in every game, which XLA does in place.
         queue = jax.tree.map(lambda leaf: jnp.zeros((budget, *leaf.shape), leaf.dtype), node)

@@ -59,6 +59,15 @@ def test_every_win_claimed_is_there_and_few_are_missed(game):
     assert missed <= 0.05 * (actions >= 0).sum()
 
 
+def test_a_large_batch_gets_what_its_positions_get_in_small_ones():
+    game = Gomoku(8)
+    boards, players = oracles.random_boards(game, 35, black=0.19, white=0.19), np.arange(35) % 2
+    few = [solve(game, boards[i : i + 5], players[i : i + 5]) for i in range(0, 35, 5)]
+    found = solve(game, boards, players)
+    np.testing.assert_array_equal(found, np.concatenate(few, axis=1))
+    assert 0 < (found.action >= 0).sum() < 35
+
+
 def test_counter_fours_fouls_and_the_budget():
     four_three = "e8 f8 g8 h7 h6"
     boards = [
