@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from azjax.config.settings import Config
 
 LAYERS = "blocks", "channels", "batch_norm", "heads"
-# Those that may be larger than in the model that a run starts from, if its network can grow.
-GROWING = "blocks", "channels", "line_patterns"
 # The `[search]` settings that only one search takes.
 GUMBEL = "root_moves", "value_scale", "rescale_values", "skip_settled"
 PUCT_IN_PLAY = "c_puct", "first_play_penalty", "history", "lcb"
@@ -67,7 +65,7 @@ NETWORKS = {
     "lines": NetworkEntry("azjax.nets.linenet:LineNet", check=_needs_stones, can_grow=True),
     "sparse": NetworkEntry(
         "azjax.nets.sparsenet:SparseNet",
-        (*LAYERS, "precision", "points", "line_patterns"),
+        (*LAYERS, "precision", "points"),
         check=_needs_stones,
         can_grow=True,
         has_small_kernels=True,

@@ -153,9 +153,6 @@ class NetworkConfig(Settings):
     """The width of the blocks. AlphaZero: 256."""
     points: int = Field(default=48, ge=1, le=26 * 26)
     """`sparse`: the most points that it looks at. The other moves share one prior."""
-    line_patterns: bool = False
-    """`sparse`: each point also gets learnt features for the pattern of stones along each of its
-    lines. They cost little time, and need a long run to learn."""
     batch_norm: bool = False
     """`resnet`: batch normalisation after each convolution. AlphaZero: true."""
     heads: Literal["pooled", "dense"] = "pooled"

@@ -66,8 +66,6 @@ def _unused(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
         yield layers, f"on the {network} network"
     if "points" not in taken:
         yield ("network.points",), f"on {network}, which sees every point"
-    if "line_patterns" not in taken:
-        yield ("network.line_patterns",), f"on {network}, which has no such table"
     if ":" not in game and not game_entry(game).has_territory:
         yield ("network.ownership", "search.margin_weight"), f"on {game}, which has no territory"
     elif "ownership" not in taken:

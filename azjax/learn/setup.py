@@ -52,10 +52,7 @@ class Setup:
         criterion = functools.partial(built_in, value_weight=learning.value_weight)
         if learning.loss != "alphazero":
             criterion = plugins.loss or import_plugin("loss", learning.loss)
-        # A user's loss may weigh the rows of a batch against each other, so it gets them all.
-        is_small = network_entry(config.network.architecture).has_small_kernels
-        is_grouped = is_small and on_cpu() and learning.loss == "alphazero"
-        loss = NetworkLoss(network, criterion, learning.l2, AXIS, GROUP if is_grouped else None)
+        loss = NetworkLoss(network, criterion, learning.l2, AXIS, _group(config))
         optimiser = build_optimiser(learning, plugins.optimiser)
         learner = Learner(loss, optimiser, learning.average, AXIS)
         return cls(config, devices, game, network, targets, loss, learner, plugins)
@@ -69,6 +66,16 @@ class Setup:
         return dataclasses.replace(
             self, targets=dataclasses.replace(self.targets, own=targets, extras=extras)
         )
+
+
+def _group(config: Config) -> int | None:
+    """The positions whose gradient is taken at once; None for a device's whole batch."""
+    # A user's loss may weigh the rows of a batch against each other.
+    if not on_cpu() or config.learning.loss != "alphazero":
+        return None
+    # Dense heads have convolutions, whose gradient is slow inside a loop.
+    is_small = network_entry(config.network.architecture).has_small_kernels
+    return GROUP if is_small and config.network.heads == "pooled" else None
 
 
 def _is_same(target: Any, other: Target) -> bool:

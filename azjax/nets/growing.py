@@ -30,9 +30,6 @@ def grown(small: Weights, fresh: Weights) -> Weights:
         return 2 if path[-2] in POOLED else 1
 
     def fill(path: tuple[Any, ...], random: np.ndarray) -> np.ndarray:
-        if path == ("patterns",):
-            table = old.get(path, random[:, :0])
-            return np.pad(table, [(0, 0), (0, random.shape[1] - table.shape[1])])
         layer, kind = path[-2:]
         new = np.array(random)
         if path not in old:

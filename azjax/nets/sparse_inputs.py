@@ -14,16 +14,13 @@ from azjax.core.game import input_planes
 from azjax.core.types import PyTree, State
 from azjax.errors import UserError
 from azjax.games.gomoku.game import Gomoku
-from azjax.games.gomoku.kept_points import KINDS, LINE_PATTERNS, MARKS, KeptPoints
+from azjax.games.gomoku.kept_points import KINDS, MARKS, KeptPoints
 from azjax.nets.network import Network
 
 # There is a kind of link for each of these. It counts the windows of those kinds that two share.
 LINKS = (0,), (1,), (2, 3), (-1,), (-2, -3)
 # A point lies in more windows of the emptier kinds, so their counts are scaled down further.
 COUNT_SCALES = np.array([0.09, 0.18, 0.45, 0.75], np.float32)[np.abs(KINDS)]
-# Each side has one table of line patterns for rows and columns, and another for diagonals.
-TABLES = np.array([[0, 0, 1, 1], [2, 2, 3, 3]], np.int32)
-PATTERN_ROWS = 4 * LINE_PATTERNS
 # The groups of planes whose last is 1 if Black moves.
 WITH_COLOUR = frozenset({"plain", "fouls"})
 
@@ -35,7 +32,6 @@ class SparseInputs(NamedTuple):
     kept: Array  # [M] bool
     features: list[Array]  # [M, F] each: the counts of windows, then each of `network.inputs`
     links: Array  # [M, 5, M] uint8: for each of LINKS, the windows that two points share
-    patterns: Array  # [8, M] below PATTERN_ROWS: the pattern along each line, for each side
 
 
 def inputs_from_state(network: Network, state: State) -> SparseInputs:
@@ -96,9 +92,8 @@ def _inputs(network: Network, state: State, planes_of: Callable[[str], Array]) -
         else:
             planes = planes_of(name)
             features.append(planes.reshape(-1, planes.shape[-1])[found.points])
-    features = list(map(jnp.float32, features))
-    patterns = unfused(found.patterns + LINE_PATTERNS * TABLES[..., None]).reshape(TABLES.size, -1)
-    return SparseInputs(found.points, found.kept, features, _links(found), patterns)
+    links = _links(found)
+    return SparseInputs(found.points, found.kept, list(map(jnp.float32, features)), links)
 
 
 def _links(found: KeptPoints) -> Array:

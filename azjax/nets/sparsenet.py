@@ -21,7 +21,6 @@ from azjax.nets.layers import VALUE_UNITS, DenseHeads, Layers, pool, predict
 from azjax.nets.network import Network, Prediction
 from azjax.nets.sparse_inputs import (
     LINKS,
-    PATTERN_ROWS,
     SparseInputs,
     inputs_from_planes,
     inputs_from_state,
@@ -94,9 +93,6 @@ class SparseNet(nnx.Module):
             # Only renju sets the last marks, so other rules would leave their weights at random.
             kernel = self.stems[1 + config.inputs.index("threats")].kernel
             kernel[...] = kernel[...].at[THREAT_MARKS:].set(0)
-        # It starts at zero, so that a pattern which training never met adds nothing.
-        table = jnp.zeros((PATTERN_ROWS, channels))
-        self.patterns = nnx.Param(table) if config.line_patterns else None
         self.blocks = nnx.List(
             Block(channels, config.blocks, index % 2 == 1, layers) for index in range(config.blocks)
         )
@@ -113,24 +109,13 @@ class SparseNet(nnx.Module):
         links = (inputs.links * LINK_SCALES[:, None]).astype(self.dtype)
         links = links.reshape(batch, -1, points)
         groups = zip(self.stems, inputs.features, strict=True)
-        x = sum(stem(group) for stem, group in groups)
-        if self.patterns is not None:
-            rows = _sum_of_rows(self.patterns[...], inputs.patterns).astype(self.dtype)
-            # Without this mask, XLA gives the sum to a library kernel, and first copies each row.
-            x += jnp.where(kept, rows, 0)
-        x = jnp.where(kept, jax.nn.relu(x), 0)
+        x = jnp.where(kept, jax.nn.relu(sum(stem(group) for stem, group in groups)), 0)
         for block in self.blocks:
             x = block(x, links, kept)
         if isinstance(self.heads, PointHeads):
             return self.heads(x, inputs, self.actions)
         board = jnp.zeros((batch, self.actions, x.shape[-1]), x.dtype)
         return self.heads(_scatter(x, inputs.points, board)[:, None])
-
-
-def _sum_of_rows(table: Array, rows: Array) -> Array:
-    """`[B, M, C]`: for each point, the sum of its `[B, R, M]` rows of a `[P, C]` table."""
-    places = [table.at[rows[:, index]] for index in range(rows.shape[1])]
-    return sum(place.get(mode="promise_in_bounds", wrap_negative_indices=False) for place in places)
 
 
 def _scatter(values: Array, points: Array, board: Array) -> Array:

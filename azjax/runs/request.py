@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from azjax.config.files import ConfigSource, differences, flatten, override, preset_names
-from azjax.config.parts import GROWING, network_entry
+from azjax.config.parts import network_entry
 from azjax.config.plugins import NO_PLUGINS, Plugins, require_trust
 from azjax.config.settings import Config, GameConfig, NetworkConfig
 from azjax.config.unused import warn_of_unused
@@ -36,7 +36,7 @@ from azjax.storage.run import Provenance, RunFolder
 
 DEFAULT_PRESET = "laptop"
 GENERAL_PRESET = "tiny"  # it needs nothing of a game beyond the protocol
-FOR_TRAINED_MODELS = "refine", "standard", "renju"  # presets
+FOR_TRAINED_MODELS = "refine", "deepen", "standard", "renju"  # presets
 # These say when to stop, to save and to report, and change no number computed.
 FREE_TO_CHANGE = ("iterations", "checkpoints.", "callbacks")
 
@@ -397,7 +397,7 @@ def _misfit(config: Config, model: Path) -> dict[str, tuple[Any, Any]]:
     """The settings of the network that keep it from taking this model's weights."""
     (spec := read_spec(model)).require_one_network("starting from a model")
     pairs = differences(fitted_to(config.game, spec).networks[MAIN], config.network)
-    may_grow = GROWING if _can_grow(config.network) else ()
+    may_grow = ("blocks", "channels") if _can_grow(config.network) else ()
     return {
         f"network.{key}": (old, new)
         for key, (old, new) in pairs.items()

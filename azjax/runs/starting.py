@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from azjax.config.parts import GROWING
 from azjax.core import hosts
 from azjax.core.compiling import compiled
 from azjax.core.devices import REPLICATED
@@ -148,7 +147,7 @@ def _load(checkpoint: Checkpoint, algorithm: Algorithm) -> Start:
 def _weights_from(model: Path, algorithm: Algorithm) -> Weights:
     """A smaller network is grown to the size of the run's."""
     network, stored = algorithm.setup.network, read_spec(model).networks[MAIN]
-    if all(getattr(stored, key) == getattr(network.config, key) for key in GROWING):
+    if (stored.blocks, stored.channels) == (network.config.blocks, network.config.channels):
         return load_weights(model, network.shapes)
     small = load_weights(model, dataclasses.replace(network, config=stored).shapes)
     _, weights_key, _ = algorithm.keys()

@@ -33,7 +33,7 @@ _ADDED_TO_SEARCHES: Table = {
 }
 _ADDED_SETTINGS: Table = {
     "callbacks": [],
-    "network": {"points": 48, "ownership": False, "line_patterns": False},
+    "network": {"points": 48, "ownership": False},
     "search": _ADDED_TO_SEARCHES | {"skip_settled": False, "options": {}, "margin_weight": 0.0},
     "selfplay": {
         "starts_options": {},

@@ -26,6 +26,7 @@ from azjax.storage.catalogue import DEFAULT_MODEL, MODEL_FOR_RULE, find_model, r
 from azjax.storage.folders import write_json
 
 RESULTS = Path(__file__).with_name("results")
+BRAIN = "pbrain-azjax"
 GAMES, LEVEL_GAMES = 200, 40
 SIMULATIONS = 0, 3, 12, 50, 200, 800
 OTHER_SIZES = 13, 20
@@ -40,7 +41,7 @@ def matches(model, rapfi, curve):
         return model, [f"{model},{options}", f"engine:{rapfi},nodes={nodes},processes=16"]
 
     def at_equal_time(seconds, model=model):
-        brains = f"pbrain-azjax --model {model},cores=1", rapfi
+        brains = f"{BRAIN} --model {model},cores=1", rapfi
         return model, [f"engine:{brain},seconds={seconds},processes=1" for brain in brains]
 
     for sims, nodes in (200, 10**3), (200, 10**4), (200, 10**5), (800, 10**5):
@@ -97,8 +98,8 @@ def training_of(model):
 def play(name, model, players, arguments, out):
     path, training = out / f"{name.replace(' ', '-')}.json", training_of(model)
     if not path.exists() or json.loads(path.read_text())["training"] != training:
-        if "equal time" in name:  # A cold brain would play its first moves without a search.
-            subprocess.run(["pbrain-azjax", "--model", model, "--warm", "--cores", "1"], check=True)
+        if BRAIN in players[0]:  # A cold brain would play its first moves without a search.
+            subprocess.run([BRAIN, "--model", model, "--warm", "--cores", "1"], check=True)
         games = path.with_suffix(f".{training['positions']}.games")
         summary = azjax.match(*players, out=games, **{"games": GAMES} | arguments).summary()
         del summary["players"]  # They hold paths.

@@ -83,6 +83,11 @@ def test_the_shipped_model_opens_away_from_the_edge(shipped):
     assert all(3 <= coordinate <= 11 for coordinate in divmod(int(favourite), 15))
 
 
+def test_a_bare_state_is_refused_as_a_position(shipped):
+    with pytest.raises(azjax.UserError, match="moves are text, such as h8"):
+        shipped.predict(shipped.game.position("h8 i9"))
+
+
 def test_the_shipped_models_are_small():
     assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 8_000_000
 

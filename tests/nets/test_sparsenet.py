@@ -149,39 +149,9 @@ def test_it_computes_what_a_dense_network_would(game):
     assert inputs.kept.any(axis=1).all() and np.ptp(values) > 0.01
 
 
-def line_pattern(board, point, direction, stone):
-    """What one player sees either way, up to four points or the first block, in no order."""
-
-    def run(sign):
-        places = [np.add(point, np.multiply(direction, sign * k)) for k in range(1, 5)]
-        inside = [board[*p] for p in places if 0 <= min(p) <= max(p) < len(board)]
-        return tuple(abs(seen) for seen in itertools.takewhile(lambda s: s != -stone, inside))
-
-    return frozenset([run(1), run(-1)])
-
-
-def test_two_lines_share_a_row_of_the_table_only_if_they_look_alike():
-    game = Gomoku(11)
-    boards = oracles.random_boards(game, 60, black=0.15, white=0.15)
-    players = np.arange(len(boards)) % 2
-    inputs = jax.jit(sparse(game, points=40).inputs)(oracles.states_of(game, boards, players))
-    pairs = set()
-    for board, player, points, rows in zip(
-        boards, players, np.array(inputs.points), np.array(inputs.patterns), strict=True
-    ):
-        lines = itertools.product((1, -1), [(0, 1), (1, 0), (1, 1), (1, -1)])
-        for (side, direction), line_rows in zip(lines, rows, strict=True):
-            for point, row in zip(points, line_rows, strict=True):
-                seen = line_pattern(board, divmod(point, 11), direction, side * (1 - 2 * player))
-                pairs.add(((side, all(direction), seen), row))
-    patterns, rows = map(set, zip(*pairs, strict=True))
-    assert len(pairs) == len(patterns) == len(rows) > 500
-    assert 0 <= min(rows) <= max(rows) < 1984
-
-
 def test_a_turned_board_gives_the_turned_policy_and_the_same_value():
     game = Gomoku(9)
-    network, sources = sparse(game, line_patterns=True), square_symmetries(9)
+    network, sources = sparse(game), square_symmetries(9)
     for board in awkward_boards(game):
         turned = board.reshape(-1)[sources].reshape(8, 9, 9)
         states = oracles.states_of(game, turned, np.zeros(8, int))
@@ -226,11 +196,9 @@ def test_a_five_a_block_and_a_solvers_move_survive_even_when_they_are_cut():
     assert all(wanted - kept for wanted, kept in zip(moves, seen, strict=True))
 
 
-@pytest.mark.parametrize("had_patterns", [False, True])
-def test_a_grown_network_computes_the_same_and_its_new_parts_learn(had_patterns):
+def test_a_grown_network_computes_the_same_and_its_new_parts_learn():
     game = Gomoku(9)
-    small = sparse(game, line_patterns=had_patterns)
-    large = sparse(game, blocks=4, channels=18, line_patterns=True)
+    small, large = sparse(game), sparse(game, blocks=4, channels=18)
     states = oracles.states_of(game, awkward_boards(game), np.zeros(8, int))
     before = random_weights(small)
     after = grown(before, random_weights(large, seed=1))
@@ -244,7 +212,6 @@ def test_a_grown_network_computes_the_same_and_its_new_parts_learn(had_patterns)
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), got, wanted)
     assert slope.params["blocks"][3]["out"]["kernel"].any()
     assert slope.params["heads"]["policy"]["kernel"][8:].any()
-    assert slope.params["patterns"][:, :8].any()
 
 
 @pytest.mark.parametrize(

@@ -25,11 +25,6 @@ WORTH_OF_A_FIVE = 20_000
 THREAT_MARKS, MARKS = 20, 24
 # A CPU's loop over a multiple of this many integers has no slow remainder.
 LANES = 64
-# A line pattern reaches this far each way. Each way it is a run of own stones and empty points.
-REACH = 4
-RUNS = 2 ** (REACH + 1) - 1
-# A pattern is two runs in either order, so it is the same from both ends.
-LINE_PATTERNS = RUNS * (RUNS + 1) // 2
 
 
 class KeptPoints(NamedTuple):
@@ -40,7 +35,6 @@ class KeptPoints(NamedTuple):
     lines: Array  # [4, M] the line through the point in each direction
     windows: list[Array]  # [4, M] for each of KINDS: the starts of the windows that hold the point
     marks: Array  # [M] bits: each side's `threat_masks`, the mover's first; then the rules' own
-    patterns: Array  # [2, 4, M] below LINE_PATTERNS: each line, as the mover and the other see it
 
 
 def keep_points(
@@ -66,8 +60,7 @@ def keep_points(
     masks += threat_masks(find_threats(theirs, counting_at(places)))
     masks += [mask.reshape(-1)[points] for mask in rule_marks]
     marks = functools.reduce(jnp.add, [jnp.uint32(mask) << i for i, mask in enumerate(masks)])
-    patterns = jnp.stack([_line_patterns(side, places) for side in (ours, theirs)])
-    return KeptPoints(points, kept, lines, windows, unfused(marks), patterns)
+    return KeptPoints(points, kept, lines, windows, unfused(marks))
 
 
 def live_windows(ours: Side, theirs: Side) -> list[Lines]:
@@ -81,25 +74,6 @@ def live_windows(ours: Side, theirs: Side) -> list[Lines]:
 
     empty_for_both = holding(ours, 0) & holding(theirs, 0)
     return [empty_for_both] + [holding(ours if k > 0 else theirs, abs(k)) for k in KINDS[1:]]
-
-
-def _line_patterns(side: Side, places: Array) -> Array:
-    """The number of the pattern around each of these places, one on each of the side's lines."""
-
-    def run(step: int) -> Array:
-        """Its number, below RUNS. It ends at an opposing stone, or at the edge."""
-        number, goes_on = jnp.zeros_like(places), jnp.ones_like(places)
-        for distance in range(REACH):
-            # Below the line's first place this wraps round, and the shifts give 0.
-            place = places + distance + 1 if step > 0 else places - distance - 1
-            own, empty = (side.own >> place) & 1, (side.empty >> place) & 1
-            goes_on &= own | empty
-            number += goes_on * (1 + own) << distance
-        return number
-
-    above, below = run(1), run(-1)
-    larger, smaller = jnp.maximum(above, below), jnp.minimum(above, below)
-    return jnp.int32(larger * (larger + 1) // 2 + smaller)
 
 
 def _best_points(ours: Side, theirs: Side, empty: Array, count: int) -> tuple[Array, Array]:
