@@ -36,7 +36,7 @@ from azjax.storage.run import Provenance, RunFolder
 
 DEFAULT_PRESET = "laptop"
 GENERAL_PRESET = "tiny"  # it needs nothing of a game beyond the protocol
-FOR_TRAINED_MODELS = "refine", "deepen", "standard", "renju"  # presets
+FOR_TRAINED_MODELS = "refine", "standard", "renju"  # presets
 # These say when to stop, to save and to report, and change no number computed.
 FREE_TO_CHANGE = ("iterations", "checkpoints.", "callbacks")
 

@@ -87,6 +87,6 @@ def test_a_shipped_model_comes_from_a_preset_as_it_stands(_, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("preset", ["overnight", "refine", "deepen", "standard", "renju"])
+@pytest.mark.parametrize("preset", ["overnight", "refine", "standard", "renju"])
 def test_a_preset_trains_on_from_the_shipped_model(preset, model, tmp_path):
     assert azjax.train(preset, tmp_path, init="gomoku15", iterations=0).card["parent"] == model.card
