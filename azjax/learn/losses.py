@@ -114,14 +114,15 @@ class NetworkLoss:
             gradients, (report, prediction) = differentiated(weights.params, batch)
             return gradients, report, prediction
 
-        def add_part(mean: Params, part: Batch) -> tuple[Params, tuple[LossReport, Prediction]]:
+        def add_part(mean: Params, part: Batch) -> tuple[Params, PyTree]:
             gradients, results = differentiated(weights.params, part)
             return optax.tree.add_scale(mean, 1 / count, gradients), results
 
         count = size // self.group
         parts = jax.tree.map(lambda array: array.reshape(count, -1, *array.shape[1:]), batch)
         zeros = optax.tree.zeros_like(weights.params)
-        gradients, (reports, predictions) = jax.lax.scan(add_part, zeros, parts)
+        gradients, results = jax.lax.scan(add_part, zeros, parts)
+        reports, predictions = results
         report = jax.tree.map(lambda array: array.mean(axis=0), reports)
         return gradients, report, jax.tree.map(lambda a: jax.lax.collapse(a, 0, 2), predictions)
 
