@@ -51,10 +51,10 @@ def rebatched(pools: Iterable[S], size: int, rng: np.random.Generator | None) ->
     yield from left_over
 
 
-def in_groups(function: Callable[..., S], size: int, *batches: PyTree) -> S:
+def map_in_groups(function: Callable[..., S], size: int, *batches: PyTree) -> S:
     """A function of `[B]` batches, called on `size` rows at a time. Its rows must be independent.
 
-    >>> in_groups(lambda x: 2 * x, 2, jnp.arange(5)).tolist()
+    >>> map_in_groups(lambda x: 2 * x, 2, jnp.arange(5)).tolist()
     [0, 2, 4, 6, 8]
     """
     count = len(jax.tree.leaves(batches)[0])

@@ -74,8 +74,7 @@ class Algorithm:
 
         `written` are the replay's targets that learning writes back to, as they now stand.
         """
-        gradients, report, _ = self.setup.loss.gradients(learner.weights, self.draw(data, key))
-        return *self.setup.learner.apply(learner, gradients, report, factor), written
+        return *self.setup.learner.update(learner, self.draw(data, key), factor), written
 
     def written_back(self, data: PyTree) -> Sums:
         """Inside the learning step: `written` before the first batch."""

@@ -15,7 +15,7 @@ from azjax.core.types import PRNGKey
 from azjax.learn import parts
 from azjax.learn.algorithm import Algorithm, Learnt, mean
 from azjax.learn.gating import Gate
-from azjax.learn.learner import LearnerState
+from azjax.learn.learner import LearnerState, gradients_of
 from azjax.learn.replay import Replay
 from azjax.learn.resigning import NEVER, safe_threshold
 from azjax.learn.samples import Batch, Samples
@@ -127,7 +127,9 @@ class AlphaZero(Algorithm):
         setup, (replay, lost) = self.setup, data
         replay = replay._replace(targets=replay.targets | written)
         batch, index, old_actions = self.buffer.draw(replay, key, self.batch_share, lost)
-        gradients, report, prediction = setup.loss.gradients(learner.weights, batch)
+        gradients, report, prediction = gradients_of(
+            setup.loss.with_prediction, learner.weights, batch, setup.learner.group
+        )
         learner, terms = setup.learner.apply(learner, gradients, report, factor)
         if written:
             fields = self.buffer.sampler.write_back(prediction, batch, setup.game)

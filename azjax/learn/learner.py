@@ -36,6 +36,8 @@ class Learner:
         optimiser: any of optax's.
         average: the average's decay a step. With 0 it is the latest weights.
         axis: inside `jax.shard_map`, names the devices that each have a part of the batch.
+        group: takes the gradient of so many rows at a time, so that they stay in a CPU's cache.
+            The loss must be a mean over rows. A batch that this does not divide is taken whole.
 
     >>> import azjax
     >>> def loss(weights, batch):
@@ -52,6 +54,7 @@ class Learner:
     optimiser: optax.GradientTransformation
     average: float = 0.0
     axis: str | None = None
+    group: int | None = None
 
     def init(self, weights: Weights) -> LearnerState:
         """The state before the first step, whose average is the weights themselves."""
@@ -71,10 +74,11 @@ class Learner:
             The new state; and the loss's scalar terms before the step, with `gradient_norm`.
         """
 
-        def loss(params: Params) -> tuple[Array, LossReport]:
-            return self.loss(Weights(params, state.weights.stats), batch)
+        def loss(weights: Weights, rows: PyTree) -> tuple[Array, tuple[LossReport, None]]:
+            total, report = self.loss(weights, rows)
+            return total, (report, None)
 
-        gradients, report = jax.grad(loss, has_aux=True)(state.weights.params)
+        gradients, report, _ = gradients_of(loss, state.weights, batch, self.group)
         return self.apply(state, gradients, report, rate_factor)
 
     def apply(
@@ -92,6 +96,39 @@ class Learner:
         average = optax.incremental_update(weights, state.average, 1 - decay)
         terms = report.terms | {"gradient_norm": optax.tree.norm(gradients)}
         return LearnerState(weights, average, optimiser, state.steps + 1), terms
+
+
+def gradients_of(
+    loss: Callable[[Weights, PyTree], tuple[Array, tuple[LossReport, PyTree]]],
+    weights: Weights,
+    batch: PyTree,
+    group: int | None,
+) -> tuple[Params, LossReport, PyTree]:
+    """A loss's gradients by the parameters, its report, and the `[B]` outputs beside that.
+
+    A `group` splits the batch as several devices would: gradients and reports are averaged.
+    """
+
+    def of_rows(rows: PyTree) -> tuple[Params, tuple[LossReport, PyTree]]:
+        def by_params(params: Params) -> tuple[Array, tuple[LossReport, PyTree]]:
+            return loss(Weights(params, weights.stats), rows)
+
+        return jax.grad(by_params, has_aux=True)(weights.params)
+
+    count, left_over = divmod(len(jax.tree.leaves(batch)[0]), group) if group else (1, 0)
+    if count <= 1 or left_over:
+        gradients, (report, outputs) = of_rows(batch)
+        return gradients, report, outputs
+
+    def add_group(mean: Params, rows: PyTree) -> tuple[Params, PyTree]:
+        gradients, results = of_rows(rows)
+        return optax.tree.add_scale(mean, 1 / count, gradients), results
+
+    groups = jax.tree.map(lambda array: array.reshape(count, -1, *array.shape[1:]), batch)
+    zeros = optax.tree.zeros_like(weights.params)
+    gradients, (reports, outputs) = jax.lax.scan(add_group, zeros, groups)
+    report = jax.tree.map(lambda array: array.mean(axis=0), reports)
+    return gradients, report, jax.tree.map(lambda array: jax.lax.collapse(array, 0, 2), outputs)
 
 
 def _kernels(params: Params) -> PyTree:

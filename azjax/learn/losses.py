@@ -11,7 +11,7 @@ from jax import Array
 from azjax.config.plugins import name_of
 from azjax.core.game import Game
 from azjax.core.shapes import require_shape
-from azjax.core.types import Params, PyTree
+from azjax.core.types import PyTree
 from azjax.errors import UserError
 from azjax.learn.samples import Batch
 from azjax.nets.network import Network, Prediction, Weights
@@ -75,14 +75,12 @@ class NetworkLoss:
             AlphaZero's two terms are always reported beside those.
         l2: the paper's c.
         axis: inside `jax.shard_map`, names the devices over which batch statistics are averaged.
-        group: `gradients` takes this many positions at a time, so that they stay in a CPU's cache.
     """
 
     network: Network
     criterion: Criterion = alphazero_loss
     l2: float = 0.0
     axis: str | None = None
-    group: int | None = None
 
     def __call__(self, weights: Weights, batch: Batch) -> tuple[Array, LossReport]:
         """The scalar loss of a batch, with its terms and the new running statistics."""
@@ -99,32 +97,6 @@ class NetworkLoss:
         if self.l2:
             total += self.l2 * optax.tree.norm(weights.params, squared=True)
         return total, (LossReport(terms, stats), prediction)
-
-    def gradients(self, weights: Weights, batch: Batch) -> tuple[Params, LossReport, Prediction]:
-        """By the parameters, with what `with_prediction` gives beside the total.
-
-        A `group` splits the batch as several devices would, and the results are averaged.
-        """
-
-        def loss(params: Params, part: Batch) -> tuple[Array, tuple[LossReport, Prediction]]:
-            return self.with_prediction(Weights(params, weights.stats), part)
-
-        differentiated, size = jax.grad(loss, has_aux=True), len(batch.value)
-        if not self.group or size <= self.group or size % self.group:
-            gradients, (report, prediction) = differentiated(weights.params, batch)
-            return gradients, report, prediction
-
-        def add_part(mean: Params, part: Batch) -> tuple[Params, PyTree]:
-            gradients, results = differentiated(weights.params, part)
-            return optax.tree.add_scale(mean, 1 / count, gradients), results
-
-        count = size // self.group
-        parts = jax.tree.map(lambda array: array.reshape(count, -1, *array.shape[1:]), batch)
-        zeros = optax.tree.zeros_like(weights.params)
-        gradients, results = jax.lax.scan(add_part, zeros, parts)
-        reports, predictions = results
-        report = jax.tree.map(lambda array: array.mean(axis=0), reports)
-        return gradients, report, jax.tree.map(lambda a: jax.lax.collapse(a, 0, 2), predictions)
 
     def judge(self, prediction: Prediction, batch: Batch) -> tuple[Array, Terms]:
         """The criterion's total and terms, checked to be scalars."""

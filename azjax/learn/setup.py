@@ -52,9 +52,9 @@ class Setup:
         criterion = functools.partial(built_in, value_weight=learning.value_weight)
         if learning.loss != "alphazero":
             criterion = plugins.loss or import_plugin("loss", learning.loss)
-        loss = NetworkLoss(network, criterion, learning.l2, AXIS, _group(config))
+        loss = NetworkLoss(network, criterion, learning.l2, AXIS)
         optimiser = build_optimiser(learning, plugins.optimiser)
-        learner = Learner(loss, optimiser, learning.average, AXIS)
+        learner = Learner(loss, optimiser, learning.average, AXIS, _group(config))
         return cls(config, devices, game, network, targets, loss, learner, plugins)
 
     def with_targets(self, more: Sequence[Target] = (), *, extras: Shapes) -> "Setup":

@@ -9,7 +9,7 @@ import pytest
 import azjax
 from azjax.config.settings import LearningConfig, NetworkConfig, ScheduleConfig
 from azjax.core.batching import stack
-from azjax.learn.learner import Learner, build_optimiser, rate_factor
+from azjax.learn.learner import Learner, build_optimiser, gradients_of, rate_factor
 from azjax.learn.losses import LossReport, NetworkLoss
 from azjax.learn.samples import Batch
 from azjax.nets.network import Network, Weights
@@ -34,12 +34,23 @@ def test_a_batch_taken_in_groups_gives_the_gradient_of_the_whole():
     states = stack([game.position(move) for move in ("a1", "b1", "c1", "a2", "b2", "c2")])
     policy = jnp.float32(jax.vmap(game.legal_actions)(states)) / 8
     batch = Batch(states, policy, jnp.linspace(-1, 1, 6))
+    loss = NetworkLoss(network, l2=0.1).with_prediction
     whole, grouped = (
-        jax.jit(NetworkLoss(network, l2=0.1, group=group).gradients)(weights, batch)
+        jax.jit(functools.partial(gradients_of, loss, group=group))(weights, batch)
         for group in (None, 2)
     )
     jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-5), grouped, whole)
     assert optax.tree.norm(whole[0]) > 0.1
+
+
+@pytest.mark.parametrize("group, rows_seen", [(None, 6), (2, 2), (4, 6), (6, 6), (8, 6)])
+def test_a_learner_takes_groups_only_where_they_divide_the_batch(group, rows_seen):
+    def loss(weights, rows):
+        return (weights.params["x"] * rows).mean(), LossReport({"rows": len(rows) * 1.0}, {})
+
+    learner = Learner(loss, optax.sgd(1.0), group=group)
+    state, terms = learner.update(learner.init(Weights({"x": jnp.float32(0)}, {})), jnp.arange(6.0))
+    assert (state.weights.params["x"], terms["rows"]) == pytest.approx((-2.5, rows_seen))
 
 
 def test_learner_scales_the_step_and_averages_the_weights():

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from azjax.core.batching import in_groups, select, take
+from azjax.core.batching import map_in_groups, select, take
 from azjax.core.compiling import on_cpu
 from azjax.core.game import ForcedWin
 from azjax.core.loops import bounded_loop
@@ -73,7 +73,7 @@ class VcfSolver(NamedTuple):
         # A group takes as long as its hardest position, so those with as many fours go together.
         order = jnp.argsort(jax.vmap(_count)(roots.fours))
         solve = functools.partial(self._solve_together, budget)
-        found = in_groups(solve, SOLVED_TOGETHER, *take((problems, roots), order))
+        found = map_in_groups(solve, SOLVED_TOGETHER, *take((problems, roots), order))
         return jax.tree.map(lambda array: array.at[order].set(array, unique_indices=True), found)
 
     def _solve_together(self, budget: int, problems: VcfProblem, node: _Node) -> ForcedWin:
