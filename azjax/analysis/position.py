@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -252,11 +253,11 @@ class Position:
         if isinstance(moves, str):
             return self.notation.parse_moves(moves)
         try:
-            return list(map(int, moves))
+            return list(map(operator.index, moves))
         except TypeError:
             raise UserError(
-                f"moves are text, such as {self.notation.example}, or a list of actions, and not "
-                f"a {type(moves).__name__}."
+                f"moves are text, such as {self.notation.example}, or a list of actions, which "
+                "are whole numbers."
             ) from None
 
     def _why_illegal(self, ply: Ply, action: int) -> str | None:

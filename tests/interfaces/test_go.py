@@ -119,6 +119,11 @@ def test_no_stone_is_dead_in_the_opening(gtp, engine):
     assert answers[-2:] == ["=", "= W+4.5"]
 
 
+def test_in_the_opening_it_plays_on_after_a_pass(gtp, engine):
+    engine.wishes = [81, 10]  # pass, b8
+    assert gtp("fixed_handicap 4", "play w pass", "genmove b")[-1] == "= B8"
+
+
 def test_dead_stones_are_listed_by_chain_and_counted_as_dead(gtp, engine):
     questions = [f"final_status_list {status}" for status in ("dead", "seki", "alive", "undead")]
     lines = *set_up(positions.FINISHED), *questions, "final_score"

@@ -88,6 +88,12 @@ def test_a_bare_state_is_refused_as_a_position(shipped):
         shipped.predict(shipped.game.position("h8 i9"))
 
 
+@pytest.mark.parametrize("moves", [[112, None], [112, 96.5], ["h8", "i9"]])
+def test_a_list_of_moves_holds_whole_numbers(moves):
+    with pytest.raises(azjax.UserError, match="which are whole numbers"):
+        azjax.Position().play(moves)
+
+
 def test_the_shipped_models_are_small():
     assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 8_000_000
 
