@@ -8,7 +8,6 @@ Each row's figures go into results/table.json.
 """
 
 import argparse
-import concurrent.futures
 import json
 import os
 import platform
@@ -95,15 +94,11 @@ def other_positions(revisions):
 
 
 def on_a_clock(revisions):
-    """The later brain's score against the earlier, at 0.2 seconds a move and one core each.
-
-    Two games run at once, from balanced openings. One that reaches 100 moves is a draw.
-    """
-    game = azjax.Gomoku(max_moves=100)
+    """The later brain's score against the earlier, at 0.2 seconds a move and one core each."""
 
     class Before(GomocupPlayer):
         def __init__(self, revision):
-            super().__init__(game, revision.brain, nodes=1, seconds=600, processes=1, cores=1)
+            super().__init__(GAME, revision.brain, nodes=1, seconds=600, processes=1, cores=1)
             # One untimed move, so that neither brain plays from threats alone while it compiles.
             self.choose(None, [azjax.Position().turn()], 1)
             self._processes[0].ask(["INFO max_node 0", "RESTART"], 10)
@@ -113,18 +108,7 @@ def on_a_clock(revisions):
     class After(Before):
         """A match reports its players by the names of their classes."""
 
-    openings = [" ".join(map(GAME.format_move, moves)) for moves in varied_openings(GAME, 50, 0)]
-
-    def half(first, players):
-        with tempfile.TemporaryDirectory() as scratch:
-            file = Path(scratch, "openings.txt")
-            file.write_text("\n".join(openings[first::2]))
-            return azjax.match(*players, openings=file, game=game).matches[0]
-
-    pairs = [(After(revisions[1]), Before(revisions[0])) for _ in range(2)]
-    with concurrent.futures.ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(half, range(2), pairs)
-    return first._replace(games=first.games + second.games).summary()
+    return azjax.match(After(revisions[1]), Before(revisions[0]), game=GAME, games=200).summary()
 
 
 def positions_a_second(lines):

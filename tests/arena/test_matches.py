@@ -76,9 +76,11 @@ def test_default_openings_all_differ(game):
     assert varied_openings(game, 3000, seed=0)[:150] == openings
 
 
-def test_renju_has_a_book_of_its_own():
-    lines = (BOOKS / "balanced15_renju.txt").read_text().splitlines()
-    game = Gomoku(rule="renju")
+@pytest.mark.parametrize(
+    "game, book", [(Gomoku(rule="renju"), "balanced15_renju.txt"), (Gomoku(20), "balanced20.txt")]
+)
+def test_renju_and_20x20_have_books_of_their_own(game, book):
+    lines = (BOOKS / book).read_text().splitlines()
     found = {" ".join(map(game.format_move, moves)) for moves in varied_openings(game, 100, 0)}
     assert found == set(lines)
 

@@ -191,8 +191,13 @@ class Gomoku(Rules):
     @property
     def opening_book(self) -> str | None:
         """The name of the shipped list of even openings, if one fits these rules."""
-        book = "balanced15_renju" if self.rule == "renju" else "balanced15"
-        return book if self == Gomoku(15, self.rule) else None
+        books = {
+            Gomoku(15, "freestyle"): "balanced15",
+            Gomoku(15, "standard"): "balanced15",
+            Gomoku(15, "renju"): "balanced15_renju",
+            Gomoku(20, "freestyle"): "balanced20",
+        }
+        return books.get(self)
 
     # For people, outside compiled code.
 

@@ -1,8 +1,9 @@
-"""Writes the shipped book for renju: random openings that Rapfi rates as even under that rule.
+"""Writes a shipped book: random openings that Rapfi rates as even on that board, under that rule.
 
-    python experiments/strength/make_renju_openings.py RAPFI
+    python experiments/strength/make_openings.py RAPFI 15 renju
+    python experiments/strength/make_openings.py RAPFI 20 freestyle
 
-The other rules' book was chosen in the same way under freestyle, where Black has no fouls.
+The book for freestyle and standard 15x15 was chosen in the same way, under freestyle.
 """
 
 import itertools
@@ -30,6 +31,7 @@ def even_openings(rapfi, game):
             yield " ".join(map(game.format_move, moves))
 
 
-openings = even_openings(sys.argv[1], azjax.Gomoku(rule="renju"))
-lines = [f"{opening}\n" for opening in itertools.islice(openings, KEPT)]
-(BOOKS / "balanced15_renju.txt").write_text("".join(lines))
+rapfi, size, rule = sys.argv[1:]
+game = azjax.Gomoku(int(size), rule)
+lines = [f"{opening}\n" for opening in itertools.islice(even_openings(rapfi, game), KEPT)]
+(BOOKS / f"{game.opening_book}.txt").write_text("".join(lines))
