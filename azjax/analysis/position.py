@@ -256,8 +256,8 @@ class Position:
             return list(map(operator.index, moves))
         except TypeError:
             raise UserError(
-                f"moves are text, such as {self.notation.example}, or a list of actions, which "
-                "are whole numbers."
+                f"moves are one string, such as {self.notation.example}, or a list of actions, "
+                "which are whole numbers."
             ) from None
 
     def _why_illegal(self, ply: Ply, action: int) -> str | None:

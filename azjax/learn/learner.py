@@ -37,7 +37,8 @@ class Learner:
         average: the average's decay a step. With 0 it is the latest weights.
         axis: inside `jax.shard_map`, names the devices that each have a part of the batch.
         group: takes the gradient of so many rows at a time, so that they stay in a CPU's cache.
-            The loss must be a mean over rows. A batch that this does not divide is taken whole.
+            Each array of a batch must then be `[B, ...]`, and the loss and its terms means over
+            those rows. A batch that this does not divide is taken whole.
 
     >>> import azjax
     >>> def loss(weights, batch):
@@ -115,8 +116,8 @@ def gradients_of(
 
         return jax.grad(by_params, has_aux=True)(weights.params)
 
-    count, left_over = divmod(len(jax.tree.leaves(batch)[0]), group) if group else (1, 0)
-    if count <= 1 or left_over:
+    count = _count_groups(batch, group)
+    if count == 1:
         gradients, (report, outputs) = of_rows(batch)
         return gradients, report, outputs
 
@@ -129,6 +130,22 @@ def gradients_of(
     gradients, (reports, outputs) = jax.lax.scan(add_group, zeros, groups)
     report = jax.tree.map(lambda array: array.mean(axis=0), reports)
     return gradients, report, jax.tree.map(lambda array: jax.lax.collapse(array, 0, 2), outputs)
+
+
+def _count_groups(batch: PyTree, group: int | None) -> int:
+    """1 for a batch that is to be taken whole."""
+    if group is None:
+        return 1
+    if not isinstance(group, int) or group < 1:
+        raise UserError(f"a learner's group is a whole number from 1 up, not {group}.")
+    lengths = {jnp.shape(array)[:1] for array in jax.tree.leaves(batch)}
+    if len(lengths) != 1 or () in lengths:
+        raise UserError(
+            "a learner with a group needs every array of the batch to have the same number of "
+            "rows; leave the group out."
+        )
+    ((rows,),) = lengths
+    return 1 if rows % group else rows // group
 
 
 def _kernels(params: Params) -> PyTree:

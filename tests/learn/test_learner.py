@@ -53,6 +53,21 @@ def test_a_learner_takes_groups_only_where_they_divide_the_batch(group, rows_see
     assert (state.weights.params["x"], terms["rows"]) == pytest.approx((-2.5, rows_seen))
 
 
+@pytest.mark.parametrize(
+    "batch, group, cause",
+    [
+        ({"rows": np.arange(8.0), "shared": np.ones(4)}, 2, "same number of rows"),
+        (4.0, 2, "same number of rows"),
+        (np.arange(8.0), -2, "whole number"),
+        (np.arange(8.0), 2.0, "whole number"),
+    ],
+)
+def test_a_learner_refuses_groups_that_it_cannot_make(batch, group, cause):
+    learner = Learner(lambda w, _: (w.params["x"], LossReport({}, {})), optax.sgd(1.0), group=group)
+    with pytest.raises(azjax.UserError, match=cause):
+        learner.update(learner.init(Weights({"x": jnp.float32(0)}, {})), batch)
+
+
 def test_learner_scales_the_step_and_averages_the_weights():
     learner = Learner(lambda w, _: (w.params["x"], LossReport({}, {})), optax.sgd(1.0), average=0.9)
     state = learner.init(Weights({"x": jnp.float32(0)}, {}))._replace(steps=jnp.int32(1000))

@@ -84,7 +84,7 @@ def test_the_shipped_model_opens_away_from_the_edge(shipped):
 
 
 def test_a_bare_state_is_refused_as_a_position(shipped):
-    with pytest.raises(azjax.UserError, match="moves are text, such as h8"):
+    with pytest.raises(azjax.UserError, match="moves are one string, such as h8"):
         shipped.predict(shipped.game.position("h8 i9"))
 
 
