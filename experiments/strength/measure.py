@@ -29,7 +29,6 @@ RESULTS = Path(__file__).with_name("results")
 BRAIN = "pbrain-azjax"
 GAMES, LEVEL_GAMES = 200, 40
 SIMULATIONS = 0, 3, 12, 50, 200, 800
-OTHER_SIZES = 13, 20
 # Boards and stages are compared at a search that scores near 50%, where each game says most.
 SHORT_SEARCH = 32
 
@@ -61,9 +60,8 @@ def matches(model, rapfi, curve):
         own = MODEL_FOR_RULE["renju"]
         yield f"{own} on even openings", *against_rapfi("sims=200", 10**4, own), {}
 
-    for size in OTHER_SIZES:
-        game = azjax.GameConfig(size=size)
-        yield f"board {size}", *against_rapfi(f"sims={SHORT_SEARCH}", 10**4), {"game": game}
+    game = azjax.GameConfig(size=13)
+    yield "board 13", *against_rapfi(f"sims={SHORT_SEARCH}", 10**4), {"game": game}
     for fewer, more in itertools.pairwise(SIMULATIONS):
         yield f"simulations {more}", model, [f"{model},sims={n}" for n in (more, fewer)], {}
     ladder = ["random", *(f"{model},level={level}" for level in LEVELS)]

@@ -1,7 +1,7 @@
 """Writes a shipped book: random openings that Rapfi rates as even on that board, under that rule.
 
-    python experiments/strength/make_openings.py RAPFI 15 renju
-    python experiments/strength/make_openings.py RAPFI 20 freestyle
+    python experiments/strength/make_book.py RAPFI 15 renju
+    python experiments/strength/make_book.py RAPFI 20 freestyle
 
 The book for freestyle and standard 15x15 was chosen in the same way, under freestyle.
 """
@@ -33,5 +33,7 @@ def even_openings(rapfi, game):
 
 rapfi, size, rule = sys.argv[1:]
 game = azjax.Gomoku(int(size), rule)
+if game not in (azjax.Gomoku(15, "renju"), azjax.Gomoku(20, "freestyle")):
+    sys.exit("This writes the books for 15 renju and 20 freestyle only.")
 lines = [f"{opening}\n" for opening in itertools.islice(even_openings(rapfi, game), KEPT)]
 (BOOKS / f"{game.opening_book}.txt").write_text("".join(lines))
